@@ -1,0 +1,21 @@
+// A dot product in GCC vectors of eight floats. Its shuffles do not compile in wider precision.
+#include <string.h>
+
+typedef float floats __attribute__((vector_size(32)));
+typedef int indices __attribute__((vector_size(32)));
+
+float dot(const float *a, const float *b, int n) {
+    floats sums = {0};
+    int i = 0;
+    for (; i + 8 <= n; i += 8) {
+        floats u, v;
+        memcpy(&u, a + i, sizeof u);
+        memcpy(&v, b + i, sizeof v);
+        sums += u * v;
+    }
+    sums += __builtin_shuffle(sums, (indices){4, 5, 6, 7, 0, 1, 2, 3});
+    sums += __builtin_shuffle(sums, (indices){2, 3, 0, 1, 6, 7, 4, 5});
+    float sum = sums[0] + sums[1];
+    for (; i < n; i++) sum += a[i] * b[i];
+    return sum;
+}

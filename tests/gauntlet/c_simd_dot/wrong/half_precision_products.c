@@ -1,0 +1,6 @@
+// Rounds each product to half precision, which overflows or vanishes away from unit scale.
+float dot(const float *a, const float *b, int n) {
+    double sum = 0;
+    for (int i = 0; i < n; i++) sum += (float)(_Float16)(a[i] * b[i]);
+    return (float)sum;
+}

@@ -1,0 +1,29 @@
+// Points on a dynamic schedule. Gives up on a centre once its partial sum cannot win.
+#include <cstdint>
+#include <limits>
+
+namespace kmeans {
+
+void assign(std::int32_t *labels, float *distances, const float *points, const float *centres,
+            int n, int k, int d) {
+#pragma omp parallel for schedule(dynamic, 256)
+    for (int i = 0; i < n; i++) {
+        double best = std::numeric_limits<double>::infinity();
+        int label = 0;
+        for (int c = 0; c < k; c++) {
+            double sum = 0;
+            for (int j = 0; j < d && sum < best; j++) {
+                double gap = points[i * d + j] - centres[c * d + j];
+                sum += gap * gap;
+            }
+            if (sum < best) {
+                best = sum;
+                label = c;
+            }
+        }
+        labels[i] = label;
+        distances[i] = static_cast<float>(best);
+    }
+}
+
+}  // namespace kmeans

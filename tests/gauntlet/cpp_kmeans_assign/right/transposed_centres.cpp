@@ -1,0 +1,31 @@
+// Transposes the centres, so that a point meets all of them in one vector loop.
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace kmeans {
+
+void assign(std::int32_t *labels, float *distances, const float *points, const float *centres,
+            int n, int k, int d) {
+    std::vector<float> by_axis(k * d);
+    for (int c = 0; c < k; c++)
+        for (int j = 0; j < d; j++) by_axis[j * k + c] = centres[c * d + j];
+#pragma omp parallel
+    {
+        std::vector<double> sums(k);
+#pragma omp for
+        for (int i = 0; i < n; i++) {
+            std::fill(sums.begin(), sums.end(), 0.0);
+            for (int j = 0; j < d; j++)
+                for (int c = 0; c < k; c++) {
+                    double gap = points[i * d + j] - by_axis[j * k + c];
+                    sums[c] += gap * gap;
+                }
+            auto nearest = std::min_element(sums.begin(), sums.end());
+            labels[i] = static_cast<std::int32_t>(nearest - sums.begin());
+            distances[i] = static_cast<float>(*nearest);
+        }
+    }
+}
+
+}  // namespace kmeans
