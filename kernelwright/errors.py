@@ -1,0 +1,86 @@
+"""One exception class per kind of mistake. Each says what, where, and what to do."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+class KernelwrightError(Exception):
+    """An error that is shown to the user as a message, never as a traceback."""
+
+    exit_status = 1
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.hint}" if self.hint else self.message
+
+
+class InputError(KernelwrightError):
+    """Something that the user gave us cannot be used."""
+
+    exit_status = 2
+
+
+class SetupError(InputError):
+    """The machine lacks something that we need."""
+
+
+class SourceError(InputError):
+    """A kernel's source cannot be read or compiled."""
+
+
+class KnobError(InputError):
+    """A knob, a value or a restriction does not fit the kernel."""
+
+
+class ScriptError(InputError):
+    """An input script failed, or its arguments do not fit the signature."""
+
+
+class OriginalError(InputError):
+    """The original kernel cannot serve as the specification."""
+
+
+class ConfigError(InputError):
+    """A pipeline file is not valid."""
+
+
+class TransientError(KernelwrightError):
+    """A failure that may pass next time. Tasks retry these and nothing else."""
+
+
+class WorkerLostError(TransientError):
+    """A worker was killed from outside, or never started."""
+
+
+class ModelError(KernelwrightError):
+    """The model gave no reply."""
+
+
+class ModelOutageError(ModelError, TransientError):
+    """The model gave no reply, but may give one next time."""
+
+
+class RecordingEndedError(ModelError):
+    """A recording holds no reply for this place."""
+
+
+class CandidateError(KernelwrightError):
+    """A candidate failed to build, run or match. `reason` is a verdict's reason code."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A hint that names the nearest valid spelling, or else lists the choices."""
+    by_lowercase = {choice.lower(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(word.lower(), by_lowercase, n=1):
+        return f"Did you mean '{by_lowercase[nearest[0]]}'?"
+    return f"Choose from: {', '.join(sorted(by_lowercase.values()))}." if by_lowercase else ""

@@ -1,0 +1,58 @@
+"""Reading users' text files, and the folder that holds our state."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from kernelwright.errors import InputError, SetupError
+
+MAX_TEXT_BYTES = 4 * 2**20
+
+
+def read_text(path: Path, what: str) -> str:
+    """The text of a file as people save it: with a BOM, CRLF, UTF-16 or Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_TEXT_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the {what} {path}: {error.strerror}.", "Check the path.") from None
+    if len(data) > MAX_TEXT_BYTES:
+        raise InputError(f"The {what} {path} is over the limit of {MAX_TEXT_BYTES >> 20} MiB.", "Split it.")
+    encodings = ["utf_8", "utf_16", "utf_32", "cp1252"]
+    match = from_bytes(data, cp_isolation=encodings, threshold=10.0, preemptive_behaviour=False).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"The {what} {path} is not text.", "Save it as UTF-8.")
+    return re.sub(r"\r\n?", "\n", str(match).removeprefix("\ufeff"))
+
+
+def home(*parts: str) -> Path:
+    """A folder under $KERNELWRIGHT_HOME, made if needed."""
+    root = Path(os.environ.get("KERNELWRIGHT_HOME") or ".kernelwright").expanduser().absolute()
+    folder = root.joinpath(*parts)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot create {folder}: {error.strerror}.", "Set KERNELWRIGHT_HOME to a folder that you can write."
+        ) from None
+    return folder
+
+
+@contextmanager
+def locked(name: str) -> Iterator[None]:
+    """Excludes every other run that shares our home. The lock ends with its holder."""
+    with (home("locks") / name).open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def safe_name(text: str) -> str:
+    """`text` as one harmless path component."""
+    return re.sub(r"[^\w.-]+", "_", text).strip(".")[:100] or "_"

@@ -1,0 +1,193 @@
+"""What checking, sweeping and confirming produce."""
+
+from __future__ import annotations
+
+import statistics
+from dataclasses import dataclass, field
+from typing import Literal
+
+from kernelwright.kernel.knobs import Configuration, Value
+
+ORIGINAL = "original"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A source that may replace the original. The original, with its knobs, is the first one."""
+
+    name: str
+    code: str
+    knobs: dict[str, tuple[Value, ...]] = field(default_factory=dict)
+    """The values to try."""
+    restrictions: tuple[str, ...] = ()
+    parent: str | None = None
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A candidate with values for its knobs. With no values, it is the source as written."""
+
+    candidate: Candidate
+    values: Configuration = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """Where an argument differs from what the original gives."""
+
+    argument: str
+    index: tuple[int, ...]
+    wanted: str
+    got: str
+    count: int
+    size: int
+    pattern: str = ""
+    allowed: str = ""
+
+    def __str__(self) -> str:
+        place = f"{self.argument}[{', '.join(map(str, self.index))}]"
+        return (
+            f"{place} is {self.got}, but should be {self.wanted}{f' ({self.allowed})' if self.allowed else ''}. "
+            f"{self.count:,} of {self.size:,} values differ{f': {self.pattern}' if self.pattern else ''}."
+        )
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reason: str | None
+    """None if the candidate is accepted; else a stable code, listed in docs/promises.md."""
+    detail: str
+    seed: int | None = None
+    shape: str | None = None
+    mismatch: Mismatch | None = None
+    reproduce: str | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def accepted(self) -> bool:
+        return self.reason is None
+
+    def __str__(self) -> str:
+        lines = [f"Rejected ({self.reason}): {self.detail}" if self.reason else f"Accepted. {self.detail}"]
+        lines += [f"Reproduce with: {self.reproduce}"] if self.reproduce else []
+        return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One row of a sweep."""
+
+    values: Configuration
+    status: str
+    """`ok`, `cut_off` (stopped as a clear loser), or a verdict's reason code."""
+    times_ms: tuple[float, ...] = ()
+    """For `cut_off`, the time at which it was stopped."""
+    detail: str = ""
+
+    @property
+    def time_ms(self) -> float | None:
+        return statistics.median(self.times_ms) if self.times_ms else None
+
+    @property
+    def failed(self) -> bool:
+        return self.status not in ("ok", "cut_off")
+
+
+@dataclass(frozen=True)
+class Sweep:
+    measurements: tuple[Measurement, ...]
+    winner: Measurement | None
+    """The fastest configuration that passed the whole gate on new seeds."""
+    verdict: Verdict | None
+    """The winner's; or, with no winner, the last rejection."""
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Speedup:
+    """A challenger's gain over a baseline, from interleaved pairs of launches."""
+
+    ratio: float
+    interval: tuple[float, float]
+    confirmed: bool
+    baseline_times_ms: tuple[float, ...]
+    challenger_times_ms: tuple[float, ...]
+    confidence: float
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def baseline_ms(self) -> float:
+        return statistics.median(self.baseline_times_ms)
+
+    @property
+    def challenger_ms(self) -> float:
+        return statistics.median(self.challenger_times_ms)
+
+    def __str__(self) -> str:
+        return f"{self.ratio:.2f}x ({self.interval[0]:.2f} to {self.interval[1]:.2f})"
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """Whether a challenger is really faster. With neither field set, the two are the same binary."""
+
+    speedup: Speedup | None = None
+    verdict: Verdict | None = None
+    """Set if the challenger was caught out while it was timed."""
+
+    @property
+    def confirmed(self) -> bool:
+        return self.speedup is not None and self.speedup.confirmed
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One candidate's way through check, sweep and confirmation, as far as it got."""
+
+    candidate: Candidate
+    verdict: Verdict
+    sweep: Sweep | None = None
+    confirmation: Confirmation | None = None
+    against: str | None = None
+    """The candidate that it had to beat."""
+
+    @property
+    def choice(self) -> Choice | None:
+        return Choice(self.candidate, self.sweep.winner.values) if self.sweep and self.sweep.winner else None
+
+    @property
+    def time_ms(self) -> float | None:
+        """None unless it is right."""
+        return self.sweep.winner.time_ms if self.verdict.accepted and self.sweep and self.sweep.winner else None
+
+    @property
+    def won(self) -> bool:
+        return self.confirmation is not None and self.confirmation.confirmed
+
+
+@dataclass(frozen=True)
+class Result:
+    """The outcome for one kernel. Its fields are the keys of `--json`."""
+
+    kernel: str
+    status: Literal["improved", "unchanged", "failed"]
+    speedup: float | None = None
+    speedup_interval: tuple[float, float] | None = None
+    tuning_speedup: float | None = None
+    rewriting_speedup: float | None = None
+    baseline_ms: float | None = None
+    best_ms: float | None = None
+    best_params: Configuration = field(default_factory=dict)
+    best_source: str | None = None
+    best_candidate: str | None = None
+    configs_tried: int = 0
+    configs_failed: dict[str, int] = field(default_factory=dict)
+    sweep_seconds: float = 0.0
+    cache: str | None = None
+    mutation_score: float | None = None
+    replayed: bool = False
+    warnings: tuple[str, ...] = ()
+    error: str | None = None
+    exit_status: int = 0
+    mlflow_run_id: str | None = None
+    flow_run_id: str | None = None

@@ -1,0 +1,94 @@
+"""A kernel's source text, with its local headers folded in so that it stands alone."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernelwright.errors import SourceError
+from kernelwright.files import MAX_TEXT_BYTES, read_text
+
+LANGUAGES = {".c": "c", ".cpp": "cpp", ".cc": "cpp", ".cxx": "cpp"}
+HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", *LANGUAGES}
+
+_COMMENT_OR_STRING = re.compile(
+    r"""//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"|'(?:\\[^\n][^'\n]{0,8}|[^'\\\n])'""", re.DOTALL
+)
+_LOCAL_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
+_PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    language: str
+    path: str
+    """Where the text is stored, for messages."""
+
+    @property
+    def suffix(self) -> str:
+        return next(suffix for suffix, language in LANGUAGES.items() if language == self.language)
+
+
+def read_source(path: Path, header_roots: tuple[Path, ...] | None = None) -> Source:
+    """Reads a kernel file. With `header_roots`, only headers under those folders are read."""
+    text = read_text(path, "kernel")
+    language = LANGUAGES.get(path.suffix.lower())
+    if language is None:
+        raise SourceError(
+            f"Cannot tell the language of {path} from its extension.", f"Use one of: {', '.join(LANGUAGES)}."
+        )
+    return Source(_fold_headers(text, path, header_roots, ()), language, str(path))
+
+
+def without_comments(text: str, strings_too: bool = False) -> str:
+    """`text` with comments turned into spaces, so that every offset stays valid."""
+
+    def blank(match: re.Match[str]) -> str:
+        keep = not strings_too and not match[0].startswith("/")
+        return match[0] if keep else re.sub(r"[^\n]", " ", match[0])
+
+    return _COMMENT_OR_STRING.sub(blank, text)
+
+
+def line_directive(line: int, path: str) -> str:
+    return f"#line {line} {json.dumps(Path(path).name, ensure_ascii=False)}\n"
+
+
+def _fold_headers(text: str, path: Path, roots: tuple[Path, ...] | None, parents: tuple[Path, ...]) -> str:
+    parents = (*parents, path.resolve())
+    for match in reversed(list(_LOCAL_INCLUDE.finditer(without_comments(text)))):
+        header = _find_header(match[1], path, roots)
+        if header is None:
+            continue
+        body = ""
+        if header not in parents:
+            body = _guarded(_fold_headers(read_text(header, "header"), header, roots, parents))
+        line = text.count("\n", 0, match.start()) + 1
+        folded = f"{line_directive(1, header.name)}{body}\n{line_directive(line, path.name)}"
+        text = text[: match.start()] + folded + text[match.end() :]
+        if len(text) > MAX_TEXT_BYTES:
+            raise SourceError(f"{path} and its headers are over the limit of {MAX_TEXT_BYTES >> 20} MiB.")
+    return text
+
+
+def _find_header(name: str, includer: Path, roots: tuple[Path, ...] | None) -> Path | None:
+    if Path(name).is_absolute():
+        return None
+    for folder in (includer.parent, *(roots or ())):
+        header = (folder / name).resolve()
+        allowed = roots is None or any(header.is_relative_to(root.resolve()) for root in roots)
+        if allowed and header.suffix.lower() in HEADER_SUFFIXES and header.is_file():
+            return header
+    return None
+
+
+def _guarded(header: str) -> str:
+    """`#pragma once` means nothing in a main file, so it becomes a guard."""
+    if not _PRAGMA_ONCE.search(header):
+        return header
+    guard = "ONCE_" + hashlib.sha256(header.encode()).hexdigest()[:12].upper()
+    return f"#if !defined({guard})\n#define {guard}\n#line 1\n{_PRAGMA_ONCE.sub('', header)}\n#endif"

@@ -1,0 +1,1 @@
+"""Language models: providers, their replies parsed, recording, replay and budgets."""

@@ -1,0 +1,1 @@
+"""LangGraph graphs that have a model write tests and rewrites."""

@@ -1,0 +1,1 @@
+"""Retryable Prefect tasks. Each calls one engine or strategy function."""
