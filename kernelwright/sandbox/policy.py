@@ -1,0 +1,122 @@
+"""What a job may touch, and the command line that holds it to that."""
+
+from __future__ import annotations
+
+import functools
+import os
+import shutil
+import subprocess
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kernelwright.errors import SetupError, suggest
+from kernelwright.sandbox.tools import build_tool
+
+MIB = 2**20
+UNCONFINED_WARNING = (
+    "No sandbox is available, so kernels and scripts can read and write your files. "
+    "Use Linux 5.13 or later with Landlock, or install bubblewrap."
+)
+_SYSTEM_FILES = (
+    *("/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/alternatives", "/etc/localtime"),
+    *("/sys/devices/system/cpu", "/sys/devices/system/node", "/sys/kernel/mm/transparent_hugepage"),
+)
+_PROCESS_FILES = ("/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/dev/zero", "/dev/urandom")
+_building = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory_mb: int = 4096
+    """Per job, apart from a kernel's arguments."""
+    processes: int = 32
+    threads: int = 64 + 8 * (os.cpu_count() or 1)
+    output_mb: int = 1
+    scratch_mb: int = 256
+
+
+@dataclass(frozen=True)
+class Policy:
+    limits: Limits = field(default_factory=Limits)
+    readable: Sequence[Path] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+    fixed_addresses: bool = False
+
+
+def software_under(prefix: Path) -> list[Path]:
+    """The parts of an installation prefix that hold software. A prefix may be someone's home."""
+    parts = ("bin", "lib", "lib32", "lib64", "libexec", "include", "pyvenv.cfg")
+    return [path for path in (*(prefix / part for part in parts), *prefix.glob("*-linux-gnu")) if path.exists()]
+
+
+def warden() -> Path:
+    with _building:
+        return build_tool(Path(__file__).with_name("warden.c"))
+
+
+def confinement() -> str:
+    """`landlock`, `bubblewrap` or `none`: the best that works here, or $KERNELWRIGHT_SANDBOX."""
+    checks = {"landlock": lambda: all(_kernel_support()), "bubblewrap": _bubblewrap_works, "none": lambda: True}
+    chosen = os.environ.get("KERNELWRIGHT_SANDBOX")
+    if not chosen:
+        return next(name for name, works in checks.items() if works())
+    if chosen not in checks:
+        raise SetupError(f"KERNELWRIGHT_SANDBOX cannot be '{chosen}'.", suggest(chosen, checks))
+    if not checks[chosen]():
+        raise SetupError(f"KERNELWRIGHT_SANDBOX is '{chosen}', which does not work here.", "Unset it.")
+    return chosen
+
+
+def confined_command(command: Sequence[str | Path], policy: Policy, scratch: Path) -> list[str]:
+    tool, kind = warden(), confinement()
+    readable = [*_system_paths(), *map(str, policy.readable)]
+    options = ["-f", str(policy.limits.scratch_mb * MIB)]
+    options += ["-s"] * _kernel_support()[1] + ["-a"] * policy.fixed_addresses
+    outer: list[str] = []
+    if kind == "landlock":
+        options += ["-l", "-w", str(scratch), "-w", "/dev/null"]
+        options += [word for path in (*readable, *_PROCESS_FILES) for word in ("-r", path)]
+    elif kind == "bubblewrap":
+        outer = _bubblewrap([*readable, str(tool)], "--bind", str(scratch), str(scratch), "--chdir", str(scratch))
+    return [*outer, str(tool), "confine", *options, "--", *map(str, command)]
+
+
+def scrubbed_environment(policy: Policy, scratch: Path) -> dict[str, str]:
+    base = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(scratch), "TMPDIR": str(scratch), "LC_ALL": "C"}
+    return {**base, **policy.environment}
+
+
+@functools.cache
+def _system_paths() -> tuple[str, ...]:
+    prefixes = (Path("/"), Path("/usr"), Path("/usr/local"))
+    return (*(str(path) for prefix in prefixes for path in software_under(prefix)), *_SYSTEM_FILES)
+
+
+@functools.cache
+def _kernel_support() -> tuple[bool, bool]:
+    """Whether Landlock and seccomp work."""
+    tool = warden()
+    try:
+        landlock, seccomp = subprocess.check_output([tool, "probe"]).split()
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise SetupError(
+            f"Cannot run {tool}: {error}", "Set KERNELWRIGHT_HOME to a folder where programs may run."
+        ) from None
+    return int(landlock) > 0, int(seccomp) > 0
+
+
+def _bubblewrap(readable: Sequence[str], *more: str) -> list[str]:
+    mounts = [word for path in dict.fromkeys(readable) for word in ("--ro-bind-try", path, path)]
+    isolation = ["--unshare-all", "--die-with-parent", "--proc", "/proc", "--dev", "/dev"]
+    read_only = [word for path in ("/proc", "/dev", "/") for word in ("--remount-ro", path)]
+    return [shutil.which("bwrap") or "bwrap", *isolation, *mounts, *more, *read_only]
+
+
+@functools.cache
+def _bubblewrap_works() -> bool:
+    if not shutil.which("bwrap") or not _kernel_support()[1]:
+        return False
+    trial = [*_bubblewrap(_system_paths()), "/bin/true"]
+    return subprocess.run(trial, capture_output=True, check=False).returncode == 0

@@ -1,0 +1,119 @@
+"""Runs input scripts, inside the sandbox. It imports nothing of kernelwright.
+
+Each line on stdin is a JSON request. A reply is a length, that much JSON, and then the raw
+bytes of each array that the JSON describes.
+"""
+
+import json
+import linecache
+import os
+import random
+import sys
+import traceback
+from typing import Any
+
+import numpy as np
+
+
+def choose_size(choices: list[Any], call: int, nominal: int, multiple_of: int, at_least: int) -> int:
+    """The size for one call of `dim`. The choices are used in turn."""
+    if not choices:
+        return nominal
+    kind, amount = choices[call % len(choices)]
+    least = -(-at_least // multiple_of)
+    most = max(least, nominal // multiple_of)
+    if kind == "above_least":
+        steps = least + amount
+    elif kind == "exactly":
+        steps = -(-amount // multiple_of)
+    elif kind == "power":
+        steps = int(most**amount) | 1
+    else:
+        # A fraction of a very long axis shows as much as most of it, and costs less.
+        steps = int(most * (amount if nominal <= 65536 else amount / 5)) | 1
+    return int(max(least, min(most, steps)) * multiple_of)
+
+
+def run(request: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
+    sizes: list[int] = []
+    nominal_sizes: list[int] = []
+
+    def dim(nominal: int, multiple_of: int = 1, at_least: int = 1) -> int:
+        if any(value != int(value) for value in (nominal, multiple_of, at_least)):
+            raise ValueError("dim() takes whole numbers")
+        if multiple_of < 1 or at_least < 0 or nominal < 0:
+            raise ValueError("dim() takes positive numbers")
+        nominal = -(-max(nominal, at_least) // multiple_of) * multiple_of
+        sizes.append(choose_size(request["choices"], len(sizes), int(nominal), int(multiple_of), int(at_least)))
+        nominal_sizes.append(int(nominal))
+        return sizes[-1]
+
+    seed, name, script = request["seed"], request["name"], request["script"]
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002 (scripts may use the legacy generator)
+    linecache.cache[name] = (len(script), None, script.splitlines(keepends=True), name)
+    scope = {"__name__": "__main__", "np": np, "rng": np.random.default_rng(seed), "dim": dim}
+    exec(compile(script, name, "exec"), scope)
+
+    arguments = scope.get("input", scope.get("input_data"))
+    if not isinstance(arguments, list | tuple):
+        raise TypeError("the script must set `input` to a list of the kernel's arguments, in order")
+    expected = scope.get("expected")
+    if expected is not None and not isinstance(expected, list | tuple):
+        raise TypeError("`expected` must be a list with one entry per argument, and None for inputs")
+    if any(value is None for value in arguments):
+        raise TypeError("`input` holds None where an array or a number is needed")
+    arrays = [None if value is None else as_array(value) for value in (*arguments, *(expected or ()))]
+    for position, value in enumerate(arguments):
+        if isinstance(value, np.ndarray) and value.ndim:
+            for other in arguments[:position]:
+                if isinstance(other, np.ndarray) and np.shares_memory(value, other):
+                    raise ValueError(f"argument {position + 1} overlaps an earlier one; pass a copy")
+    header = {
+        "sizes": sizes,
+        "nominal_sizes": nominal_sizes,
+        "arguments": len(arguments),
+        "hard_values": bool(scope.get("hard_values", True)),
+        "arrays": [None if a is None else [np.lib.format.dtype_to_descr(a.dtype), a.shape] for a in arrays],
+    }
+    scope.clear()
+    return header, [array for array in arrays if array is not None]
+
+
+def as_array(value: Any) -> Any:
+    array = np.asarray(value)
+    if array.dtype.hasobject or array.dtype.kind not in "biufcV":
+        raise TypeError(f"arguments must be numpy arrays or numbers, not {type(value).__name__} ({array.dtype})")
+    # A kernel sees elements in C order, however numpy happens to store them.
+    return np.asarray(array, array.dtype if array.dtype.isnative else array.dtype.newbyteorder("="), order="C")
+
+
+def explain(error: BaseException, name: str) -> str:
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == name]
+    if isinstance(error, SyntaxError) and error.filename == name:
+        return f"{name}, line {error.lineno}: {type(error).__name__}: {error.msg}"
+    if not frames:
+        return f"{name}: {error}"
+    return f"{name}, line {frames[-1].lineno}: {type(error).__name__}: {error}\n    {frames[-1].line}"
+
+
+def main() -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    for line in requests:
+        request = json.loads(line)
+        try:
+            header, arrays = run(request)
+        except BaseException as error:
+            header, arrays = {"error": explain(error, request["name"])[:4000]}, []
+        sys.stdout.flush()
+        encoded = json.dumps(header).encode()
+        replies.write(len(encoded).to_bytes(8, "little") + encoded)
+        while arrays:
+            replies.write(arrays.pop(0).reshape(-1).view(np.uint8).data)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main()

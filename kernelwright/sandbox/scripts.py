@@ -1,0 +1,123 @@
+"""Runs an input script in the sandbox, and brings back its arrays."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kernelwright.errors import CandidateError, ScriptError
+from kernelwright.kernel.dtypes import Array
+from kernelwright.kernel.test import Test
+from kernelwright.sandbox.job import Job
+from kernelwright.sandbox.policy import MIB, Limits, Policy, software_under
+
+SCRIPT_SECONDS = 60.0
+_MAX_HEADER_BYTES = MIB
+_WORKER = Path(__file__).with_name("script_worker.py")
+
+
+@dataclass(frozen=True)
+class ScriptOutput:
+    arguments: list[Array]
+    expected: list[Array | None]
+    sizes: tuple[int, ...]
+    """What each call of `dim` returned."""
+    nominal_sizes: tuple[int, ...]
+    hard_values: bool
+
+
+class ScriptRunner:
+    """One worker for one script, kept between runs because importing numpy is slow."""
+
+    def __init__(self, test: Test, limits: Limits, seconds: float = SCRIPT_SECONDS) -> None:
+        self._test, self._limits, self._seconds = test, limits, seconds
+        self._name = test.path or test.name
+        self._job: Job | None = self._start()
+
+    def run(self, seed: int, choices: Sequence[tuple[str, float]] = (), script: str | None = None) -> ScriptOutput:
+        """With no `choices`, `dim` gives the nominal sizes. `script` stands in for the test's own."""
+        job = self._job = self._job or self._start()
+        request = {"script": script or self._test.script, "name": self._name, "seed": seed, "choices": choices}
+        try:
+            job.forget_output()
+            job.resume()
+            job.send(json.dumps(request).encode() + b"\n", self._seconds)
+            reply = self._receive(job)
+            job.pause()
+            job.enforce_limits()
+        except CandidateError as error:
+            self.close()
+            raise ScriptError(f"The input script {self._name} failed ({error.reason}). {error}") from None
+        except BaseException:
+            self.close()
+            raise
+        if isinstance(reply, str):
+            raise ScriptError(f"The input script failed. {reply}")
+        return reply
+
+    def close(self) -> None:
+        if self._job:
+            self._job.close()
+            self._job = None
+
+    def _start(self) -> Job:
+        packages = Path(np.__file__).parent.parent
+        prefixes = {Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve().parent.parent}
+        readable = [_WORKER, packages, *(path for prefix in prefixes for path in software_under(prefix))]
+        environment = {"PYTHONPATH": str(packages), "PYTHONUTF8": "1", "OPENBLAS_NUM_THREADS": "1"}
+        environment["PYTHONHASHSEED"] = "0"
+        job = Job([sys.executable, "-SPB", _WORKER], Policy(self._limits, readable, environment))
+        job.widen_replies()
+        return job
+
+    def _receive(self, job: Job) -> ScriptOutput | str:
+        """The script shares a process with the worker, so no part of the reply is trusted."""
+        try:
+            length = int.from_bytes(job.receive(8, self._seconds), "little")
+            if length > _MAX_HEADER_BYTES:
+                raise ValueError("too long")
+            header = json.loads(job.receive(length, self._seconds))
+            if "error" in header:
+                return "".join(c for c in str(header["error"]) if c.isprintable() or c == "\n")
+            arrays = self._allocate(header["arrays"])
+            for array in arrays:
+                if array is not None:
+                    job.receive_into(array.reshape(-1).view(np.uint8).data, self._seconds)
+            count = int(header["arguments"])
+            arguments = [array for array in arrays[:count] if array is not None]
+            sizes, nominal_sizes = (tuple(map(int, header[key])) for key in ("sizes", "nominal_sizes"))
+            return ScriptOutput(arguments, arrays[count:], sizes, nominal_sizes, bool(header["hard_values"]))
+        except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
+            raise CandidateError("crash", "It garbled the worker's reply.") from None
+
+    def _allocate(self, described: list[Any]) -> list[Array | None]:
+        arrays: list[Array | None] = []
+        total = 0
+        for entry in described:
+            if entry is None:
+                arrays.append(None)
+                continue
+            dtype = np.lib.format.descr_to_dtype(_as_descr(entry[0]))
+            if dtype.hasobject:
+                raise ValueError("objects")
+            total += math.prod(map(int, entry[1])) * dtype.itemsize
+            if total > self._limits.memory_mb * MIB:
+                raise CandidateError(
+                    "memory_limit", f"Its arrays are over the limit of {self._limits.memory_mb} MB (--memory-mb)."
+                )
+            arrays.append(np.empty(entry[1], dtype))
+        return arrays
+
+
+def _as_descr(descr: Any) -> Any:
+    """Undoes JSON's turning of tuples into lists."""
+    if isinstance(descr, str):
+        return descr
+    return [(name, _as_descr(field), *map(tuple, shape)) for name, field, *shape in descr]

@@ -1,0 +1,49 @@
+"""Finds compilers, and builds our own small C programs once per machine."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from kernelwright.errors import SetupError
+from kernelwright.files import home
+
+_COMPILERS = {"c": ("CC", "gcc", "cc", "clang"), "cpp": ("CXX", "g++", "c++", "clang++")}
+
+
+def find_compiler(language: str = "c") -> Path:
+    variable, *names = _COMPILERS[language]
+    if chosen := os.environ.get(variable):
+        if not (found := shutil.which(chosen)):
+            raise SetupError(f"{variable} is '{chosen}', which is not a program: unset it, or install it.")
+        return Path(found).absolute()
+    for name in names:
+        if found := shutil.which(name):
+            return Path(found).absolute()
+    raise SetupError(f"No compiler found: install {names[0]} (Debian, Ubuntu: apt install build-essential).")
+
+
+def build_tool(source: Path, flags: Sequence[str] = (), compiler: Path | None = None) -> Path:
+    """The executable of one of our own sources. Nothing generated is ever compiled here."""
+    if not sys.platform.startswith("linux"):
+        raise SetupError("kernelwright needs Linux: use WSL 2, a container or a virtual machine.")
+    compiler = compiler or find_compiler()
+    identity = repr((source.read_bytes(), flags, compiler, compiler.stat().st_mtime_ns, os.uname().machine))
+    tool = home("tools") / f"{source.stem}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
+    if not tool.exists():
+        with tempfile.TemporaryDirectory(dir=tool.parent) as folder:
+            built = Path(folder, "tool")
+            done = subprocess.run([compiler, source, "-o", built, *flags], capture_output=True, text=True, check=False)
+            if done.returncode:
+                raise SetupError(
+                    f"{compiler} cannot build {source.name}:\n{done.stderr.strip()[-1000:]}",
+                    "Install the C library's headers (Debian, Ubuntu: apt install build-essential).",
+                )
+            built.replace(tool)
+    return tool
