@@ -1,0 +1,159 @@
+"""C and C++ with OpenMP, on this machine's processor."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from kernelwright.backends.arena import Arena
+from kernelwright.backends.base import CPU, Build, BuildSettings, Flavour, Worker
+from kernelwright.backends.c_entry import entry_code
+from kernelwright.backends.compiler import Compiled, compiler_paths, run_compiler
+from kernelwright.backends.cpu import describe_cpu, usable_cores
+from kernelwright.backends.native_worker import RUNNER_SOURCE, NativeWorker
+from kernelwright.errors import CandidateError, SetupError, SourceError
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.parser import parse_signature
+from kernelwright.kernel.signature import Signature
+from kernelwright.kernel.source import Source, without_comments
+from kernelwright.sandbox.policy import Policy
+from kernelwright.sandbox.tools import build_tool, find_compiler
+
+_NATIVE = "-march=native" if os.uname().machine == "x86_64" else "-mcpu=native"
+# Aligned loops keep a change in one place from shifting, and so retiming, the code in another.
+_OPTIMISED = ("-O3", _NATIVE, "-fopenmp", "-falign-functions=64", "-falign-loops=64")
+_LIBRARY = ("-shared", "-fPIC", "-pipe", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections", "-w")
+_LINKING = ("-Wl,--gc-sections,--as-needed,--build-id=none,-z,defs", "-s")
+_FLAGS = {
+    Flavour.PLAIN: (*_OPTIMISED, *_LINKING),
+    Flavour.REORDERED: (*_OPTIMISED, *_LINKING, "-fassociative-math", "-fno-signed-zeros", "-fno-trapping-math"),
+    Flavour.RACE_DETECTOR: ("-O1", "-gdwarf-4", _NATIVE, "-fopenmp", "-fsanitize=thread"),
+}
+_THREAD_SYMBOLS = (b"GOMP_", b"__kmpc_", b"pthread_create", b"thrd_create", b"_M_start_thread", b"clone\0")
+_MOST_REMARKS = 12
+
+
+class CBackend:
+    device_key = CPU
+    can_time = True
+
+    def __init__(self, settings: BuildSettings) -> None:
+        self._settings = settings
+        self._compiler = find_compiler(settings.language)
+        self._folder = tempfile.TemporaryDirectory(prefix="kernelwright-builds-")
+        self._builds: dict[bytes, Build] = {}
+        self.cores = usable_cores()
+
+    def describe(self, source: Source, name: str | None) -> Signature:
+        try:
+            return parse_signature(replace(source, text=self._expand_macros(source)), name)
+        except SourceError:
+            # A syntax error is the likelier cause, and the compiler explains those best.
+            self._compile(self._compiler, source, source.text, ["-fsyntax-only", "-fopenmp", "-w", _NATIVE])
+            raise
+
+    def build(self, kernel: Kernel, code: str, flavour: Flavour = Flavour.PLAIN) -> Build:
+        code += entry_code(kernel.signature, self._settings.language)
+        key = hashlib.sha256(f"{flavour}{code}".encode(errors="replace")).digest()
+        if key not in self._builds:
+            clang = self._clang if flavour is Flavour.RACE_DETECTOR else None
+            flags = [*_LIBRARY, *_FLAGS[flavour], "-o", "out", *self._settings.flags, "-lm"]
+            if clang and self._settings.language == "cpp":
+                flags += ["-std=gnu++17", "-lstdc++"]
+            binary = self._compile(clang or self._compiler, kernel.source, code, flags).output
+            digest = hashlib.sha256(binary).hexdigest()
+            path = Path(self._folder.name, digest)
+            path.write_bytes(binary)
+            self._builds[key] = Build(path, digest, any(symbol in binary for symbol in _THREAD_SYMBOLS), flavour)
+        return self._builds[key]
+
+    def worker(self, arena: Arena, threads: int | None = None) -> Worker:
+        return NativeWorker(arena, functools.partial(self._recipe, threads))
+
+    def race_detector(self) -> str | None:
+        return "ThreadSanitizer with Archer" if self._sanitized_runner else None
+
+    def remarks(self, kernel: Kernel, code: str) -> str:
+        report = "-Rpass=loop-vectorize" if "clang" in self._compiler.resolve().name else "-fopt-info-vec-optimized"
+        flags = [*_OPTIMISED, "-w", "-S", "-o", "out", report, *self._settings.flags]
+        said = self._compile(self._compiler, kernel.source, code, flags).messages
+        loops = dict(re.findall(r":(\d+):\d+: \w+: +(loop vectorized.*|vectorized loop.*)", said)[::-1])
+        lines = [f"line {line}: {loops[line]}" for line in sorted(loops, key=int)]
+        return "\n".join(lines[:_MOST_REMARKS]) or "The compiler vectorised no loop by itself."
+
+    def environment(self) -> dict[str, str]:
+        version = subprocess.run([self._compiler, "--version"], capture_output=True, text=True, check=False).stdout
+        return {
+            "backend": "c",
+            **describe_cpu(),
+            "threads": str(self.cores),
+            "compiler": version.partition("\n")[0],
+            "compiler_flags": " ".join((*_OPTIMISED, *self._settings.flags)),
+        }
+
+    def close(self) -> None:
+        self._folder.cleanup()
+
+    def _expand_macros(self, source: Source) -> str:
+        """Without system headers: they are slow to read, and we know their types by name."""
+        text = re.sub(
+            r"(?m)^[ \t]*#[ \t]*(?:include|error|pragma|line)\b(?:\\\n|.)*", "", without_comments(source.text)
+        )
+        defines = [flag for flag in self._settings.flags if flag.startswith(("-D", "-U"))]
+        if not defines and not re.search(r"(?m)^[ \t]*#", text):
+            return text
+        flags = ["-E", "-P", "-w", _NATIVE, "-fopenmp", "-o", "out", *defines]
+        try:
+            return self._compile(self._compiler, source, text, flags).output.decode(errors="replace")
+        except CandidateError:
+            return text
+
+    def _compile(self, compiler: Path, source: Source, code: str, flags: list[str]) -> Compiled:
+        return run_compiler(compiler, source, code, flags, self._settings)
+
+    def _recipe(self, threads: int | None, flavour: Flavour) -> tuple[Path, Policy]:
+        limits = self._settings.limits
+        libraries = [flag[2:] for flag in self._settings.flags if flag.startswith("-L/")]
+        prefix = self._compiler.resolve().parent.parent
+        if prefix != Path("/usr"):
+            libraries += [str(prefix / "lib64"), str(prefix / "lib")]
+        environment = {"OMP_NUM_THREADS": str(threads or self.cores), "OMP_PROC_BIND": "true"}
+        environment |= {"OMP_WAIT_POLICY": "passive"} if threads else {}
+        environment |= {"LD_LIBRARY_PATH": ":".join(libraries)} if libraries else {}
+        if flavour is Flavour.RACE_DETECTOR and self._clang and (runner := self._sanitized_runner):
+            environment["OMP_TOOL_LIBRARIES"] = str(self._archer)
+            environment["TSAN_OPTIONS"] = "ignore_noninstrumented_modules=1 halt_on_error=1"
+            limits = replace(limits, memory_mb=4 * limits.memory_mb)
+            return runner, Policy(
+                limits, [runner, *compiler_paths(self._clang, self._settings)], environment, fixed_addresses=True
+            )
+        runner = build_tool(RUNNER_SOURCE, ("-O1", "-ldl"))
+        return runner, Policy(limits, [runner, *compiler_paths(self._compiler, self._settings)], environment)
+
+    @functools.cached_property
+    def _clang(self) -> Path | None:
+        found = shutil.which("clang")
+        return Path(found) if found else None
+
+    @functools.cached_property
+    def _archer(self) -> Path | None:
+        if self._clang is None:
+            return None
+        libraries = self._clang.resolve().parent.parent / "lib"
+        return next(iter([*libraries.glob("libarcher.so"), *libraries.glob("*/libarcher.so")]), None)
+
+    @functools.cached_property
+    def _sanitized_runner(self) -> Path | None:
+        if self._archer is None:
+            return None
+        try:
+            return build_tool(RUNNER_SOURCE, ("-O1", "-fsanitize=thread", "-ldl"), self._clang)
+        except SetupError:
+            return None

@@ -1,0 +1,57 @@
+"""Runs a compiler in the sandbox: `#include` reads files, so compiling is running untrusted code."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernelwright.backends.base import BuildSettings
+from kernelwright.errors import CandidateError
+from kernelwright.kernel.source import Source, line_directive
+from kernelwright.sandbox.job import Job
+from kernelwright.sandbox.policy import Policy, software_under
+
+COMPILE_SECONDS = 60.0
+_MAX_ERROR_LINES = 25
+
+
+@dataclass(frozen=True)
+class Compiled:
+    output: bytes
+    messages: str
+
+
+def run_compiler(
+    compiler: Path,
+    source: Source,
+    code: str,
+    flags: Sequence[str],
+    settings: BuildSettings,
+    readable: Sequence[Path] = (),
+) -> Compiled:
+    """Compiles `code` under `source`'s name. The output is the file that `flags` must call `out`."""
+    name = "kernel" + source.suffix
+    readable = [*compiler_paths(compiler, settings), *readable]
+    policy = Policy(settings.limits, readable, {"PATH": f"{compiler.parent}:/usr/bin:/bin"})
+    with Job([compiler, name, *flags], policy, {name: line_directive(1, source.path) + code}) as job:
+        try:
+            status = job.wait(COMPILE_SECONDS)
+        except CandidateError as error:
+            reason = "compile_error" if error.reason in ("timeout", "output_limit") else error.reason
+            raise CandidateError(reason, f"The compiler was stopped. {error}\n{trim(job.output)}") from None
+        output = job.scratch / "out"
+        if status or output.is_symlink():
+            raise CandidateError("compile_error", f"It does not compile:\n{trim(job.output)}")
+        return Compiled(output.read_bytes() if output.is_file() else b"", job.output)
+
+
+def compiler_paths(compiler: Path, settings: BuildSettings) -> list[Path]:
+    """What the compiler, and the programs that it builds, must be able to read."""
+    named = [Path(flag[2:]) for flag in settings.flags if flag.startswith(("-I/", "-L/"))]
+    return [*software_under(compiler.resolve().parent.parent), compiler, *named]
+
+
+def trim(messages: str) -> str:
+    lines = [line[:300] for line in messages.splitlines()]
+    return "\n".join(lines[:_MAX_ERROR_LINES] + ["..."] * (len(lines) > _MAX_ERROR_LINES))
