@@ -1,0 +1,1 @@
+"""Is this candidate right? The original kernel is the specification."""

@@ -1,0 +1,101 @@
+"""Small deliberate mistakes in a kernel's source, of the kinds that rewrites make."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import TYPE_CHECKING
+
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.syntax import parse, text_of, walk, without_directives
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_OPERATORS = {
+    **{"+": "-", "-": "+", "*": "+", "/": "*", "%": "/", "<<": ">>", ">>": "<<", "&": "|", "|": "&", "^": "&"},
+    **{"==": "!=", "!=": "==", "&&": "||", "||": "&&", "<": ">", ">": "<", "<=": ">", ">=": "<"},
+    **{"+=": "-=", "-=": "+=", "*=": "/=", "/=": "*=", "=": "+="},
+}
+_LOOPS = ("for_statement", "while_statement", "do_statement")
+
+
+@dataclass(frozen=True)
+class Mutant:
+    code: str
+    description: str
+
+
+def mutants(kernel: Kernel) -> list[Mutant]:
+    """In a fixed order that takes turns among the kinds, so that any prefix is a fair sample."""
+    # Blanking keeps offsets in characters; the parser counts bytes, so it gets one byte for each.
+    plain = without_directives(kernel.code).encode("ascii", "replace").decode()
+    by_kind: dict[str, list[Mutant]] = {}
+    seen = {kernel.code}
+    for body in _reachable_bodies(parse(plain, kernel.source.language), kernel.name.rpartition("::")[2]):
+        for node in walk(body):
+            for kind, target, replacement in _edits(node):
+                start, end = target.start_byte, target.end_byte
+                code = kernel.code[:start] + replacement + kernel.code[end:]
+                if code not in seen:
+                    seen.add(code)
+                    line = kernel.code.count("\n", 0, start) + 1
+                    changed = code.splitlines()[line - 1].strip()
+                    by_kind.setdefault(kind, []).append(Mutant(code, f"line {line}, {kind}: {changed}"))
+    for group in by_kind.values():
+        random.Random(0).shuffle(group)
+    return [mutant for turn in zip_longest(*by_kind.values()) for mutant in turn if mutant]
+
+
+def _reachable_bodies(root: Node, entry: str) -> list[Node]:
+    bodies: dict[str, Node] = {}
+    for node in walk(root, skip=("compound_statement",)):
+        declarator, body = node.child_by_field_name("declarator"), node.child_by_field_name("body")
+        if node.type == "function_definition" and declarator and body:
+            bodies[next((text_of(n) for n in walk(declarator) if n.type == "identifier"), "")] = body
+    names = [entry] if entry in bodies else []
+    for name in names:
+        used = dict.fromkeys(text_of(node) for node in walk(bodies[name]) if node.type == "identifier")
+        names.extend(other for other in used if other in bodies and other not in names)
+    return [bodies[name] for name in names]
+
+
+def _edits(node: Node) -> Iterator[tuple[str, Node, str]]:
+    operator, right = node.child_by_field_name("operator"), node.child_by_field_name("right")
+    symbol = text_of(operator)
+    if operator and right and symbol in _OPERATORS and not _is_loop_part(node, "initializer"):
+        yield "swapped operator", operator, _OPERATORS[symbol]
+        if symbol in ("<", "<=", ">", ">=") and _is_loop_part(node, "condition"):
+            yield "bound off by one", right, f"({text_of(right)}) + 1"
+            yield "bound off by one", right, f"({text_of(right)}) - 1"
+        elif symbol in ("+=", "-=") and not _is_loop_part(node, "update"):
+            yield "swapped operator", operator, "="
+    if node.type == "update_expression" and _is_loop_part(node, "update"):
+        yield "doubled step", node, f"{text_of(node.child_by_field_name('argument'))} {symbol[0]}= 2"
+    if node.type == "number_literal":
+        yield "changed constant", node, f"({text_of(node)} + 1)"
+    if node.type in ("expression_statement", "break_statement", "continue_statement"):
+        yield "dropped statement", node, ";"
+    if node.type == "subscript_expression":
+        yield from _index_edits(node)
+
+
+def _index_edits(subscript: Node) -> Iterator[tuple[str, Node, str]]:
+    indices = subscript.child_by_field_name("indices")
+    index = indices.named_children[0] if indices and indices.named_children else subscript.child_by_field_name("index")
+    if index is None:
+        return
+    yield "index off by one", index, f"{text_of(index)} + 1"
+    yield "index off by one", index, f"{text_of(index)} - 1"
+    names = [node for node in walk(index) if node.type == "identifier"]
+    for name in names:
+        for other in dict.fromkeys(map(text_of, names)):
+            yield "swapped indices", name, other
+
+
+def _is_loop_part(node: Node, part: str) -> bool:
+    while node.parent and node.parent.type in ("parenthesized_expression", "condition_clause"):
+        node = node.parent
+    return node.parent is not None and node.parent.type in _LOOPS and node.parent.child_by_field_name(part) == node

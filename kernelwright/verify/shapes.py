@@ -1,0 +1,39 @@
+"""The sizes at which a test is run: what `dim` returns, call after call."""
+
+from __future__ import annotations
+
+import random
+from dataclasses import dataclass
+
+_PRIMES = (13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67)
+_AXES = 6
+
+
+@dataclass(frozen=True)
+class Shape:
+    name: str
+    choices: tuple[tuple[str, float], ...] = ()
+    """See `choose_size` in the script worker. No size is ever above the nominal one."""
+
+
+NOMINAL = Shape("nominal")
+
+
+def plan_shapes(seed: int) -> dict[str, Shape]:
+    """Cheapest first. Within a shape the axes differ, so that a kernel which mixes them up fails."""
+    draw = random.Random(seed)
+    odd = [("exactly", float(prime)) for prime in draw.sample(_PRIMES, _AXES)]
+    least = ("above_least", 0.0)
+    powers = draw.sample([0.62, 0.65, 0.68, 0.71, 0.74, 0.77], _AXES)
+    shapes = [
+        Shape("odd", tuple(odd)),
+        Shape("smallest", (least,)),
+        Shape("tiny", tuple(("above_least", float(n)) for n in draw.sample(range(1, 8), _AXES))),
+        Shape("swapped", tuple(odd[axis ^ 1] for axis in range(_AXES))),
+        Shape("even", tuple(("exactly", float(n)) for n in (64, 32, 48, 16))),
+        *(Shape(f"thin {n + 1}", tuple(least if axis == n else odd[axis] for axis in range(3))) for n in range(3)),
+        Shape("medium", tuple(("power", power - 0.1 * (axis > 0)) for axis, power in enumerate(powers))),
+        Shape("large", tuple(("fraction", n / 100) for n in draw.sample(range(55, 80, 2), _AXES))),
+        NOMINAL,
+    ]
+    return {shape.name: shape for shape in shapes}

@@ -1,0 +1,87 @@
+"""Changes to a script's data: junk in outputs, hard values in inputs, and nudges of one ulp."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from kernelwright.kernel.dtypes import Array, leaves
+
+HARD_KINDS = ("negative", "repeated", "large", "tiny")
+_JUNK_PERIOD = 4099
+
+
+def with_junk(inputs: Sequence[Array], examples: Mapping[int, Array], rng: np.random.Generator) -> list[Array] | None:
+    """Fills zeroed outputs with finite junk, of the scale of each slot's example. None if there are none."""
+    junked = list(inputs)
+    for slot, example in examples.items():
+        if any(values.any() for _, values in leaves(inputs[slot])):
+            continue
+        junked[slot] = inputs[slot].copy()
+        for (_, target), (_, sample) in zip(leaves(junked[slot]), leaves(example), strict=True):
+            block = _junk_like(sample, min(target.size, _JUNK_PERIOD), rng)
+            target[...] = np.resize(block, target.shape)
+    return junked if any(new is not old for new, old in zip(junked, inputs, strict=True)) else None
+
+
+def with_hard_values(inputs: Sequence[Array], kind: str) -> list[Array] | None:
+    """None if no array changes. Every change keeps the order of values, so sorted data stays sorted."""
+    longest = max((array.size for array in inputs), default=0)
+    hardened, changed = [array.copy() for array in inputs], False
+    for array in hardened:
+        for _, values in leaves(array) if array.ndim else ():
+            if not values.any():
+                continue
+            if values.dtype.kind == "f":
+                harder = _harder_floats(values, kind)
+            elif values.dtype.kind == "i" and int(values.max()) > longest:  # so not indices or offsets
+                harder = _harder_integers(values, kind)
+            else:
+                continue
+            changed = changed or not np.array_equal(values, harder)
+            values[...] = harder
+    return hardened if changed else None
+
+
+def nudged(inputs: Sequence[Array], rng: np.random.Generator) -> list[Array]:
+    """Moves each nonzero float in an array one ulp up or down."""
+    moved = [array.copy() for array in inputs]
+    for array in moved:
+        for _, values in leaves(array) if array.ndim else ():
+            if values.dtype.kind == "f":
+                towards = np.where(rng.integers(0, 2, values.shape, np.bool_), np.inf, -np.inf).astype(values.dtype)
+                np.copyto(values, np.nextafter(values, towards), where=(values != 0) & np.isfinite(values))
+    return moved
+
+
+def _junk_like(sample: Array, count: int, rng: np.random.Generator) -> Array:
+    sample = sample.reshape(-1)[:: sample.size // 65536 | 1]
+    if sample.dtype.kind == "f":
+        scale = float(np.abs(sample[np.isfinite(sample)]).max(initial=0)) or 1.0
+        return (scale * rng.uniform(0.1, 1, count) * rng.choice([-1, 1], count)).astype(sample.dtype)
+    # Zero is left in, or a mask's junk would be all ones.
+    return rng.integers(0, int(sample.max(initial=1)), count, sample.dtype.type, endpoint=True)
+
+
+def _harder_floats(values: Array, kind: str) -> Array:
+    narrow = values.dtype.itemsize == 2
+    finite = values[np.isfinite(values)]
+    top = float(np.abs(finite).max(initial=0)) or 1.0
+    if kind == "large":
+        return values * (2**4 if narrow else 2**10)
+    if kind == "tiny":
+        return values / (2**4 if narrow else 2**14)
+    if kind == "repeated":
+        step = 2.0 ** np.floor(np.log2(top / 2))
+        return np.asarray(np.ceil(values / step) * step)
+    shifted = values - (max(0.0, float(finite.max(initial=0))) + top / 16)
+    zeros = values == 0
+    return np.where(zeros, values, shifted) if zeros.mean() > 0.05 else shifted  # many zeros are structure
+
+
+def _harder_integers(values: Array, kind: str) -> Array:
+    low, high = int(values.min()), int(values.max())
+    if kind == "repeated" and 8 <= high - low <= np.iinfo(values.dtype).max:
+        return np.asarray(values - (values - low) % ((high - low) // 4))
+    return values - high // 2 if kind == "negative" and low >= 0 else values
