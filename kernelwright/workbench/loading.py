@@ -1,0 +1,63 @@
+"""From files to a kernel and a test."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from kernelwright.backends import BACKENDS
+from kernelwright.backends.base import Backend, BuildSettings
+from kernelwright.errors import CandidateError, KnobError, SourceError
+from kernelwright.files import read_text
+from kernelwright.kernel.expressions import compile_expression
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.knobs import Value, resolve_knobs, with_values
+from kernelwright.kernel.source import Source, read_source
+from kernelwright.kernel.test import Test
+from kernelwright.workbench.protocol import Problem
+
+
+def read_test(path: Path) -> Test:
+    return Test("user", read_text(path, "input script"), "user", str(path))
+
+
+def load_original(problem: Problem) -> tuple[Kernel, Backend]:
+    source = read_source(problem.source)
+    backend = BACKENDS[source.language](
+        BuildSettings(source.language, problem.limits, problem.flags, problem.backend, problem.device)
+    )
+    try:
+        return _describe(backend, source, problem.kernel, problem.knobs, problem.restrictions), backend
+    except BaseException as error:
+        backend.close()
+        if isinstance(error, CandidateError):
+            raise SourceError(f"{source.path} cannot be used. {error}") from None
+        raise
+
+
+def load_candidate(
+    backend: Backend, original: Kernel, source: Source, knobs: Mapping[str, Sequence[Value]], rules: tuple[str, ...]
+) -> Kernel:
+    """Raises CandidateError unless the source offers the original's entry point."""
+    wanted = f"It must define: {original.signature}"
+    try:
+        kernel = _describe(backend, source, original.name, knobs, rules)
+    except KnobError as error:
+        raise CandidateError("bad_knobs", str(error)) from None
+    except SourceError as error:
+        raise CandidateError("signature_mismatch", f"{error.message} {wanted}") from None
+    if not kernel.signature.takes_same_as(original.signature):
+        raise CandidateError("signature_mismatch", f"It defines {kernel.signature}. {wanted}")
+    return kernel
+
+
+def _describe(
+    backend: Backend, source: Source, name: str | None, values: Mapping[str, Sequence[Value]], rules: tuple[str, ...]
+) -> Kernel:
+    knobs = resolve_knobs(source, values)
+    for rule in rules:
+        compile_expression(rule, [knob.name for knob in knobs])
+    # A knob that the source uses but never defines takes its first value as the default.
+    source = replace(source, text=with_values(source, {k.name: k.default for k in knobs}, only_undefined=True))
+    return Kernel(source, backend.describe(source, name), knobs, rules)

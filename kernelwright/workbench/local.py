@@ -1,0 +1,191 @@
+"""The workbench that does the work, in this process and its confined workers."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import shlex
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from kernelwright.backends.base import Build
+from kernelwright.errors import CandidateError, InputError, KnobError, OriginalError, ScriptError
+from kernelwright.files import locked, safe_name
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.knobs import Configuration
+from kernelwright.kernel.results import ORIGINAL, Candidate, Choice, Confirmation, Sweep, Verdict
+from kernelwright.kernel.source import Source
+from kernelwright.kernel.test import MutationScore, Test, TestOutcome
+from kernelwright.sandbox.policy import confinement
+from kernelwright.sandbox.scripts import ScriptRunner
+from kernelwright.sweep.confirm import confirm
+from kernelwright.sweep.space import space_of
+from kernelwright.sweep.stopwatch import Stopwatch
+from kernelwright.sweep.sweeper import Sweeper, SweepSettings
+from kernelwright.verify.gate import Gate, GateSettings, new_seed
+from kernelwright.verify.mutation import MutationScorer
+from kernelwright.verify.original import Original
+from kernelwright.workbench.derived_test import derive_test
+from kernelwright.workbench.loading import load_candidate, load_original
+from kernelwright.workbench.protocol import Problem
+
+
+class LocalWorkbench:
+    def __init__(self, problem: Problem, folder: Path) -> None:
+        """Sources and scripts that a verdict refers to are saved in `folder`."""
+        self._problem, self._folder = problem, folder
+        self._seed = new_seed() if problem.seed is None else problem.seed
+        self._confirmations = 0
+        self._cleanup = ExitStack()
+        self.kernel, self._backend = load_original(problem)
+        self._cleanup.callback(self._backend.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    @functools.cached_property
+    def environment(self) -> dict[str, str]:
+        cache = "cold" if self._problem.cold_cache else "warm"
+        return {**self._backend.environment(), "cache": cache, "sandbox": confinement()}
+
+    def derived_test(self) -> Test:
+        return derive_test(self._gate.original, self._problem.limits)
+
+    def run_test(self, test: Test) -> TestOutcome:
+        test = self._saved(test)
+        try:
+            with self._device():
+                judge = self._gate.add(test, ScriptRunner(test, self._problem.limits), self._seed)
+        except (ScriptError, OriginalError) as error:
+            return TestOutcome(test, self._seed, error=str(error))
+        shapes = tuple(group.describe(group.cases[0]) for group in judge.groups())
+        reference = judge.reference
+        timed = reference.nominal.cases
+        milliseconds = 1e3 * min(case.seconds for case in timed)
+        return TestOutcome(test, self._seed, "", shapes, timed[0].label, milliseconds, tuple(reference.warnings))
+
+    def rehearse(self, test: Test) -> None:
+        """Raises the errors that bad input causes, having done little else."""
+        space_of(self.kernel)
+        judge = self._gate.add(test, ScriptRunner(test, self._problem.limits), self._seed, validate=False)
+        next(judge.groups())
+
+    def score_tests(self) -> MutationScore:
+        with self._device():
+            return self._scorer.score()
+
+    def check(self, candidate: Candidate) -> Verdict:
+        try:
+            kernel = self._load(candidate)
+            space_of(kernel)
+        except KnobError as error:
+            return Verdict("bad_knobs", str(error))
+        except CandidateError as error:
+            return Verdict(error.reason, error.message)
+        with self._device():
+            return self._gate.check(kernel, kernel.code, self._save(candidate, kernel, {}), threads=False)
+
+    def check_once(self, source: Source, test: Test | None) -> Verdict:
+        """The whole gate for one source, making no case that an early rejection would waste."""
+        with ThreadPoolExecutor(1) as pool, ExitStack() as unless_added:
+            # The script's worker needs a while to import numpy, so both compilers run meanwhile.
+            runner = ScriptRunner(test, self._problem.limits) if test else None
+            if runner:
+                unless_added.callback(runner.close)
+            loading = pool.submit(self._load_and_build, source)
+            test = self._saved(test or self.derived_test())
+            self._gate.add(test, runner or ScriptRunner(test, self._problem.limits), self._seed, validate=False)
+            unless_added.pop_all()
+        try:
+            kernel = loading.result()
+        except CandidateError as error:
+            next(self._gate.judges[0].groups())  # bad input outranks a bad candidate
+            return Verdict(error.reason, error.message)
+        return self._gate.check(kernel, kernel.code, source.path)
+
+    def sweep(self, candidate: Candidate, max_configs: int | None = None) -> Sweep:
+        kernel = self._load(candidate)
+        sweeper = Sweeper(kernel, self._gate, self._stopwatch, functools.partial(self._save, candidate, kernel))
+        with self._device():
+            return sweeper.run(SweepSettings(self._problem.search, max_configs or self._problem.max_configs))
+
+    def confirm(self, baseline: Choice, challenger: Choice) -> Confirmation:
+        old, new = self._build(baseline), self._build(challenger)
+        if old.digest == new.digest:
+            return Confirmation()
+        self._confirmations += 1
+        try:
+            with self._device():
+                return Confirmation(confirm(self._stopwatch, old, new, self._confirmations))
+        except CandidateError as error:
+            path = self._save(challenger.candidate, self._load(challenger.candidate), challenger.values)
+            return Confirmation(verdict=self._gate.rejection(error, path))
+
+    @functools.cached_property
+    def _gate(self) -> Gate:
+        settings = GateSettings(self._problem.timeout, self._problem.tolerance)
+        gate = Gate(Original(self.kernel, self._backend), self._backend, settings, self._reproduce)
+        return self._cleanup.enter_context(closing(gate))
+
+    @functools.cached_property
+    def _stopwatch(self) -> Stopwatch:
+        if not self._gate.judges:
+            raise InputError("Nothing can be timed without a test.")
+        return Stopwatch(self._gate, self._problem.cold_cache)
+
+    @functools.cached_property
+    def _scorer(self) -> MutationScorer:
+        return MutationScorer(self._gate)
+
+    def _device(self) -> AbstractContextManager[None]:
+        """Two runs that timed on one device together would both be wrong."""
+        return locked(self._backend.device_key)
+
+    def _load(self, candidate: Candidate) -> Kernel:
+        name = self.kernel.source.path if candidate.name == ORIGINAL else candidate.name + self.kernel.source.suffix
+        source = replace(self.kernel.source, text=candidate.code, path=name)
+        return load_candidate(self._backend, self.kernel, source, candidate.knobs, candidate.restrictions)
+
+    def _load_and_build(self, source: Source) -> Kernel:
+        kernel = load_candidate(self._backend, self.kernel, source, {}, ())
+        self._backend.build(kernel, kernel.code)
+        return kernel
+
+    def _build(self, choice: Choice) -> Build:
+        kernel = self._load(choice.candidate)
+        return self._backend.build(kernel, kernel.code_with(choice.values))
+
+    def _save(self, candidate: Candidate, kernel: Kernel, values: Configuration) -> str:
+        return self._store("candidates", candidate.name, kernel.source.suffix, kernel.code_with(values))
+
+    def _saved(self, test: Test) -> Test:
+        return test if test.path else replace(test, path=self._store("tests", test.name, ".py", test.script))
+
+    def _store(self, kind: str, name: str, suffix: str, text: str) -> str:
+        data = text.encode(errors="replace")
+        path = self._folder / kind / f"{safe_name(name)}-{hashlib.sha256(data).hexdigest()[:8]}{suffix}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+        return str(path)
+
+    def _reproduce(self, path: str, test: Test, seed: int) -> str:
+        problem = self._problem
+        original = str(problem.source)
+        if problem.knobs:  # they may supply defaults that the file lacks
+            original = self._store("candidates", ORIGINAL, self.kernel.source.suffix, self.kernel.code)
+        words = ["kernelwright", "check", original, path, "--inputs", test.path, "--seed", str(seed)]
+        words += ["--kernel", problem.kernel] if problem.kernel else []
+        words += ["--timeout", str(problem.timeout)] if problem.timeout else []
+        words += [f"--flag={flag}" for flag in problem.flags]
+        if problem.tolerance:
+            words += ["--rtol", str(problem.tolerance.rtol), "--atol", str(problem.tolerance.atol)]
+        return shlex.join(words)
