@@ -1,0 +1,26 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+from __future__ import annotations
+
+import os
+
+import typer
+
+from kernelwright.cli import check, tune
+
+app = typer.Typer(
+    help="A kernel goes in, a checked and faster one comes out.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(tune.run)
+app.command()(tune.tune)
+app.command()(check.check)
+
+
+def main() -> None:
+    # Nothing here needs BLAS threads, and idle ones spin on the cores that we time on.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    app(prog_name="kernelwright")

@@ -1,0 +1,45 @@
+"""Options and error handling that commands share."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kernelwright.errors import KernelwrightError
+
+Inputs = Annotated[Path | None, typer.Option(metavar="SCRIPT", help="An input script.")]
+KernelName = Annotated[
+    str | None, typer.Option("--kernel", metavar="NAME", help="The entry point, if there are several.")
+]
+Timeout = Annotated[float | None, typer.Option(metavar="SECONDS", help="The time limit per launch.")]
+Rtol = Annotated[float | None, typer.Option(help="Your own relative tolerance for floats, in place of measured noise.")]
+Atol = Annotated[float | None, typer.Option(help="Your own absolute tolerance for floats.")]
+Flags = Annotated[list[str] | None, typer.Option("--flag", help="One more compiler flag, as in --flag=-lblas.")]
+MemoryMb = Annotated[int, typer.Option(min=64, help="The memory limit of each sandboxed job.")]
+BackendName = Annotated[str | None, typer.Option("--backend", help="For CUDA: pycuda, cupy or cuda_host.")]
+Device = Annotated[str | None, typer.Option(help="A GPU or OpenCL device: its number, or part of its name.")]
+Seed = Annotated[int | None, typer.Option(min=0, help="Repeats the cases of an earlier verdict.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on stdout.")]
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+@contextmanager
+def reporting_errors(as_json: bool, **keys: Any) -> Iterator[None]:
+    """Keeps stdout clean while the work runs, and turns our errors into a message and an exit status."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except (KernelwrightError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        if as_json:
+            print_json({**keys, "error": str(error), **({"detail": str(error)} if "reason" in keys else {})})
+        raise typer.Exit(getattr(error, "exit_status", 1)) from None
