@@ -134,7 +134,7 @@ class CBackend:
             return runner, Policy(
                 limits, [runner, *compiler_paths(self._clang, self._settings)], environment, fixed_addresses=True
             )
-        runner = build_tool(RUNNER_SOURCE, ("-O1", "-ldl"))
+        runner = build_tool(RUNNER_SOURCE, ("-O1", "-ldl", "-rdynamic"))
         return runner, Policy(limits, [runner, *compiler_paths(self._compiler, self._settings)], environment)
 
     @functools.cached_property
@@ -154,6 +154,6 @@ class CBackend:
         if self._archer is None:
             return None
         try:
-            return build_tool(RUNNER_SOURCE, ("-O1", "-fsanitize=thread", "-ldl"), self._clang)
+            return build_tool(RUNNER_SOURCE, ("-O1", "-fsanitize=thread", "-ldl", "-rdynamic"), self._clang)
         except SetupError:
             return None

@@ -23,6 +23,10 @@ static size_t mapped, used, sets, slots;
 static void **arguments;
 static void (*entry)(void **);
 
+// LLVM's OpenMP aborts unless it can register itself in /dev/shm, which the sandbox hides.
+int shm_open(const char *name, int flags, mode_t mode) { return open(name + (*name == '/'), flags, mode); }
+int shm_unlink(const char *name) { return unlink(name + (*name == '/')); }
+
 static void fail(const char *why) {
     fprintf(stderr, "%s\n", why);
     _exit(3);
