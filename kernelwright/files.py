@@ -5,8 +5,9 @@ from __future__ import annotations
 import fcntl
 import os
 import re
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kernelwright.errors import InputError, SetupError
@@ -16,8 +17,6 @@ MAX_TEXT_BYTES = 4 * 2**20
 
 def read_text(path: Path, what: str) -> str:
     """The text of a file as people save it: with a BOM, CRLF, UTF-16 or Windows-1252."""
-    from charset_normalizer import from_bytes
-
     try:
         with path.open("rb") as file:
             data = file.read(MAX_TEXT_BYTES + 1)
@@ -25,11 +24,32 @@ def read_text(path: Path, what: str) -> str:
         raise InputError(f"Cannot read the {what} {path}: {error.strerror}.", "Check the path.") from None
     if len(data) > MAX_TEXT_BYTES:
         raise InputError(f"The {what} {path} is over the limit of {MAX_TEXT_BYTES >> 20} MiB.", "Split it.")
-    encodings = ["utf_8", "utf_16", "utf_32", "cp1252"]
-    match = from_bytes(data, cp_isolation=encodings, threshold=10.0, preemptive_behaviour=False).best()
-    if match is None or "\0" in str(match):
+    text = _decode(data)
+    if text is None or "\0" in text:
         raise InputError(f"The {what} {path} is not text.", "Save it as UTF-8.")
-    return re.sub(r"\r\n?", "\n", str(match).removeprefix("\ufeff"))
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+
+
+def _decode(data: bytes) -> str | None:
+    if b"\0" not in data:
+        with suppress(UnicodeDecodeError):
+            return data.decode()
+    from charset_normalizer import from_bytes
+
+    encodings = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"] if b"\0" in data else ["cp1252", "latin_1"]
+    match = from_bytes(data, cp_isolation=encodings, threshold=10.0, preemptive_behaviour=False).best()
+    return None if match is None else str(match)
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader finds the old file or the new one, even if we are killed or the disk fills."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}")
+    try:
+        draft.write_text(text, encoding="utf-8", errors="replace")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def home(*parts: str) -> Path:

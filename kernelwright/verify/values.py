@@ -59,7 +59,7 @@ def _junk_like(sample: Array, count: int, rng: np.random.Generator) -> Array:
     sample = sample.reshape(-1)[:: sample.size // 65536 | 1]
     if sample.dtype.kind == "f":
         scale = float(np.abs(sample[np.isfinite(sample)]).max(initial=0)) or 1.0
-        return (scale * rng.uniform(0.1, 1, count) * rng.choice([-1, 1], count)).astype(sample.dtype)
+        return np.asarray(scale * rng.uniform(0.1, 1, count) * rng.choice([-1, 1], count), sample.dtype)
     # Zero is left in, or a mask's junk would be all ones.
     return rng.integers(0, int(sample.max(initial=1)), count, sample.dtype.type, endpoint=True)
 
