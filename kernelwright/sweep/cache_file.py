@@ -1,0 +1,184 @@
+"""Kernel Tuner's cache files: a sweep is written as one, and one is read as a warm start or a simulated device."""
+
+from __future__ import annotations
+
+import functools
+import gzip
+import json
+import math
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kernelwright.errors import InputError
+from kernelwright.kernel.knobs import Configuration, Value
+from kernelwright.kernel.results import Measurement
+from kernelwright.sweep.space import KnobValues, Space
+
+MAX_CACHE_BYTES = 256 * 2**20
+"""After decompression."""
+FORMAT = 1
+"""Of the keys that we add."""
+_FORMAT, _STATUS, _DETAIL, _VALUES = (f"kernelwright_{key}" for key in ("format", "status", "detail", "values"))
+_COMPILE_FAILED, _RUN_FAILED = "CompilationFailedConfig", "RuntimeFailedConfig"
+_STATUS_OF_ERROR = {_COMPILE_FAILED: "compile_error", _RUN_FAILED: "crash", "InvalidConfig": "invalid"}
+_GZIP_MAGIC = b"\x1f\x8b"
+_HINT = "Give a file that Kernel Tuner's `cache=` option or a kernelwright sweep wrote."
+
+
+@dataclass(frozen=True)
+class RecordedSpace:
+    """The contents of a cache file. With `space` and `measure`, it stands in for its device."""
+
+    kernel: str
+    device: str
+    knobs: dict[str, tuple[Value, ...]]
+    measurements: tuple[Measurement, ...]
+    problem_size: tuple[int | str, ...] | None = None
+
+    @functools.cached_property
+    def space(self) -> Space:
+        """The configurations that have a row."""
+        return Space.listing(self.knobs, (row.values for row in self.measurements))
+
+    def measure(self, configurations: Sequence[Configuration]) -> list[Measurement]:
+        return [
+            self._by_values.get(tuple(values.get(name) for name in self.knobs))
+            or Measurement(values, "invalid", detail="The cache file has no row for this configuration.")
+            for values in configurations
+        ]
+
+    @functools.cached_property
+    def _by_values(self) -> dict[tuple[Value | None, ...], Measurement]:
+        return {tuple(row.values[name] for name in self.knobs): row for row in self.measurements}
+
+
+def read_cache(path: Path) -> RecordedSpace:
+    """Reads a plain or gzipped file. Of one that an interrupted run left, it reads the whole rows."""
+    contents = _parse(_read(path), path)
+    if not isinstance(contents, dict) or not {"tune_params_keys", "cache"} <= contents.keys():
+        raise InputError(f"{path} is not a cache file: it lacks 'tune_params_keys' or 'cache'.", _HINT)
+    if contents.get(_FORMAT, FORMAT) != FORMAT:
+        raise InputError(
+            f"The cache file {path} has format {contents[_FORMAT]!r}; this version reads format {FORMAT}.",
+            "Upgrade kernelwright.",
+        )
+    place = "its header"
+    try:
+        listed = contents.get("tune_params", {})
+        knobs = {name: dict.fromkeys(map(_value, listed.get(name, ()))) for name in contents["tune_params_keys"]}
+        measurements = []
+        for key, row in contents["cache"].items():
+            place = f"the row '{key[:80]}'"
+            measurements.append(_measurement(row, knobs))
+            # A resumed run may have added values since the header was written.
+            for name, value in measurements[-1].values.items():
+                knobs[name][value] = None
+    except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
+        problem = f"has no {error}" if isinstance(error, KeyError) else f"is malformed ({error})"
+        raise InputError(f"Cannot use the cache file {path}: {place} {problem}.", _HINT) from None
+    size = contents.get("problem_size")
+    return RecordedSpace(
+        str(contents.get("kernel_name", "")),
+        str(contents.get("device_name", "")),
+        {name: tuple(values) for name, values in knobs.items()},
+        tuple(measurements),
+        None if size is None else tuple(size if isinstance(size, list) else [size]),
+    )
+
+
+def write_cache(
+    path: Path,
+    kernel: str,
+    device: str,
+    knobs: KnobValues,
+    measurements: Iterable[Measurement],
+    problem_size: Sequence[int | str] | None = None,
+) -> None:
+    """Gzipped if `path` ends in .gz. Kernel Tuner itself loads only a plain file that ends in .json."""
+    header = {
+        "device_name": device,
+        "kernel_name": kernel,
+        **({} if problem_size is None else {"problem_size": list(problem_size)}),
+        "tune_params_keys": list(knobs),
+        "tune_params": {name: list(values) for name, values in knobs.items()},
+        "objective": "time",
+        _FORMAT: FORMAT,
+    }
+    rows = {",".join(str(row.values[name]) for name in knobs): _row(row, knobs) for row in measurements}
+    lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(row)}" for key, row in rows.items())
+    # Kernel Tuner knows a closed file by its last three characters, and cuts them off to append.
+    data = f'{json.dumps(header)[:-1]},\n"cache": {{\n{lines}}}\n}}'.encode()
+    try:
+        path.write_bytes(gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
+    except OSError as error:
+        raise InputError(f"Cannot write the cache file {path}: {error.strerror}.", "Check the path.") from None
+
+
+def _row(measurement: Measurement, names: Iterable[str]) -> dict[str, Any]:
+    facts: dict[str, Any] = {"time": measurement.time_ms, "times": measurement.times_ms, _STATUS: measurement.status}
+    if measurement.failed:
+        error = _COMPILE_FAILED if measurement.status == _STATUS_OF_ERROR[_COMPILE_FAILED] else _RUN_FAILED
+        facts |= {"time": error, "__error__": error}
+    if measurement.detail:
+        facts[_DETAIL] = measurement.detail
+    values = {name: measurement.values[name] for name in names}
+    # A knob may be called `time`.
+    return values | facts | ({} if values.keys().isdisjoint(facts) else {_VALUES: values})
+
+
+def _measurement(row: dict[str, Any], names: Iterable[str]) -> Measurement:
+    values = {name: _value(row.get(_VALUES, row)[name]) for name in names}
+    if _STATUS in row:
+        return Measurement(values, str(row[_STATUS]), tuple(map(float, row["times"])), str(row.get(_DETAIL, "")))
+    time = row["__error__"] if "__error__" in row else row["time"]
+    if isinstance(time, int | float) and 0 <= time < 1e20 and "__error__" not in row:
+        return Measurement(values, "ok", (float(time),))
+    return Measurement(values, _STATUS_OF_ERROR.get(time, "crash"), detail=f"Kernel Tuner recorded {time}.")
+
+
+def _value(value: Any) -> Value:
+    """Kernel Tuner writes any value into the source as Python prints it."""
+    return value if isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value)) else str(value)
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_CACHE_BYTES + 1)
+        if data.startswith(_GZIP_MAGIC) and len(data) <= MAX_CACHE_BYTES:
+            data = zlib.decompressobj(wbits=31).decompress(data, MAX_CACHE_BYTES + 1)
+    except (OSError, zlib.error) as error:
+        reason = getattr(error, "strerror", "its compression is damaged")
+        raise InputError(f"Cannot read the cache file {path}: {reason}.", _HINT) from None
+    if len(data) > MAX_CACHE_BYTES:
+        raise InputError(
+            f"The cache file {path} is over the limit of {MAX_CACHE_BYTES >> 20} MiB, uncompressed.",
+            "Drop its per-launch `times`, or some rows.",
+        )
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def _parse(text: str, path: Path) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        problem = error
+    for closed in _closings(text):
+        try:
+            return json.loads(closed)
+        except (ValueError, RecursionError):
+            continue
+    raise InputError(f"The cache file {path} is not valid JSON: {problem}.", _HINT)
+
+
+def _closings(text: str) -> Iterator[str]:
+    """What an interrupted run's file would be, had it been closed after its last whole row."""
+    text = text.rstrip("\0, \t\r\n")
+    yield text + "}}"
+    yield text + "}"
+    if last_boundary := re.match(r'.*(?:\}(?=,\s*")|"cache"\s*:\s*\{)', text, re.DOTALL):
+        yield last_boundary[0] + "}}"
