@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from kernelwright.backends.arena import Arena, Placement
-from kernelwright.errors import CandidateError
+from kernelwright.errors import CandidateError, SetupError
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.signature import Signature
@@ -63,6 +63,24 @@ class OutOfBoundsError(CandidateError):
     def __init__(self, slot: int, side: str) -> None:
         super().__init__("out_of_bounds", f"It wrote {side} of argument {slot + 1}.")
         self.slot, self.side = slot, side
+
+
+class UnsupportedError(CandidateError):
+    """The backend lacks a feature. This says nothing about whether the kernel is right."""
+
+    def __init__(self, feature: str, backend: str, hint: str = "") -> None:
+        message = f"The {backend} backend does not support {feature}, so the kernel was not judged. {hint}"
+        super().__init__("unsupported", message.strip())
+        self.feature = feature
+
+
+class UnavailableError(SetupError):
+    """A backend's library or device is missing, so the language's next backend is tried."""
+
+
+def require_within(what: str, need: int, limit: int, remedy: str) -> None:
+    if need > limit:
+        raise CandidateError("resource_limit", f"It needs {need:,} {what}; the limit is {limit:,}. {remedy}")
 
 
 class Worker(Protocol):

@@ -36,6 +36,9 @@ def derive_script(signature: Signature, dimensions: int = 1, elements: int = MOS
     doubts = [f"the element type of '{p.name}'" for p in arrays if p.dtype is None]
     doubts += [f"the fields of '{p.name}'" for p in signature.parameters if p.dtype is not None and p.dtype.names]
     doubts += [f"which values the indices in '{p.name}' may take" for p in arrays if _holds_indices(p)]
+    doubts += [f"the contents of the __constant__ '{p.name}'" for p in signature.constants]
+    if signature.on_device and len(sizes) > 1:
+        doubts.append("the problem size")
     if unshaped and len(sizes) != 1:
         names, lengths = (", ".join(f"'{p.name}'" for p in group) for group in (unshaped, sizes))
         doubts.append(f"how the sizes of {names} follow from {lengths}" if sizes else f"the length of {names}")
@@ -52,12 +55,18 @@ def derive_script(signature: Signature, dimensions: int = 1, elements: int = MOS
             is_output = has_const and not parameter.is_const and bool(_OUTPUT.fullmatch(parameter.name))
             lines.append(f"{_variable(parameter)} = {_contents(parameter, shape, is_output)}")
     lines.append(f"input = [{', '.join(map(_variable, signature.parameters))}]")
+    if signature.on_device:
+        axes = [_variable(p) for p in sizes[:3]] if len(sizes) > 1 else [length] * dimensions
+        lines.append(f"problem_size = {', '.join(axes)}")
+    if signature.constants:
+        entries = [f'"{p.name}": {_contents(p, _shape(p, "1", 1), False)}' for p in signature.constants]
+        lines.append(f"constants = {{{', '.join(entries)}}}")
     return "\n".join(lines) + "\n", doubts
 
 
 def _variable(parameter: Parameter) -> str:
     taken = keyword.iskeyword(parameter.name) or parameter.name in (
-        *("np", "rng", "dim", "input", "input_data", "expected", "problem_size", "hard_values"),
+        *("np", "rng", "dim", "input", "input_data", "expected", "problem_size", "hard_values", "constants"),
     )
     return parameter.name + "_" * taken
 
@@ -75,6 +84,7 @@ def _shape(parameter: Parameter, length: str, dimensions: int) -> str:
     if parameter.is_reference:
         return "1"
     extents = [str(extent or length) for extent in parameter.extents or (None,) * dimensions]
+    extents += [str(parameter.lanes)] * (parameter.lanes > 1)
     return extents[0] if len(extents) == 1 else f"({', '.join(extents)})"
 
 

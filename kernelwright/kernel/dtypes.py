@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
@@ -26,6 +27,11 @@ _NAMED: dict[str, Any] = {
     **dict.fromkeys(["ssize_t", "ptrdiff_t", "intptr_t", "intmax_t", "off_t"], np.int64),
     **{f"{sign}int{bits}_t": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)},
 }
+_DEVICE_ELEMENTS = {
+    **{"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "long": "i8"},
+    **{"ulong": "u8", "longlong": "i8", "ulonglong": "u8", "half": "f2", "__half": "f2", "float": "f4", "double": "f8"},
+}
+_DEVICE_TYPE = re.compile(rf"({'|'.join(_DEVICE_ELEMENTS)})(1|2|3|4|8|16)?")
 
 
 def builtin_dtype(words: list[str]) -> DType | None:
@@ -42,6 +48,18 @@ def builtin_dtype(words: list[str]) -> DType | None:
         size = 1 if "char" in words else 2 if "short" in words else 8 if "long" in words else 4
         return np.dtype(f"{'u' if 'unsigned' in words else 'i'}{size}")
     return None
+
+
+def device_dtype(name: str, language: str) -> DType | None:
+    """The dtype of a type that CUDA or OpenCL adds. A vector such as `float4` is a struct of its lanes."""
+    spelled = _DEVICE_TYPE.fullmatch(name)
+    if language not in ("cuda", "opencl") or not spelled:
+        return None
+    element, lanes = np.dtype(_DEVICE_ELEMENTS[spelled[1]]), int(spelled[2] or 0)
+    if language == "opencl" and lanes == 3:
+        lanes = 4  # it is stored as four
+    names = "xyzw"[:lanes] if lanes <= 4 else [f"s{lane:x}" for lane in range(lanes)]
+    return np.dtype([(lane, element) for lane in names]) if lanes else element
 
 
 def same_layout(one: DType, other: DType) -> bool:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from kernelwright.errors import KnobError, suggest
-from kernelwright.kernel.source import Source, line_directive, without_comments
+from kernelwright.kernel.geometry import DEFAULT_BLOCK, MACROS
+from kernelwright.kernel.source import DEVICE_LANGUAGES, Source, line_directive, without_comments
 
 Value: TypeAlias = int | float | str
 Configuration: TypeAlias = dict[str, Value]
@@ -55,9 +56,18 @@ def resolve_knobs(source: Source, requested: Mapping[str, Sequence[Value]]) -> t
     defined = {d.name: _value_of(d, source.text) for d in _definitions(source.text) if d.end > d.start}
     used = set(re.findall(r"\b[A-Za-z_]\w*", without_comments(source.text, strings_too=True)))
     knobs = {name: Knob(name, default, (default,)) for name, default in declared.items()}
+    launch_macros = MACROS if source.language in DEVICE_LANGUAGES else ()
+    for name, size in DEFAULT_BLOCK.items() if launch_macros else ():
+        if name in requested and name not in used:
+            defined[name] = size
+        elif name in used and name not in defined and name not in requested:
+            knobs[name] = Knob(name, size, (size,))
     for name, values in requested.items():
-        if name not in used:
-            hint = suggest(name, defined) or f"Declare it there: #ifndef {name} / #define {name} VALUE / #endif."
+        if name not in used and name not in launch_macros:
+            hint = (
+                suggest(name, [*defined, *launch_macros])
+                or f"Declare it there: #ifndef {name} / #define {name} VALUE / #endif."
+            )
             raise KnobError(f"Unknown knob '{name}': {source.path} has no such macro.", hint)
         if not values:
             raise KnobError(f"The knob {name} has no values.", "List at least one.")

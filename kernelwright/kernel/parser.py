@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from kernelwright.errors import SourceError, suggest
 from kernelwright.kernel.declarations import Declared, TypeTable, join_complex_types
-from kernelwright.kernel.signature import RETURNED, Parameter, Signature
+from kernelwright.kernel.device_syntax import ENTRY_MARK
+from kernelwright.kernel.signature import RETURNED, LocalArgument, Parameter, Signature
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.syntax import inner_declarator, parse, text_of, walk, without_directives
 
@@ -41,11 +42,18 @@ class _Function:
 def parse_signature(source: Source, name: str | None = None) -> Signature:
     """The signature of `name`, or of the file's one entry point. Macros must be expanded already."""
     text = join_complex_types(_NO_BEARING_ON_TYPES.sub(" ", without_directives(source.text)))
+    on_device = source.language in ENTRY_MARK
+    if on_device:
+        # With nothing but ASCII, a node's offsets are the text's, where its CUDA or OpenCL qualifiers still stand.
+        text = re.sub(r"\b__align__\b", "alignas", text.encode("ascii", "replace").decode())
     root = parse(text, source.language)
-    function = _choose(_functions(root), name, source.path)
-    types = TypeTable(root)
+    functions = _functions(root)
+    plain_name, template_arguments = _split_template(name) if on_device and name else (name, None)
+    function = _choose(_entry_points(functions, text, source) if on_device else functions, plain_name, source.path)
+    types = TypeTable(root, source.language)
+    full_name = _instantiate(function, template_arguments, types, source.path) if on_device else function.name
     listed = function.declarator.child_by_field_name("parameters")
-    parameters = []
+    parameters, local_arguments = [], []
     for position, node in enumerate(listed.named_children if listed else [], 1):
         if text_of(node) == "void":
             continue
@@ -55,7 +63,16 @@ def parse_signature(source: Source, name: str | None = None) -> Signature:
                 "Wrap the kernel in a function that takes plain arrays and scalars.",
             )
         declared = types.declared(node, node.child_by_field_name("declarator"))
-        parameters.append(_parameter(declared, declared.name or f"argument_{position}", source.path))
+        parameter = _parameter(declared, declared.name or f"argument_{position}", source.path)
+        words = set(re.findall(r"[a-z]\w*", _with_qualifiers(node, text))) if source.language == "opencl" else set()
+        if "local" in words:
+            size = declared.dtype.itemsize if declared.dtype is not None else 1
+            local_arguments.append(LocalArgument(parameter.name, position - 1, size))
+        else:
+            parameters.append(replace(parameter, is_const=True) if "constant" in words else parameter)
+    if on_device:
+        constants = _constants(root, text, types, _reachable_words(function, functions), source.path)
+        return Signature(full_name, tuple(parameters), None, True, constants, tuple(local_arguments))
     return Signature(function.name, tuple(parameters), _returned(function, types, source.path))
 
 
@@ -67,14 +84,89 @@ def _functions(root: Node) -> list[_Function]:
             declarator = inner_declarator(declarator)
         if declarator is None:
             continue
-        names = [text_of(declarator.child_by_field_name("declarator"))]
-        outer = node
-        while outer.parent is not None:
-            outer = outer.parent
-            if outer.type == "namespace_definition" and (namespace := outer.child_by_field_name("name")):
-                names.insert(0, text_of(namespace))
-        found.append(_Function("::".join(names), node, declarator))
+        found.append(
+            _Function(_qualified(text_of(declarator.child_by_field_name("declarator")), node), node, declarator)
+        )
     return found
+
+
+def _qualified(name: str, node: Node) -> str:
+    while node.parent is not None:
+        node = node.parent
+        if node.type == "namespace_definition" and (namespace := node.child_by_field_name("name")):
+            name = f"{text_of(namespace)}::{name}"
+    return name
+
+
+def _with_qualifiers(node: Node, text: str, end: Node | None = None) -> str:
+    """A declaration's text, with the CUDA or OpenCL words before it that the grammar never saw."""
+    start = max(text.rfind(mark, 0, node.start_byte) for mark in ";{}" + "(," * ("parameter" in node.type)) + 1
+    return text[start : (end or node).end_byte]
+
+
+def _entry_points(functions: list[_Function], text: str, source: Source) -> list[_Function]:
+    mark = ENTRY_MARK[source.language]
+    found = [f for f in functions if mark.search(_with_qualifiers(f.definition, text, f.declarator))]
+    if not found:
+        keyword = "__global__" if source.language == "cuda" else "__kernel"
+        raise SourceError(f"{source.path} defines no {keyword} function.", "Check its syntax, and mark the kernel.")
+    return found
+
+
+def _split_template(name: str) -> tuple[str, list[str] | None]:
+    plain, bracket, rest = name.partition("<")
+    arguments = re.findall(r"(?:[^,<(]|<[^>]*>|\([^)]*\))+", rest.strip().removesuffix(">"))
+    return plain.strip(), [argument.strip() for argument in arguments] if bracket else None
+
+
+def _instantiate(function: _Function, given: list[str] | None, types: TypeTable, path: str) -> str:
+    """Binds a template's type parameters. Returns the name by which C++ knows the kernel."""
+    template = function.definition.parent
+    listed = template.child_by_field_name("parameters") if template else None
+    if listed is None:
+        if given is not None:
+            raise SourceError(f"{path}: {function.name} is not a template.", f"Name it '{function.name}'.")
+        return function.name
+    given = given or []
+    for position, node in enumerate(listed.named_children):
+        declaration, _, default = text_of(node).partition("=")
+        argument = given[position] if position < len(given) else default.strip()
+        if not argument or len(given) > listed.named_child_count:
+            raise SourceError(
+                f"{path}: {function.name} is a template of {text_of(listed)}, but got {len(given)} arguments.",
+                f"Name an instance, as in --kernel '{function.name}<float, 4>'.",
+            )
+        if "type_parameter" in node.type:
+            types.alias(declaration.split()[-1], argument)
+    return f"{function.name}<{', '.join(given)}>"
+
+
+def _reachable_words(entry: _Function, functions: list[_Function]) -> set[str]:
+    words = entry.mentions()
+    while more := {word for f in functions if f.short_name in words for word in f.mentions()} - words:
+        words |= more
+    return words
+
+
+def _constants(root: Node, text: str, types: TypeTable, used: set[str], path: str) -> tuple[Parameter, ...]:
+    """The `__constant__` variables that the kernel reads, and that have no initialiser."""
+    found = []
+    for node in walk(root, skip=("compound_statement", "field_declaration_list")):
+        if node.type != "declaration" or "__constant__" not in _with_qualifiers(node, text):
+            continue
+        for declarator in node.children_by_field_name("declarator"):
+            declared = types.declared(node, declarator)
+            if declarator.type == "init_declarator" or declared.name not in used:
+                continue
+            if declared.pointers or not all(isinstance(extent, int) for extent in declared.extents):
+                raise SourceError(
+                    f"{path}: cannot tell the size of the __constant__ '{declared.name}'.",
+                    "Declare it as numbers, with a size made of literals and macros.",
+                )
+            name = _qualified(declared.name, node)
+            as_array = _parameter(replace(declared, pointers=1, extents=()), name, path)
+            found.append(replace(as_array, is_const=True, extents=declared.extents))
+    return tuple(sorted(found, key=lambda parameter: parameter.name))
 
 
 def _choose(functions: list[_Function], name: str | None, path: str) -> _Function:
@@ -107,8 +199,11 @@ def _parameter(declared: Declared, name: str, path: str) -> Parameter:
         )
     is_array = depth == 1 or (declared.is_reference and not declared.is_const)
     is_reference = declared.is_reference and is_array and not depth
+    dtype, lanes = declared.dtype, 1
+    if declared.is_vector and dtype is not None:
+        dtype, lanes = dtype[0] if is_array else dtype, len(dtype)
     return Parameter(
-        name, declared.type_name, declared.dtype, is_array, declared.is_const, declared.extents, is_reference
+        name, declared.type_name, dtype, is_array, declared.is_const, declared.extents, is_reference, lanes
     )
 
 

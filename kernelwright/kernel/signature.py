@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from kernelwright.errors import ScriptError
+from kernelwright.errors import ScriptError, suggest
 from kernelwright.kernel.dtypes import Array, DType, fields, same_layout
 
 RETURNED = "return value"
@@ -25,6 +26,8 @@ class Parameter:
     extents: tuple[int | str | None, ...] = ()
     """Declared sizes, as in `a[n][64]`: a number, an expression's text, or None if not given."""
     is_reference: bool = False
+    lanes: int = 1
+    """An array of vectors, such as `float4 *`, is passed as an array of their lanes."""
 
     def __str__(self) -> str:
         marker = "&" if self.is_reference else "*" if self.is_array else ""
@@ -36,40 +39,100 @@ class Parameter:
         return self.is_array == other.is_array and same_layout(self.dtype, other.dtype)
 
 
+PROBLEM_SIZE = Parameter("problem_size", "problem_size", np.dtype([(axis, np.int64) for axis in "xyz"]), False)
+
+
+@dataclass(frozen=True)
+class LocalArgument:
+    """An OpenCL `__local` pointer. It carries no data, so it has no slot."""
+
+    name: str
+    position: int
+    element_bytes: int
+
+
 @dataclass(frozen=True)
 class Signature:
     name: str
     parameters: tuple[Parameter, ...]
     returns: Parameter | None = None
     """A returned value is treated as one more output: an array of one element, in last place."""
+    on_device: bool = False
+    """A CUDA or OpenCL kernel. Its slots are its parameters, its constants, and last PROBLEM_SIZE."""
+    constants: tuple[Parameter, ...] = ()
+    """The `__constant__` variables that it reads and a script fills. Each is an array, even of one element."""
+    local_arguments: tuple[LocalArgument, ...] = ()
 
     def __str__(self) -> str:
         returned = self.returns.type_name if self.returns else "void"
-        return f"{returned} {self.name}({', '.join(map(str, self.parameters))})"
+        return f"{returned} {self.name}({', '.join(map(str, self.parameters))})" + "".join(
+            f", with __constant__ {p.type_name} {p.name}{''.join(f'[{n}]' for n in p.extents)}" for p in self.constants
+        )
 
     @property
     def slots(self) -> tuple[Parameter, ...]:
+        if self.on_device:
+            return (*self.parameters, *self.constants, PROBLEM_SIZE)
         return (*self.parameters, self.returns) if self.returns else self.parameters
 
     def takes_same_as(self, other: Signature) -> bool:
+        if [(p.name, p.extents) for p in self.constants] != [(p.name, p.extents) for p in other.constants]:
+            return False
         return (len(self.parameters), len(self.slots)) == (len(other.parameters), len(other.slots)) and all(
             ours.takes_same_as(theirs) for ours, theirs in zip(self.slots, other.slots, strict=True)
         )
 
-    def bind(self, arguments: Sequence[Array]) -> list[Array]:
+    def bind(
+        self, arguments: Sequence[Array], problem_size: Sequence[int] = (), constants: Mapping[str, Array] | None = None
+    ) -> list[Array]:
         """One array per slot, of exactly the slot's type. Scalars have no dimensions."""
         if len(arguments) != len(self.parameters):
             missing = ", ".join(f"'{p.name}'" for p in self.parameters[len(arguments) :])
             raise ScriptError(
                 f"`input` has {len(arguments)} arguments, but the kernel takes {len(self.parameters)}"
                 + (f": there is none for {missing}." if missing else "."),
-                f"Match the signature: {self}",
+                f"Match the signature: {self}"
+                + "".join(
+                    f"\nLeave out the __local '{local.name}': the macro local_bytes_{local.name} gives its size."
+                    for local in self.local_arguments
+                ),
             )
         bound = [
             _bind_array(parameter, argument) if parameter.is_array else _bind_scalar(parameter, argument)
             for parameter, argument in zip(self.parameters, arguments, strict=True)
         ]
+        if self.on_device:
+            size = (*(problem_size or [self._longest_output(bound)]), 1, 1)[:3]
+            return [*bound, *self._bind_constants(constants or {}), np.array(size, PROBLEM_SIZE.dtype)]
         return [*bound, np.zeros(1, self.returns.dtype)] if self.returns else bound
+
+    def _longest_output(self, bound: Sequence[Array]) -> int:
+        pairs = zip(self.parameters, bound, strict=True)
+        return max((array.size // p.lanes for p, array in pairs if p.is_array and not p.is_const), default=1)
+
+    def _bind_constants(self, given: Mapping[str, Array]) -> list[Array]:
+        names = [p.name for p in self.constants]
+        for name in given.keys() - names:
+            raise ScriptError(
+                f"`constants` has '{name}', but the kernel reads no such __constant__.", suggest(name, names)
+            )
+        bound = []
+        for parameter in self.constants:
+            if parameter.name not in given:
+                raise ScriptError(
+                    f"The kernel reads the __constant__ '{parameter.name}', but the script gives it no value.",
+                    f'Set `constants = {{"{parameter.name}": array}}`.',
+                )
+            value = given[parameter.name]
+            if not value.ndim and not parameter.extents:
+                value = _bind_scalar(parameter, value)
+            values = _bind_array(parameter, np.atleast_1d(value)).reshape(-1)
+            room = parameter.lanes * math.prod(extent for extent in parameter.extents if isinstance(extent, int))
+            if values.size > room:
+                raise ScriptError(f"The __constant__ '{parameter.name}' holds {room} values, but got {values.size}.")
+            bound.append(np.zeros(room, parameter.dtype))
+            bound[-1][: values.size] = values
+        return bound
 
 
 def _bind_array(parameter: Parameter, argument: Array) -> Array:
@@ -82,8 +145,18 @@ def _bind_array(parameter: Parameter, argument: Array) -> Array:
     argument = np.atleast_1d(argument)
     if wanted is None or (parameter.type_name == "char" and argument.dtype.char in "bB"):
         return argument
+    if parameter.lanes > 1 and same_layout(np.dtype([("", wanted)] * parameter.lanes), argument.dtype):
+        argument = argument[..., np.newaxis].view(wanted)
     if not same_layout(wanted, argument.dtype):
         raise _wrong_type(parameter, wanted, argument)
+    if parameter.lanes > 1:
+        if argument.size % parameter.lanes:
+            raise ScriptError(
+                f"The parameter '{parameter.name}' ({parameter}) got {argument.size} numbers, which is not a whole "
+                f"number of vectors of {parameter.lanes}.",
+                f"Give the array a last axis of {parameter.lanes}.",
+            )
+        return argument
     numbers = [extent for extent in parameter.extents if isinstance(extent, int)]
     is_fixed = argument.ndim == len(numbers) == len(parameter.extents)
     if is_fixed and argument.shape[1:] != tuple(numbers[1:]):
@@ -98,6 +171,8 @@ def _bind_scalar(parameter: Parameter, argument: Array) -> Array:
     wanted = parameter.dtype
     assert wanted is not None
     if wanted.names:
+        if parameter.lanes > 1 and argument.shape == (parameter.lanes,) and argument.dtype == wanted[0]:
+            return argument.view(wanted).reshape(())
         if argument.size != 1 or not same_layout(wanted, argument.dtype):
             raise _wrong_type(parameter, wanted, argument)
         return argument.view(wanted).reshape(())
@@ -124,6 +199,8 @@ def _wrong_type(parameter: Parameter, wanted: DType, argument: Array) -> ScriptE
     hint = f"Convert it with np.{wanted}(...) or .astype(np.{wanted})."
     if wanted.names:
         hint = f"Create it with np.dtype({_field_list(wanted)}, align={wanted.isalignedstruct})."
+        if not wanted.isalignedstruct and wanted.itemsize > sum(field.itemsize for _, field, _ in fields(wanted)):
+            hint = f"Create it with np.dtype({wanted})."
     return ScriptError(
         f"The parameter '{parameter.name}' ({parameter}) needs {_describe(wanted)}, "
         f"but got {_describe(argument.dtype)}.",

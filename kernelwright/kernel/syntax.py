@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from kernelwright.kernel.device_syntax import as_plain_c
 from kernelwright.kernel.source import without_comments
 
 if TYPE_CHECKING:
@@ -15,11 +16,11 @@ if TYPE_CHECKING:
 def parse(text: str, language: str) -> Node:
     from tree_sitter import Language, Parser
 
-    if language == "c":
+    if language in ("c", "opencl"):
         from tree_sitter_c import language as grammar
     else:
         from tree_sitter_cpp import language as grammar
-    return Parser(Language(grammar())).parse(text.encode()).root_node
+    return Parser(Language(grammar())).parse(as_plain_c(text, language).encode()).root_node
 
 
 def without_directives(text: str) -> str:

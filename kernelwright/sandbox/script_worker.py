@@ -63,7 +63,10 @@ def run(request: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
         raise TypeError("`expected` must be a list with one entry per argument, and None for inputs")
     if any(value is None for value in arguments):
         raise TypeError("`input` holds None where an array or a number is needed")
-    arrays = [None if value is None else as_array(value) for value in (*arguments, *(expected or ()))]
+    constants = scope.get("constants")
+    constants = constants if isinstance(constants, dict) and request["on_device"] else {}
+    values = (*arguments, *map(as_array, constants.values()), *(expected or ()))
+    arrays = [None if value is None else as_array(value) for value in values]
     for position, value in enumerate(arguments):
         if isinstance(value, np.ndarray) and value.ndim:
             for other in arguments[:position]:
@@ -73,11 +76,25 @@ def run(request: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
         "sizes": sizes,
         "nominal_sizes": nominal_sizes,
         "arguments": len(arguments),
+        "constants": [str(name) for name in constants],
+        "problem_size": problem_size_in(scope) if request["on_device"] else [],
         "hard_values": bool(scope.get("hard_values", True)),
         "arrays": [None if a is None else [np.lib.format.dtype_to_descr(a.dtype), a.shape] for a in arrays],
     }
     scope.clear()
     return header, [array for array in arrays if array is not None]
+
+
+def problem_size_in(scope: dict[str, Any]) -> list[int]:
+    for name in ("grid_div_x", "grid_div_y", "grid_div_z"):
+        if name in scope:
+            raise ValueError(f"{name} belongs in the kernel's source, as in `#define {name} (block_size_x * TILE)`")
+    if scope.get("problem_size") is None:
+        return []
+    size = np.atleast_1d(scope["problem_size"])
+    if size.dtype.kind not in "iu" or size.ndim > 1 or not 1 <= size.size <= 3 or (size < 0).any():
+        raise TypeError("`problem_size` must be a whole number, or a tuple of up to three: (x, y, z)")
+    return [int(extent) for extent in size]
 
 
 def as_array(value: Any) -> Any:

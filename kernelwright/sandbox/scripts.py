@@ -31,6 +31,9 @@ class ScriptOutput:
     """What each call of `dim` returned."""
     nominal_sizes: tuple[int, ...]
     hard_values: bool
+    problem_size: tuple[int, ...]
+    """Empty if the script gives none."""
+    constants: dict[str, Array]
 
 
 class ScriptRunner:
@@ -41,10 +44,17 @@ class ScriptRunner:
         self._name = test.path or test.name
         self._job: Job | None = self._start()
 
-    def run(self, seed: int, choices: Sequence[tuple[str, float]] = (), script: str | None = None) -> ScriptOutput:
-        """With no `choices`, `dim` gives the nominal sizes. `script` stands in for the test's own."""
+    def run(
+        self, seed: int, choices: Sequence[tuple[str, float]] = (), script: str | None = None, on_device: bool = False
+    ) -> ScriptOutput:
+        """With no `choices`, `dim` gives the nominal sizes. `script` stands in for the test's own.
+
+        Only `on_device` do the names `problem_size` and `constants` mean anything.
+        """
         job = self._job = self._job or self._start()
+        request: dict[str, object]
         request = {"script": script or self._test.script, "name": self._name, "seed": seed, "choices": choices}
+        request["on_device"] = on_device
         try:
             job.forget_output()
             job.resume()
@@ -93,7 +103,11 @@ class ScriptRunner:
             count = int(header["arguments"])
             arguments = [array for array in arrays[:count] if array is not None]
             sizes, nominal_sizes = (tuple(map(int, header[key])) for key in ("sizes", "nominal_sizes"))
-            return ScriptOutput(arguments, arrays[count:], sizes, nominal_sizes, bool(header["hard_values"]))
+            names = list(map(str, header["constants"]))
+            constants = {name: a for name, a in zip(names, arrays[count:], strict=False) if a is not None}
+            problem_size = tuple(int(np.int64(extent)) for extent in header["problem_size"][:3])
+            expected, hard_values = arrays[count + len(names) :], bool(header["hard_values"])
+            return ScriptOutput(arguments, expected, sizes, nominal_sizes, hard_values, problem_size, constants)
         except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
             raise CandidateError("crash", "It garbled the worker's reply.") from None
 

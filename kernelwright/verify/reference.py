@@ -101,9 +101,10 @@ class Reference:
         return int.from_bytes(hashlib.sha256(repr((self.seed, purpose)).encode()).digest()[:7], "little")
 
     def _inputs(self, shape: Shape, index: int) -> tuple[list[Array], ScriptOutput]:
-        output = self._runner.run(self._seed_for(shape.name, index), shape.choices)
+        signature = self.original.kernel.signature
+        output = self._runner.run(self._seed_for(shape.name, index), shape.choices, on_device=signature.on_device)
         try:
-            return self.original.kernel.signature.bind(output.arguments), output
+            return signature.bind(output.arguments, output.problem_size, output.constants), output
         except ScriptError as error:
             raise ScriptError(f"{self._name}: {error.message}", error.hint) from None
 

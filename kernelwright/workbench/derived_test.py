@@ -44,7 +44,8 @@ def _grown(original: Original, runner: ScriptRunner, dimensions: int) -> Test:
     signature, elements = original.kernel.signature, _FIRST_ELEMENTS
     while True:
         script = derive_script(signature, dimensions, elements)[0]
-        inputs = signature.bind(runner.run(seed=0, script=script).arguments)
+        output = runner.run(seed=0, script=script, on_device=signature.on_device)
+        inputs = signature.bind(output.arguments, output.problem_size)
         seconds = original.answer(inputs, _TRIAL_SECONDS)[1]
         if seconds >= _LONG_ENOUGH_SECONDS or elements >= MOST_ELEMENTS:
             return Test("signature", script, "signature")

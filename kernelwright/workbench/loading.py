@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from kernelwright.backends import BACKENDS
+from kernelwright.backends import open_backend
 from kernelwright.backends.base import Backend, BuildSettings
 from kernelwright.errors import CandidateError, KnobError, SourceError
 from kernelwright.files import read_text
@@ -24,7 +24,7 @@ def read_test(path: Path) -> Test:
 
 def load_original(problem: Problem) -> tuple[Kernel, Backend]:
     source = read_source(problem.source)
-    backend = BACKENDS[source.language](
+    backend = open_backend(
         BuildSettings(source.language, problem.limits, problem.flags, problem.backend, problem.device)
     )
     try:
