@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
 import os
 import shutil
 import subprocess
+import sys
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -43,12 +45,24 @@ class Policy:
     readable: Sequence[Path] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
     fixed_addresses: bool = False
+    devices: Sequence[Path] = ()
+    """A GPU's files. With any, the job may also do the few things without which its driver does not start."""
 
 
 def software_under(prefix: Path) -> list[Path]:
     """The parts of an installation prefix that hold software. A prefix may be someone's home."""
     parts = ("bin", "lib", "lib32", "lib64", "libexec", "include", "pyvenv.cfg")
     return [path for path in (*(prefix / part for part in parts), *prefix.glob("*-linux-gnu")) if path.exists()]
+
+
+def python_policy(limits: Limits, packages: Sequence[str]) -> Policy:
+    """For this interpreter, with the folders that hold `packages`."""
+    origins = [spec.origin for spec in map(importlib.util.find_spec, packages) if spec and spec.origin]
+    folders = list(dict.fromkeys(Path(origin).parent.parent for origin in origins))
+    prefixes = {Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve().parent.parent}
+    environment = {"PYTHONPATH": ":".join(map(str, folders)), "PYTHONUTF8": "1", "PYTHONHASHSEED": "0"}
+    environment["OPENBLAS_NUM_THREADS"] = "1"
+    return Policy(limits, [*folders, *(path for prefix in prefixes for path in software_under(prefix))], environment)
 
 
 def warden() -> Path:
@@ -73,13 +87,18 @@ def confined_command(command: Sequence[str | Path], policy: Policy, scratch: Pat
     tool, kind = warden(), confinement()
     readable = [*_system_paths(), *map(str, policy.readable)]
     options = ["-f", str(policy.limits.scratch_mb * MIB)]
-    options += ["-s"] * _kernel_support()[1] + ["-a"] * policy.fixed_addresses
+    options += ["-s"] * _kernel_support()[1] + ["-a"] * policy.fixed_addresses + ["-g"] * bool(policy.devices)
+    devices = list(map(str, policy.devices))
     outer: list[str] = []
     if kind == "landlock":
         options += ["-l", "-w", str(scratch), "-w", "/dev/null"]
         options += [word for path in (*readable, *_PROCESS_FILES) for word in ("-r", path)]
+        # CUDA's driver names its threads through /proc, and gives up if it cannot.
+        options += [word for path in devices + ["/proc/self/task"] * bool(devices) for word in ("-w", path)]
     elif kind == "bubblewrap":
-        outer = _bubblewrap([*readable, str(tool)], "--bind", str(scratch), str(scratch), "--chdir", str(scratch))
+        mounts = ["--bind", str(scratch), str(scratch), "--chdir", str(scratch)]
+        mounts += [word for path in devices for word in ("--dev-bind", path, path)]
+        outer = _bubblewrap([*readable, str(tool)], *mounts, writable_proc=bool(devices))
     return [*outer, str(tool), "confine", *options, "--", *map(str, command)]
 
 
@@ -107,10 +126,10 @@ def _kernel_support() -> tuple[bool, bool]:
     return int(landlock) > 0, int(seccomp) > 0
 
 
-def _bubblewrap(readable: Sequence[str], *more: str) -> list[str]:
+def _bubblewrap(readable: Sequence[str], *more: str, writable_proc: bool = False) -> list[str]:
     mounts = [word for path in dict.fromkeys(readable) for word in ("--ro-bind-try", path, path)]
     isolation = ["--unshare-all", "--die-with-parent", "--proc", "/proc", "--dev", "/dev"]
-    read_only = [word for path in ("/proc", "/dev", "/") for word in ("--remount-ro", path)]
+    read_only = [word for path in ["/proc"] * (not writable_proc) + ["/dev", "/"] for word in ("--remount-ro", path)]
     return [shutil.which("bwrap") or "bwrap", *isolation, *mounts, *more, *read_only]
 
 

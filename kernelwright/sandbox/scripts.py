@@ -6,7 +6,7 @@ import json
 import math
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from kernelwright.errors import CandidateError, ScriptError
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.test import Test
 from kernelwright.sandbox.job import Job
-from kernelwright.sandbox.policy import MIB, Limits, Policy, software_under
+from kernelwright.sandbox.policy import MIB, Limits, python_policy
 
 SCRIPT_SECONDS = 60.0
 _MAX_HEADER_BYTES = MIB
@@ -78,12 +78,8 @@ class ScriptRunner:
             self._job = None
 
     def _start(self) -> Job:
-        packages = Path(np.__file__).parent.parent
-        prefixes = {Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve().parent.parent}
-        readable = [_WORKER, packages, *(path for prefix in prefixes for path in software_under(prefix))]
-        environment = {"PYTHONPATH": str(packages), "PYTHONUTF8": "1", "OPENBLAS_NUM_THREADS": "1"}
-        environment["PYTHONHASHSEED"] = "0"
-        job = Job([sys.executable, "-SPB", _WORKER], Policy(self._limits, readable, environment))
+        python = python_policy(self._limits, ["numpy"])
+        job = Job([sys.executable, "-SPB", _WORKER], replace(python, readable=[_WORKER, *python.readable]))
         job.widen_replies()
         return job
 

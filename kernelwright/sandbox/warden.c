@@ -6,6 +6,7 @@
 //   warden confine OPTION... -- PROGRAM...
 //       -r PATH  readable     -w PATH  writable     -f BYTES  largest file
 //       -l       Landlock     -s       seccomp      -a        no address randomisation
+//       -g       what a GPU's driver needs: unconnected local sockets, and anonymous files
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
@@ -23,6 +24,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -54,7 +56,7 @@ static void allow_path(int ruleset, const char *path, uint64_t access) {
     if (!S_ISDIR(status.st_mode)) rule.access &= EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE | IOCTL_DEV;
     if (syscall(ADD_RULE, ruleset, 1, &rule, 0)) fail(path);
     // A rule on /proc/self holds only while the folder stays open.
-    if (strcmp(path, "/proc/self")) close(rule.fd);
+    if (strncmp(path, "/proc/self", strlen("/proc/self"))) close(rule.fd);
 }
 
 static void restrict_files(char **options) {
@@ -73,7 +75,7 @@ static void restrict_files(char **options) {
 
 static const int DENIED[] = {
     // The network.
-    SYS_socket, SYS_socketpair,
+    SYS_socket, SYS_socketpair, SYS_connect, SYS_accept, SYS_accept4,
     // Leaving the process group, by which the job is stopped and killed; or waking itself from a stop.
     SYS_setsid, SYS_setpgid, SYS_timer_create,
     // Other processes.
@@ -81,7 +83,7 @@ static const int DENIED[] = {
     SYS_rt_tgsigqueueinfo, SYS_setpriority, SYS_sched_setscheduler, SYS_sched_setparam, SYS_sched_setattr,
     SYS_ioprio_set, SYS_perf_event_open, SYS_migrate_pages, SYS_move_pages,
     // Changes to files that Landlock does not cover.
-    SYS_fchmod, SYS_fchmodat, SYS_fchown, SYS_fchownat, SYS_utimensat, SYS_truncate, SYS_fallocate,
+    SYS_fchmod, SYS_fchmodat, SYS_fchown, SYS_fchownat, SYS_utimensat, SYS_truncate,
     SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr,
 #ifdef SYS_chmod
     SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat,
@@ -114,7 +116,20 @@ static void decide_by_argument(int call, int argument, int one, int other, uint3
     answer(if_so);
 }
 
-static int restrict_calls(void) {
+// A socket that can reach nobody without `connect` or `accept`, which stay denied. A datagram one could.
+static void allow_local_sockets(int call) {
+    skip(call, 0, 8);
+    load(offsetof(struct seccomp_data, args[0]));
+    skip(AF_UNIX, 0, 4);
+    load(offsetof(struct seccomp_data, args[1]));
+    emit(BPF_ALU | BPF_AND | BPF_K, 0xf, 0, 0);
+    skip(SOCK_STREAM, 2, 0);
+    skip(SOCK_SEQPACKET, 1, 0);
+    answer(SECCOMP_RET_ERRNO | EPERM);
+    answer(SECCOMP_RET_ALLOW);
+}
+
+static int restrict_calls(int for_gpu) {
     const uint32_t allow = SECCOMP_RET_ALLOW, deny = SECCOMP_RET_ERRNO | EPERM;
     load(offsetof(struct seccomp_data, arch));
     skip(ARCHITECTURE, 1, 0);
@@ -124,6 +139,15 @@ static int restrict_calls(void) {
     skip(FACCESSAT2, 2, 0);
     emit(BPF_JMP | BPF_JGE, FIRST_RECENT_CALL, 0, 1);
     answer(SECCOMP_RET_ERRNO | ENOSYS);
+    // It would take disk space at once. Told that it is unsupported, libc writes the file instead.
+    skip(SYS_fallocate, 0, 1);
+    answer(SECCOMP_RET_ERRNO | EOPNOTSUPP);
+    if (for_gpu) {
+        allow_local_sockets(SYS_socket);
+        allow_local_sockets(SYS_socketpair);
+        skip(SYS_memfd_create, 0, 1);
+        answer(allow);
+    }
     for (size_t i = 0; i < sizeof DENIED / sizeof *DENIED; i++) {
         skip(DENIED[i], 0, 1);
         answer(deny);
@@ -146,11 +170,12 @@ static void drop_capabilities(void) {
 static void limit(int resource, rlim_t most) { setrlimit(resource, &(struct rlimit){most, most}); }
 
 static int confine(char **options) {
-    int landlock = 0, seccomp = 0;
+    int landlock = 0, seccomp = 0, for_gpu = 0;
     char **at = options;
     for (; strcmp(*at, "--"); at++) {
         if (!strcmp(*at, "-l")) landlock = 1;
         else if (!strcmp(*at, "-s")) seccomp = 1;
+        else if (!strcmp(*at, "-g")) for_gpu = 1;
         else if (!strcmp(*at, "-a")) personality(ADDR_NO_RANDOMIZE);
         else if (!strcmp(*at, "-f")) limit(RLIMIT_FSIZE, strtoull(*++at, NULL, 10));
         else at++;
@@ -160,7 +185,7 @@ static int confine(char **options) {
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)) fail("no_new_privs");
     if (landlock) restrict_files(options);
     drop_capabilities();
-    if (seccomp && restrict_calls()) fail("seccomp");
+    if (seccomp && restrict_calls(for_gpu)) fail("seccomp");
     execv(at[1], at + 1);
     fail(at[1]);
     return 125;
@@ -205,6 +230,6 @@ int main(int argc, char **argv) {
     if (argc > 3 && !strcmp(argv[1], "watch")) return watch(atoi(argv[2]), argv + 3);
     if (argc > 3 && !strcmp(argv[1], "confine")) return confine(argv + 2);
     long version = landlock_version();
-    printf("%ld %d\n", version, !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) && !restrict_calls());
+    printf("%ld %d\n", version, !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) && !restrict_calls(0));
     return 0;
 }

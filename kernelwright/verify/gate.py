@@ -71,7 +71,9 @@ class Gate:
                 instrumented = pool.submit(self._instrumented, kernel, code) if look_for_races else None
                 with closing(self.backend.worker(self.arena)) as worker:
                     done = [self.run_all(worker, build, judges, self.limit)]
-                if instrumented:
+                if instrumented and kernel.signature.on_device and self.backend.can_time:
+                    done.append(races.on_device(judges[0], self.backend, self.arena, build, instrumented, self.limit))
+                elif instrumented:
                     done.append(races.vary_threads(judges[0], self.backend, self.arena, build, self.limit))
                     done.append(races.detect_races(judges[0], self.backend, self.arena, instrumented, self.limit))
         except CandidateError as error:

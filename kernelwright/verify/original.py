@@ -13,7 +13,7 @@ from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.signature import Signature
 from kernelwright.verify.compare import same_bytes
-from kernelwright.verify.widen import widen
+from kernelwright.verify.widen import widen, widen_for_device, widen_name
 
 
 def with_names(error: CandidateError, signature: Signature) -> CandidateError:
@@ -79,12 +79,12 @@ class Original:
 
     @functools.cached_property
     def _wider(self) -> tuple[Signature, Build] | None:
-        code = widen(self.kernel.code, self.kernel.signature)
+        code = (widen_for_device if self.kernel.signature.on_device else widen)(self.kernel.code, self.kernel.signature)
         if code is None:
             return None
         source = replace(self.kernel.source, text=code)
         try:
-            signature = self._backend.describe(source, self.kernel.name)
+            signature = self._backend.describe(source, widen_name(self.kernel.name))
             return signature, self._backend.build(Kernel(source, signature), code)
         except (CandidateError, SourceError):
             return None

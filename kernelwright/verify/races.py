@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from contextlib import closing
 
 from kernelwright.backends.arena import Arena, Placement
-from kernelwright.backends.base import Backend, Build
+from kernelwright.backends.base import CPU, Backend, Build, Worker
 from kernelwright.errors import CandidateError
 from kernelwright.verify.cases import Case, Group
 from kernelwright.verify.judge import CaseError, Judge
@@ -78,6 +78,45 @@ def detect_races(
                 message = f"{backend.race_detector()} found a data race:\n{_summary(error.message)}"
                 raise CaseError("race", message, judge.reference, group.describe(case)) from None
     return f"{backend.race_detector()} found no race."
+
+
+def on_device(
+    judge: Judge,
+    backend: Backend,
+    arena: Arena,
+    build: Build,
+    pending: Future[Build | None],
+    limit: Callable[[Case], float],
+) -> str:
+    """A device chooses its own threads. Runs until its blocks overlap, and then the build that looks for races."""
+
+    def run(worker: Worker, launched: Build, group: Group, turn: int = 0, slowdown: int = 1) -> tuple[float, float]:
+        case = group.cases[turn % len(group.cases)]
+        launch = judge.run(worker, launched, group, [case], Placement.END_GUARDED, slowdown * limit(case))
+        return launch.busy_cores, launch.seconds
+
+    detector = backend.race_detector()
+    try:
+        instrumented = pending.result()
+    except CandidateError:
+        instrumented = None
+    with closing(backend.worker(arena)) as worker:
+        if backend.device_key == CPU and backend.cores > 1:
+            _until_overlap(lambda turn: run(worker, build, judge.reference.nominal, turn))
+    if instrumented is None:
+        return f"{detector} was not run." if detector else "No race detector was run: install compute-sanitizer."
+    with closing(backend.worker(arena, threads=backend.cores)) as worker:
+        for group in dict.fromkeys(filter(None, map(judge.reference.group, ("odd", "medium")))):
+            try:
+                run(worker, instrumented, group, slowdown=10)
+            except CaseError as error:
+                if error.reason == "wrong_output":
+                    error.reason = "race"
+                    error.message = f"{detector} gives another answer, so a barrier is missing. {error.message}"
+                if error.reason in ("race", "out_of_bounds"):
+                    raise
+                return f"{detector} could not finish ({error.reason})."
+    return f"{detector} found no race."
 
 
 def _until_overlap(run: Callable[[int], tuple[float, float]]) -> bool:

@@ -27,6 +27,20 @@ _TOKEN = re.compile(
     re.MULTILINE,
 )
 _FLOAT_LITERAL = re.compile(r"(?:\d*\.\d*(?:[eE][+-]?\d+)?|\d+[eE][+-]?\d+|0[xX][\w.]+[pP][+-]?\d+)([fF]?)")
+_DEVICE_MATH = _MATH | {"rsqrt", "rcbrt", "powr", "sinpi", "cospi", "erfinv", "normcdf"}
+_FLOAT_TYPE = re.compile(r"(?:convert_|make_)?float\d*(?:_rt[ezpn])?")
+_FLOAT_CONSTANT = re.compile(r"FLT_(?:MAX|MIN|EPSILON)|MAXFLOAT|INFINITY|NAN|HUGE_VALF|M_\w+_F")
+# The last is memory whose size is given in bytes, and so would not grow.
+_DEVICE_DEPENDS_ON_BITS = re.compile(
+    r"\b(?:as_float\d*|as_u?int\d*|__\w+_as_\w+|atomic_(?:cmp)?xchg|atomicCAS|wmma)\b"
+    r"|\bdefine\s+(?:shared_memory_bytes|local_bytes_\w+)\b(?!.*sizeof)"
+)
+_DEVICE_PRELUDE = """\
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#define kernelwright_divide(a, b) ((a) / (b))
+"""
 
 
 def widen(code: str, signature: Signature) -> str | None:
@@ -58,6 +72,36 @@ def widen(code: str, signature: Signature) -> str | None:
 
     widened = _TOKEN.sub(wider, text)
     return widened if widened != text else None
+
+
+def widen_for_device(code: str, signature: Signature) -> str | None:
+    """Floats become doubles, which are the widest that a device has."""
+    text = without_comments(code)
+    passed = {char for parameter in signature.slots for char in _type_chars(parameter.dtype)}
+    if passed & set("dD?") or _DEPENDS_ON_BITS.search(text) or _DEVICE_DEPENDS_ON_BITS.search(text):
+        return None
+
+    def wider(match: re.Match[str]) -> str:
+        token = match[0]
+        literal = _FLOAT_LITERAL.fullmatch(token)
+        if (literal and literal[1]) or _FLOAT_CONSTANT.fullmatch(token):
+            return f"((double){token})"
+        if _FLOAT_TYPE.fullmatch(token):
+            return token.replace("float", "double")
+        if not text[match.end() : match.end() + 20].lstrip().startswith("("):
+            return token
+        if token in ("__fdividef", "native_divide", "half_divide"):
+            return "kernelwright_divide"
+        name = re.sub(r"^(?:native_|half_|__)", "", token)
+        return next((plain for plain in (name, name.removesuffix("f")) if plain in _DEVICE_MATH), token)
+
+    widened = _TOKEN.sub(wider, text)
+    return _DEVICE_PRELUDE + widened if widened != text else None
+
+
+def widen_name(name: str) -> str:
+    """A template's instance, such as `sum<float, 4>`, is widened with its source."""
+    return re.sub(r"(?<=[<, ])float(?=\d*\b)", "double", name)
 
 
 def _type_chars(dtype: DType | None) -> set[str]:
