@@ -19,7 +19,6 @@ from kernelwright.kernel.knobs import Configuration, Value
 from kernelwright.kernel.results import Measurement
 from kernelwright.sweep.guided.grid import Grid
 from kernelwright.sweep.guided.outcome import Outcome
-from kernelwright.sweep.guided.search import search as guided_search
 from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, GUIDED, require_search, run_strategy
 
 Measure: TypeAlias = Callable[[Sequence[Configuration]], list[Measurement]]
@@ -84,6 +83,9 @@ class Space:
             return [Outcome.of(measurement) for measurement in measure(self._named(rows))]
 
         if name == GUIDED:
+            # It imports scipy, which a check or a brute-force sweep would wait for.
+            from kernelwright.sweep.guided.search import search as guided_search
+
             guided_search(
                 self._grid, self._names, budget, evaluate,
                 batch=batch, hints=hints, earlier=earlier, stop_early=stop_early, seed=seed,

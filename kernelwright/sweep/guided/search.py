@@ -1,7 +1,8 @@
-"""Chooses the configurations to try next."""
+"""The course of a guided search: when it turns local, and when it stops."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,10 +10,14 @@ import numpy as np
 
 from kernelwright.kernel.results import Measurement
 from kernelwright.sweep.guided.grid import Grid
+from kernelwright.sweep.guided.guide import Guide
 from kernelwright.sweep.guided.outcome import Evaluate
-from kernelwright.sweep.guided.warm_start import nearest_row
 
-_OPENING = 10
+_LARGEST_BATCH = 256
+_LOCAL_SHARE = 0.1
+_LEAST_GAIN = 0.01
+_LEAST_PATIENCE = 60
+"""Stopping early takes this many evaluations with no gain, and as many as the last gain took."""
 
 
 def search(
@@ -27,18 +32,20 @@ def search(
     stop_early: bool = False,
     seed: int | None = None,
 ) -> None:
-    rng = np.random.default_rng(seed)
-    timed = sorted((row for row in earlier if row.status == "ok"), key=lambda row: row.time_ms or 0)
-    nearest = [nearest_row(grid, names, hint, rng) for hint in [*hints, *(row.values for row in timed[:3])]]
-    shuffled = rng.permutation(grid.size)[:budget].tolist()
-    opening = [row for row in nearest if row is not None] + shuffled[:_OPENING]
-    costs: dict[int, float] = {}
-    while len(costs) < budget:
-        leaders = sorted(costs, key=costs.__getitem__)[: 2 if stop_early else 5]
-        wanted = opening + [row for leader in leaders for row in rng.permutation(grid.neighbours(leader)).tolist()]
-        rows = [row for row in dict.fromkeys(wanted + ([] if stop_early else shuffled)) if row not in costs]
-        rows = rows[: min(batch, budget - len(costs))]
-        outcomes = evaluate(rows) if rows else []
-        if not rows or len(outcomes) < len(rows):
+    """Tries up to `budget` distinct rows, which is at most the whole grid. GuidedSearch explains the options."""
+    if grid.size <= 1:
+        evaluate(range(grid.size))
+        return
+    guide = Guide(grid, names, hints, earlier, np.random.default_rng(seed))
+    tried, end, to_beat = 0, budget, math.inf
+    while tried < end:
+        rows = guide.propose(min(max(batch, 1), _LARGEST_BATCH, end - tried), locally=end - tried <= _LOCAL_SHARE * end)
+        outcomes = evaluate(rows)
+        if len(outcomes) < len(rows):
             return
-        costs.update(zip(rows, (outcome.cost for outcome in outcomes), strict=True))
+        guide.tell(rows, outcomes)
+        tried += len(rows)
+        best = min((outcome.cost for outcome in outcomes if not outcome.is_bound), default=math.inf)
+        if stop_early and best < to_beat:
+            to_beat = best - _LEAST_GAIN * abs(best)
+            end = min(budget, tried + max(_LEAST_PATIENCE, tried))
