@@ -65,9 +65,30 @@ class ModelError(KernelwrightError):
 class ModelOutageError(ModelError, TransientError):
     """The model gave no reply, but may give one next time."""
 
+    def __init__(self, message: str, wait: float = 0.0) -> None:
+        super().__init__(message)
+        self.wait = wait
+        """How many seconds the provider wants before the next try."""
+
 
 class RecordingEndedError(ModelError):
     """A recording holds no reply for this place."""
+
+
+class BudgetError(ModelError):
+    """The run may not ask the model again."""
+
+
+class ReplayMismatchError(KernelwrightError):
+    """A strict replay was asked for something other than what was recorded."""
+
+
+class ReplyError(KernelwrightError):
+    """A reply does not hold what was asked for."""
+
+
+class InvalidTestError(KernelwrightError):
+    """A generated input script failed, or the original failed on it."""
 
 
 class CandidateError(KernelwrightError):

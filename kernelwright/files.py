@@ -11,19 +11,21 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kernelwright.errors import InputError, SetupError
+from kernelwright.limits import limit
 
 MAX_TEXT_BYTES = 4 * 2**20
 
 
-def read_text(path: Path, what: str) -> str:
+def read_text(path: Path, what: str, limit_name: str = "SOURCE_BYTES") -> str:
     """The text of a file as people save it: with a BOM, CRLF, UTF-16 or Windows-1252."""
+    most = limit(limit_name)
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_TEXT_BYTES + 1)
+            data = file.read(most.value + 1)
     except OSError as error:
         raise InputError(f"Cannot read the {what} {path}: {error.strerror}.", "Check the path.") from None
-    if len(data) > MAX_TEXT_BYTES:
-        raise InputError(f"The {what} {path} is over the limit of {MAX_TEXT_BYTES >> 20} MiB.", "Split it.")
+    if len(data) > most.value:
+        raise InputError(f"The {what} {path} is over {most}.", most.hint)
     text = _decode(data)
     if text is None or "\0" in text:
         raise InputError(f"The {what} {path} is not text.", "Save it as UTF-8.")

@@ -1,0 +1,41 @@
+"""How much input we accept. Each limit lies well above real use, and a variable raises it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from kernelwright.errors import SetupError
+
+DEFAULTS = {
+    "SOURCE_BYTES": (4 * 2**20, "bytes"),
+    "YAML_BYTES": (256 * 2**10, "bytes"),
+    "YAML_DEPTH": (30, "levels of nesting"),
+    "YAML_VALUES": (100_000, "values, with aliases expanded"),
+    "REPLY_BYTES": (2**20, "bytes"),
+    "PROMPT_CHARACTERS": (60_000, "characters"),
+    "COMBINATIONS": (2_000_000, "combinations"),
+}
+
+
+@dataclass(frozen=True)
+class Limit:
+    value: int
+    unit: str
+    variable: str
+
+    def __str__(self) -> str:
+        return f"the limit of {self.value:,} {self.unit}"
+
+    @property
+    def hint(self) -> str:
+        return f"To raise it, set {self.variable}."
+
+
+def limit(name: str) -> Limit:
+    default, unit = DEFAULTS[name]
+    variable = f"KERNELWRIGHT_MAX_{name}"
+    try:
+        return Limit(int(os.environ.get(variable) or default), unit, variable)
+    except ValueError:
+        raise SetupError(f"{variable} must be a whole number of {unit}.") from None

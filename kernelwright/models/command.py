@@ -1,0 +1,73 @@
+"""A program as a model: messages as JSON on its stdin, the reply on its stdout."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from kernelwright.errors import ModelError, ModelOutageError, SetupError
+from kernelwright.limits import limit
+from kernelwright.models.exchange import Reply, Request
+
+
+class CommandModel:
+    def __init__(self, command: str, seconds: float, folder: Path) -> None:
+        """The program is the user's own, so it runs unconfined, in `folder`. No shell reads `command`."""
+        try:
+            words = [command] if os.path.isfile(folder / command) else shlex.split(command)
+        except ValueError as error:
+            raise SetupError(f"Cannot read the model's command: {error}.", "Check its quotes.") from None
+        program = words and (shutil.which(folder.absolute() / words[0]) or shutil.which(words[0]))
+        if not program:
+            raise SetupError(
+                f"The model's program '{' '.join(words[:1])}' is missing or not executable.",
+                "Name it with its interpreter, as in 'command:python3 model.py'.",
+            )
+        self._words, self._seconds, self._folder = [program, *words[1:]], seconds, folder
+        self._name = f"command:{Path(program).name}"  # its arguments may hold a key
+
+    def ask(self, request: Request) -> Reply:
+        started = time.monotonic()
+        with tempfile.TemporaryFile() as asked, tempfile.TemporaryFile() as said, tempfile.TemporaryFile() as errors:
+            asked.write(json.dumps([asdict(message) for message in request.messages]).encode())
+            asked.seek(0)
+            try:
+                process = subprocess.Popen(
+                    self._words, stdin=asked, stdout=said, stderr=errors, cwd=self._folder, process_group=0
+                )
+            except OSError as error:
+                raise SetupError(f"Cannot start {self._name}: {error.strerror}.", "Check its #! line.") from None
+            try:
+                status = self._wait(process, said.fileno(), started)
+            finally:
+                if process.poll() is None:
+                    with suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+                    process.wait()
+            if status:
+                errors.seek(max(0, errors.tell() - 300))
+                last_line = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+                raise ModelOutageError(f"{self._name} ended with status {status}. {last_line}".strip())
+            said.seek(0)
+            return Reply(said.read().decode("utf-8-sig", "replace"), self._name, seconds=time.monotonic() - started)
+
+    def _wait(self, process: subprocess.Popen[bytes], output_fd: int, started: float) -> int:
+        most = limit("REPLY_BYTES")
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.2)
+            if os.fstat(output_fd).st_size > most.value:
+                raise ModelError(f"The reply of {self._name} is over {most}.", most.hint)
+            if process.returncode is not None:
+                return process.returncode
+            if time.monotonic() - started > self._seconds:
+                raise ModelOutageError(f"{self._name} gave no reply within {self._seconds:g} s.")
