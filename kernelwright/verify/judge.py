@@ -28,6 +28,7 @@ _HARD_FACTOR = 4
 _NEAR_MISS = 30
 _ENOUGH_SAMPLES = 200
 _MORE_SEEDS = 12
+_LUCKY_FLIPS = 3
 
 
 class CaseError(CandidateError):
@@ -55,6 +56,9 @@ class Judge:
     def __init__(self, reference: Reference, tolerance: Tolerance | None) -> None:
         self.reference, self._tolerance = reference, tolerance
         self._noise = Noise(reference)
+        self._excused: dict[str, dict[tuple[Case, str], tuple[int, float]]] = {}
+        """By binary, the values let through on the word of a larger shape, and how many were to be expected."""
+        self._excused_now: dict[tuple[Case, str], tuple[int, float]] = {}
         self._slots = reference.original.kernel.signature.slots
 
     def groups(self, costly: bool = True) -> Iterator[Group]:
@@ -79,6 +83,7 @@ class Judge:
         except CandidateError as error:
             message = str(with_names(error, self.reference.original.kernel.signature))
             raise CaseError(error.reason, message, self.reference, group.describe(cases[-1])) from None
+        self._excused_now = self._excused.setdefault(build.digest, {})
         try:
             for case, outputs in zip(cases, launch.outputs, strict=True):
                 self._require_match(group, case, outputs)
@@ -97,7 +102,8 @@ class Judge:
                 is_input = slot not in case.outputs and not self._is_output(group, slot)
                 reason, lead = ("input_changed", "It changed an input. ") if is_input else ("wrong_output", "")
                 raise CaseError(reason, f"{lead}{mismatch}", self.reference, group.describe(case), mismatch)
-            case.passed[slot] = got.copy()
+            if all(excused is not case for excused, _ in self._excused_now):
+                case.passed[slot] = got.copy()
 
     def _require_expected(self, group: Group) -> None:
         """A script's own answers must pass as a candidate would."""
@@ -207,10 +213,20 @@ class Judge:
             allowance = self._noise.allowance(group, output.slot, output.field) if group else Allowance()
             if bad.size > rules.flips_allowed(allowance.flip_rate, size):
                 continue
-            if rules.distance(output.got.flat[bad], output.wanted.flat[bad]).max() <= allowance.largest_flip:
+            if rules.distance(output.got.flat[bad], output.wanted.flat[bad]).max() > allowance.largest_flip:
+                continue
+            if group and (group is output.group or self._rare_enough(output, bad.size, group, allowance)):
                 self.reference.warnings[
                     f"Rounding decides some values of '{output.name}' in the original itself, so candidates "
                     "were allowed to differ a few times as often as it does."
                 ] = None
                 return True
         return False
+
+    def _rare_enough(self, output: _Output, count: int, larger: Group, allowance: Allowance) -> bool:
+        """A rare event excuses a small case now and then. A skipped element spoils one after another."""
+        example = larger.cases[0]
+        on_larger = allowance.flip_rate * field_of(example.expected[output.slot], output.field).size
+        self._excused_now[output.case, output.name] = count, on_larger * output.case.nbytes / example.nbytes
+        seen, expected = map(sum, zip(*self._excused_now.values(), strict=True))
+        return bool(seen <= _LUCKY_FLIPS + rules.flips_allowed(expected, 1))
