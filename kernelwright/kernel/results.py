@@ -21,6 +21,8 @@ class Candidate:
     """The values to try."""
     restrictions: tuple[str, ...] = ()
     parent: str | None = None
+    note: str = field(default="", compare=False)
+    """What its author said of it."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ class Measurement:
     times_ms: tuple[float, ...] = ()
     """For `cut_off`, the time at which it was stopped."""
     detail: str = ""
+    build: dict[str, int | str] = field(default_factory=dict)
+    """What the backend says of the binary, such as `registers`, `shared_bytes` and how to `launch` it."""
 
     @property
     def time_ms(self) -> float | None:
@@ -101,6 +105,18 @@ class Sweep:
     verdict: Verdict | None
     """The winner's; or, with no winner, the last rejection."""
     seconds: float
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a model may want to know of one configuration, beyond its time."""
+
+    remarks: str
+    """The compiler's."""
+    bytes_moved: int
+    """The least that a launch must read and write: each argument once."""
+    peak_bytes_per_second: float | None
+    """Of a plain copy of as many bytes on this device."""
 
 
 @dataclass(frozen=True)
@@ -180,14 +196,25 @@ class Result:
     best_params: Configuration = field(default_factory=dict)
     best_source: str | None = None
     best_candidate: str | None = None
+    launch: str | None = None
+    """How to launch `best_source`, for a CUDA or OpenCL kernel."""
+    timings: Literal["measured", "replayed", "none"] = "measured"
+    right_configurations: tuple[tuple[str, Configuration], ...] = ()
+    """Where nothing can be timed: each candidate's name, with values that passed."""
     configs_tried: int = 0
     configs_failed: dict[str, int] = field(default_factory=dict)
     sweep_seconds: float = 0.0
     cache: str | None = None
     mutation_score: float | None = None
     replayed: bool = False
+    """Whether the model's replies came from a recording."""
+    model_calls: int = 0
+    tokens: int = 0
+    dollars: float | None = 0.0
+    """None where a price is unknown."""
     warnings: tuple[str, ...] = ()
     error: str | None = None
     exit_status: int = 0
+    run_id: str | None = None
     mlflow_run_id: str | None = None
     flow_run_id: str | None = None

@@ -15,6 +15,8 @@ class Test:
     origin: Literal["user", "model", "signature"]
     path: str = ""
     """Where the script is stored, for messages."""
+    files: tuple[str, ...] = ()
+    """Data files that the script may read."""
 
 
 @dataclass(frozen=True)

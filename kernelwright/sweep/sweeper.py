@@ -7,91 +7,75 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from kernelwright.backends.base import Build
-from kernelwright.backends.parallel import build_all
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration
 from kernelwright.kernel.results import Measurement, Sweep, Verdict
-from kernelwright.sweep.space import space_of
+from kernelwright.sweep.exploration import SweepSettings, built, explore, failed_row
 from kernelwright.sweep.stopwatch import Stopwatch
 from kernelwright.verify.gate import Gate
 
 log = logging.getLogger(__name__)
 
-DEFAULT_BUDGET = 200
-_FALLBACK_SEARCH = "genetic_algorithm"
-_BUILDS_AT_ONCE = 8
-"""Per core."""
 _CUTOFF_FACTOR, _CUTOFF_SLACK_SECONDS = 2.0, 0.01
 _CONTENDER_FACTOR, _CONTENDER_LAUNCHES = 1.3, 2
 _FINALISTS, _FINAL_ROUNDS, _FINAL_SECONDS = 6, 9, 2.0
 _MOST_REJECTED_WINNERS = 5
 
 
-@dataclass(frozen=True)
-class SweepSettings:
-    search: str | None = None
-    """A Kernel Tuner strategy. By default, every configuration is tried if the budget allows."""
-    max_configs: int | None = None
-
-
 class Sweeper:
-    def __init__(self, kernel: Kernel, gate: Gate, stopwatch: Stopwatch, save: Callable[[Configuration], str]) -> None:
+    def __init__(
+        self,
+        kernel: Kernel,
+        gate: Gate,
+        stopwatch: Stopwatch,
+        settings: SweepSettings,
+        save: Callable[[Configuration], str],
+    ) -> None:
         """`save` stores one configuration's source, and returns its path."""
-        self._kernel, self._gate, self._stopwatch, self._save = kernel, gate, stopwatch, save
+        self._kernel, self._gate, self._stopwatch, self._settings, self._save = kernel, gate, stopwatch, settings, save
         self._worker = gate.backend.worker(gate.arena)
         self._rows: list[tuple[Configuration, str | Measurement]] = []
         """A configuration with its binary's digest, or with its failure to build."""
         self._binaries: dict[str, tuple[Build, Measurement]] = {}
         """Identical binaries share one measurement."""
         self._best_ms = math.inf
-        self._planned = 1
 
-    def run(self, settings: SweepSettings) -> Sweep:
+    def run(self) -> Sweep:
         started = time.perf_counter()
         with closing(self._worker):
-            self._search(settings)
+            explore(self._kernel, self._settings, self._gate.backend.cores, self._measure)
             winner, verdict = self._choose_winner()
         rows = tuple(self._row(*row) for row in self._rows)
         return Sweep(rows, winner, verdict, time.perf_counter() - started)
 
-    def _search(self, settings: SweepSettings) -> None:
-        space = space_of(self._kernel)
-        if space is None:
-            self._measure([{}])
-            return
-        exhaustive = settings.search == "brute_force"
-        self._planned = min(space.size, settings.max_configs or (space.size if exhaustive else DEFAULT_BUDGET))
-        if self._planned == space.size and (exhaustive or settings.search is None):
-            space.search("brute_force", space.size, self._measure)
-        else:
-            space.search(settings.search or _FALLBACK_SEARCH, self._planned, self._measure)
-
     def _measure(self, configurations: Sequence[Configuration]) -> list[Measurement]:
-        # A stride through the batch meets a good time early, and that cuts off more losers.
-        order = sorted(range(len(configurations)), key=lambda n: n * 0.6180339887 % 1)
         measured: dict[int, Measurement] = {}
-        step = _BUILDS_AT_ONCE * self._gate.backend.cores
-        for start in range(0, len(order), step):
-            chunk = order[start : start + step]
-            codes = [self._kernel.code_with(configurations[n]) for n in chunk]
-            for n, build in zip(chunk, build_all(self._gate.backend, self._kernel, codes), strict=True):
-                measured[n] = self._add_row(configurations[n], build)
+        for n, build in built(self._kernel, self._gate.backend, configurations, self._settings.deadline):
+            measured[n] = self._add_row(configurations[n], build)
             best = f", best {self._best_ms:.3g} ms" if math.isfinite(self._best_ms) else ""
-            log.info("%d of %d configurations%s", len(self._rows), self._planned, best, extra={"transient": True})
+            log.debug("%d configurations%s", len(self._rows), best, extra={"transient": True})
         return [measured[n] for n in range(len(configurations))]
 
     def _add_row(self, values: Configuration, build: Build | CandidateError) -> Measurement:
         if isinstance(build, CandidateError):
             self._rows.append((values, Measurement(values, build.reason, detail=build.message)))
-        else:
-            if build.digest not in self._binaries:
-                self._binaries[build.digest] = build, self._first_look(values, build)
-            self._rows.append((values, build.digest))
+            return self._row(*self._rows[-1])
+        if build.digest not in self._binaries:
+            row = self._settings.finished.get(build.digest)
+            if row is None:
+                row = self._settings.finished[build.digest] = self._first_look(values, build)
+            self._keep(build, replace(row, values=values))
+        self._rows.append((values, build.digest))
         return self._row(*self._rows[-1])
+
+    def _keep(self, build: Build, row: Measurement) -> None:
+        self._binaries[build.digest] = build, replace(row, build=dict(build.details))
+        if row.status == "ok":
+            self._best_ms = min(self._best_ms, *row.times_ms)
 
     def _row(self, values: Configuration, outcome: str | Measurement) -> Measurement:
         return replace(self._binaries[outcome][1], values=values) if isinstance(outcome, str) else outcome
@@ -111,15 +95,8 @@ class Sweeper:
                         break
                     return Measurement(values, "cut_off", (1e3 * cutoff,), "Stopped: far slower than the best so far.")
         except CandidateError as error:
-            return self._failed(values, self._gate.rejection(error, self._save(values)))
-        measurement = Measurement(values, "ok", tuple(times))
-        self._best_ms = min(self._best_ms, *times)
-        return measurement
-
-    @staticmethod
-    def _failed(values: Configuration, verdict: Verdict, times_ms: tuple[float, ...] = ()) -> Measurement:
-        detail = verdict.detail + (f"\nReproduce with: {verdict.reproduce}" if verdict.reproduce else "")
-        return Measurement(values, verdict.reason or "", times_ms, detail)
+            return failed_row(values, self._gate.rejection(error, self._save(values)))
+        return Measurement(values, "ok", tuple(times))
 
     def _ranking(self, key: Callable[[Measurement], float]) -> list[str]:
         timed = [digest for digest, (_, row) in self._binaries.items() if row.status == "ok"]
@@ -134,21 +111,21 @@ class Sweeper:
                 break
             build, row = self._binaries[digest]
             self._worker.close()
-            log.info("checking the fastest configuration on new seeds", extra={"transient": True})
+            log.debug("checking the fastest configuration on new seeds", extra={"transient": True})
             code = self._kernel.code_with(row.values)
             verdict = self._gate.check(self._kernel, code, self._save(row.values), fresh_seeds=True)
             if verdict.accepted:
                 return row, verdict
-            self._binaries[digest] = build, self._failed(row.values, verdict, row.times_ms)
+            self._keep(build, failed_row(row.values, verdict, row.times_ms))
         return None, verdict
 
     def _revive_cut_off(self) -> None:
         """A configuration may have been cut off by one that turned out wrong."""
         timed = [min(row.times_ms) for _, row in self._binaries.values() if row.status == "ok"]
         self._best_ms = min(timed, default=math.inf)
-        for digest, (build, row) in self._binaries.items():
+        for build, row in self._binaries.values():
             if row.status == "cut_off" and row.times_ms[0] < self._best_ms:
-                self._binaries[digest] = build, self._first_look(row.values, build)
+                self._keep(build, self._first_look(row.values, build))
 
     def _final(self) -> str | None:
         """Times the leaders in turns, so that a drift in the machine's speed favours none."""
@@ -169,8 +146,8 @@ class Sweeper:
         try:
             row = replace(row, times_ms=(*row.times_ms, 1e3 * self._stopwatch.time(self._worker, build).seconds))
         except CandidateError as error:
-            row = self._failed(row.values, self._gate.rejection(error, self._save(row.values)), row.times_ms)
-        self._binaries[digest] = build, row
+            row = failed_row(row.values, self._gate.rejection(error, self._save(row.values)), row.times_ms)
+        self._keep(build, row)
 
 
 def _typical(row: Measurement) -> float:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import logging
+import math
 import shlex
+from collections.abc import MutableMapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -14,17 +17,23 @@ from typing import Self
 from kernelwright.backends.base import Build
 from kernelwright.errors import CandidateError, InputError, KnobError, OriginalError, ScriptError
 from kernelwright.files import locked, safe_name
+from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration
-from kernelwright.kernel.results import ORIGINAL, Candidate, Choice, Confirmation, Sweep, Verdict
+from kernelwright.kernel.results import ORIGINAL, Candidate, Choice, Confirmation, Measurement, Profile, Sweep, Verdict
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
 from kernelwright.sandbox.policy import confinement
 from kernelwright.sandbox.scripts import ScriptRunner
+from kernelwright.sweep.bandwidth import peak_bandwidth
+from kernelwright.sweep.cache_file import read_cache, write_cache
 from kernelwright.sweep.confirm import confirm
+from kernelwright.sweep.exploration import DEFAULT_BUDGET, SweepSettings
+from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, require_search
 from kernelwright.sweep.space import space_of
 from kernelwright.sweep.stopwatch import Stopwatch
-from kernelwright.sweep.sweeper import Sweeper, SweepSettings
+from kernelwright.sweep.sweeper import Sweeper
+from kernelwright.sweep.untimed import check_each
 from kernelwright.verify.gate import Gate, GateSettings, new_seed
 from kernelwright.verify.mutation import MutationScorer
 from kernelwright.verify.original import Original
@@ -32,13 +41,22 @@ from kernelwright.workbench.derived_test import derive_test
 from kernelwright.workbench.loading import load_candidate, load_original
 from kernelwright.workbench.protocol import Problem
 
+log = logging.getLogger(__name__)
+
 
 class LocalWorkbench:
-    def __init__(self, problem: Problem, folder: Path) -> None:
-        """Sources and scripts that a verdict refers to are saved in `folder`."""
-        self._problem, self._folder = problem, folder
+    def __init__(
+        self,
+        problem: Problem,
+        folder: Path,
+        deadline: float = math.inf,
+        finished: MutableMapping[str, Measurement] | None = None,
+    ) -> None:
+        """Sources, scripts and sweeps are saved in `folder`. For the other two, see SweepSettings."""
+        self._problem, self._folder, self._deadline = problem, folder, deadline
+        self._finished = {} if finished is None else finished
+        self._sweeps: dict[str | None, Sweep] = {}
         self._seed = new_seed() if problem.seed is None else problem.seed
-        self._confirmations = 0
         self._cleanup = ExitStack()
         self.kernel, self._backend = load_original(problem)
         self._cleanup.callback(self._backend.close)
@@ -55,7 +73,8 @@ class LocalWorkbench:
     @functools.cached_property
     def environment(self) -> dict[str, str]:
         cache = "cold" if self._problem.cold_cache else "warm"
-        return {**self._backend.environment(), "cache": cache, "sandbox": confinement()}
+        timings = "measured" if self._backend.can_time else "none"
+        return {**self._backend.environment(), "cache": cache, "timings": timings, "sandbox": confinement()}
 
     def derived_test(self) -> Test:
         return derive_test(self._gate.original, self._problem.limits)
@@ -73,9 +92,14 @@ class LocalWorkbench:
         milliseconds = 1e3 * min(case.seconds for case in timed)
         return TestOutcome(test, self._seed, "", shapes, timed[0].label, milliseconds, tuple(reference.warnings))
 
-    def rehearse(self, test: Test) -> None:
+    def rehearse(self, test: Test | None) -> None:
         """Raises the errors that bad input causes, having done little else."""
         space_of(self.kernel)
+        require_search(self._problem.search or BRUTE_FORCE)
+        for path in self._problem.warm_start:
+            read_cache(path)
+        if test is None:
+            return
         judge = self._gate.add(test, ScriptRunner(test, self._problem.limits), self._seed, validate=False)
         next(judge.groups())
 
@@ -112,20 +136,42 @@ class LocalWorkbench:
             return Verdict(error.reason, error.message)
         return self._gate.check(kernel, kernel.code, source.path)
 
-    def sweep(self, candidate: Candidate, max_configs: int | None = None) -> Sweep:
+    def sweep(self, candidate: Candidate, share: float = 1.0) -> Sweep:
         kernel = self._load(candidate)
-        sweeper = Sweeper(kernel, self._gate, self._stopwatch, functools.partial(self._save, candidate, kernel))
+        settings, save = self._sweep_settings(candidate, share), functools.partial(self._save, candidate, kernel)
         with self._device():
-            return sweeper.run(SweepSettings(self._problem.search, max_configs or self._problem.max_configs))
+            if not self._backend.can_time:
+                return check_each(kernel, self._gate, settings, save)
+            sweep = self._sweeps[candidate.name] = Sweeper(kernel, self._gate, self._stopwatch, settings, save).run()
+        if kernel.knobs:
+            path = self._path("sweeps", f"{safe_name(candidate.name)}.json")
+            knobs = {knob.name: knob.values for knob in kernel.knobs}
+            with suppress(InputError):  # a full disk must not cost the sweep itself
+                write_cache(path, kernel.name, self.environment["device"], knobs, sweep.measurements)
+        return sweep
 
-    def confirm(self, baseline: Choice, challenger: Choice) -> Confirmation:
+    def profile(self, choice: Choice) -> Profile:
+        kernel = self._load(choice.candidate)
+        try:
+            remarks = self._backend.remarks(kernel, kernel.code_with(choice.values))
+        except CandidateError:
+            remarks = ""
+        return Profile(remarks, self._gate.judges[0].reference.nominal.cases[0].nbytes, self._peak_bandwidth)
+
+    def arrays(self, test: Test) -> tuple[list[Array], list[Array]]:
+        """Every slot at the nominal size, before and after the original runs. An unchanged one is one object."""
+        if (judge := next((j for j in self._gate.judges if j.reference.test == test), None)) is None:
+            raise InputError(f"The test {test.name} has not been run on this kernel.")
+        case = judge.reference.nominal.cases[0]
+        return case.inputs, case.expected
+
+    def confirm(self, baseline: Choice, challenger: Choice, attempt: int) -> Confirmation:
         old, new = self._build(baseline), self._build(challenger)
         if old.digest == new.digest:
             return Confirmation()
-        self._confirmations += 1
         try:
             with self._device():
-                return Confirmation(confirm(self._stopwatch, old, new, self._confirmations))
+                return Confirmation(confirm(self._stopwatch, old, new, attempt))
         except CandidateError as error:
             path = self._save(challenger.candidate, self._load(challenger.candidate), challenger.values)
             return Confirmation(verdict=self._gate.rejection(error, path))
@@ -145,6 +191,22 @@ class LocalWorkbench:
     @functools.cached_property
     def _scorer(self) -> MutationScorer:
         return MutationScorer(self._gate)
+
+    @functools.cached_property
+    def _peak_bandwidth(self) -> float | None:
+        size = self._gate.judges[0].reference.nominal.cases[0].nbytes
+        with self._device():
+            return peak_bandwidth(self._backend, self._gate.arena, self.kernel.source.language, size)
+
+    def _sweep_settings(self, candidate: Candidate, share: float) -> SweepSettings:
+        problem, parent = self._problem, self._sweeps.get(candidate.name) or self._sweeps.get(candidate.parent)
+        budget = problem.max_configs
+        if share != 1 and problem.search != BRUTE_FORCE:
+            budget = max(1, round(share * (budget or DEFAULT_BUDGET)))
+        earlier = parent.measurements if parent else ()
+        earlier = earlier or tuple(row for path in problem.warm_start for row in read_cache(path).measurements)
+        hints = (parent.winner.values,) if parent and parent.winner else ()
+        return SweepSettings(problem.search, budget, hints, earlier, self._seed, self._deadline, self._finished)
 
     def _device(self) -> AbstractContextManager[None]:
         """Two runs that timed on one device together would both be wrong."""
@@ -172,10 +234,17 @@ class LocalWorkbench:
 
     def _store(self, kind: str, name: str, suffix: str, text: str) -> str:
         data = text.encode(errors="replace")
-        path = self._folder / kind / f"{safe_name(name)}-{hashlib.sha256(data).hexdigest()[:8]}{suffix}"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
+        path = self._path(kind, f"{safe_name(name)}-{hashlib.sha256(data).hexdigest()[:8]}{suffix}")
+        try:
+            path.write_bytes(data)
+        except OSError as error:
+            log.warning("cannot save %s: %s", path, error.strerror)
         return str(path)
+
+    def _path(self, kind: str, name: str) -> Path:
+        with suppress(OSError):
+            (self._folder / kind).mkdir(parents=True, exist_ok=True)
+        return self._folder / kind / name
 
     def _reproduce(self, path: str, test: Test, seed: int) -> str:
         problem = self._problem
@@ -186,6 +255,8 @@ class LocalWorkbench:
         words += ["--kernel", problem.kernel] if problem.kernel else []
         words += ["--timeout", str(problem.timeout)] if problem.timeout else []
         words += [f"--flag={flag}" for flag in problem.flags]
+        words += ["--backend", problem.backend] if problem.backend else []
+        words += ["--device", problem.device] if problem.device else []
         if problem.tolerance:
             words += ["--rtol", str(problem.tolerance.rtol), "--atol", str(problem.tolerance.atol)]
         return shlex.join(words)

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Value
-from kernelwright.kernel.results import Candidate, Choice, Confirmation, Sweep, Verdict
+from kernelwright.kernel.results import Candidate, Choice, Confirmation, Profile, Sweep, Verdict
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
 from kernelwright.sandbox.policy import Limits
 from kernelwright.verify.tolerance import Tolerance
@@ -32,6 +32,8 @@ class Problem:
     seed: int | None = None
     backend: str | None = None
     device: str | None = None
+    warm_start: tuple[Path, ...] = ()
+    """Kernel Tuner cache files that the guided search starts from."""
 
 
 class Workbench(Protocol):
@@ -54,6 +56,10 @@ class Workbench(Protocol):
     def check(self, candidate: Candidate) -> Verdict:
         """Checks the source as written. A sweep's winner is checked again, on new seeds and for races."""
 
-    def sweep(self, candidate: Candidate, max_configs: int | None = None) -> Sweep: ...
+    def sweep(self, candidate: Candidate, share: float = 1.0) -> Sweep:
+        """`share` scales the budget of configurations. With no way to time, rows are only right or wrong."""
 
-    def confirm(self, baseline: Choice, challenger: Choice) -> Confirmation: ...
+    def confirm(self, baseline: Choice, challenger: Choice, attempt: int) -> Confirmation:
+        """`attempt` counts a run's confirmations from 1, so that many of them make no false claim likelier."""
+
+    def profile(self, choice: Choice) -> Profile: ...

@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import logging
+import math
 import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 from kernelwright.errors import InputError
+from kernelwright.files import write_whole
 from kernelwright.kernel.knobs import defaults, nearby_values, with_values
-from kernelwright.kernel.results import ORIGINAL, Candidate, Choice, Result, Speedup, Trial, Verdict
-from kernelwright.kernel.test import Test, TestOutcome
+from kernelwright.kernel.results import (
+    ORIGINAL,
+    Candidate,
+    Choice,
+    Confirmation,
+    Profile,
+    Result,
+    Speedup,
+    Trial,
+    Verdict,
+)
+from kernelwright.kernel.test import MutationScore, Test, TestOutcome
 from kernelwright.workbench.protocol import Workbench
 
 log = logging.getLogger(__name__)
@@ -22,18 +34,22 @@ class Tournament:
         self.workbench, self.kernel = workbench, workbench.kernel
         self.tests: list[TestOutcome] = []
         """Those in use. The first sets the timed size."""
+        self.outcomes: list[TestOutcome] = []
+        """Of every test, failed ones too."""
         self.trials: dict[str, Trial] = {}
         self.warnings: list[str] = []
         self._baseline = Choice(Candidate(ORIGINAL, self.kernel.code))
         self.best = self._baseline
+        self._confirmations = 0
         self._wins: list[Trial] = []
-        self._tests_tried = 0
+        self._score: tuple[int, MutationScore] | None = None
+        self._profiles: dict[object, Profile] = {}
         self._started = time.perf_counter()
 
     def add_test(self, test: Test) -> TestOutcome:
         """A failed test of the user's is an error; a model's is only an outcome."""
-        self._tests_tried += 1
-        outcome = self.workbench.run_test(replace(test, name=test.name or f"test-{self._tests_tried}"))
+        outcome = self.workbench.run_test(replace(test, name=test.name or f"test-{len(self.outcomes) + 1}"))
+        self.outcomes.append(outcome)
         if outcome.error and test.origin != "model":
             raise InputError(outcome.error)
         if not outcome.error:
@@ -50,26 +66,44 @@ class Tournament:
                 f"edit a copy of {outcome.test.path} and pass it with --inputs."
             )
 
-    def tune_original(self, listed: bool) -> Trial:
+    def original(self, listed: bool) -> Candidate:
         """Unless the user `listed` values, each declared knob is tried around its default."""
         knobs = {k.name: k.values if listed else nearby_values(k.default) for k in self.kernel.knobs}
-        candidate = Candidate(ORIGINAL, self.kernel.code, knobs, self.kernel.restrictions)
-        return self._contest(Trial(candidate, Verdict(None, "The original is the specification.")))
+        return Candidate(ORIGINAL, self.kernel.code, knobs, self.kernel.restrictions)
 
-    def enter(self, candidate: Candidate, max_configs: int | None = None) -> Trial:
+    def tune_original(self, listed: bool) -> Trial:
+        return self._contest(Trial(self.original(listed), Verdict(None, "The original is the specification.")))
+
+    def enter(self, candidate: Candidate, share: float = 1.0) -> Trial:
         """Check, sweep, confirm."""
         for earlier in self.trials.values():
             if replace(earlier.candidate, name=candidate.name, parent=candidate.parent) == candidate:
                 return self.reject(candidate, Verdict("duplicate", f"It is the same as {earlier.candidate.name}."))
         verdict = self.workbench.check(candidate)
-        return (
-            self._contest(Trial(candidate, verdict), max_configs)
-            if verdict.accepted
-            else self.reject(candidate, verdict)
-        )
+        if not verdict.accepted:
+            return self.reject(candidate, verdict)
+        return self._contest(Trial(candidate, verdict), share)
+
+    def sweep_further(self, name: str) -> Trial:
+        """Gives a candidate that had a small share of the sweep budget the whole of it."""
+        trial = self.trials[name]
+        combinations = math.prod(map(len, trial.candidate.knobs.values()))
+        swept = trial.sweep.measurements if trial.sweep else ()
+        return self._contest(trial) if len(swept) < combinations else trial
+
+    def score_tests(self) -> MutationScore:
+        if self._score is None or self._score[0] != len(self.tests):
+            self._score = len(self.tests), self.workbench.score_tests()
+        return self._score[1]
 
     def reject(self, candidate: Candidate, verdict: Verdict) -> Trial:
         return self._record(Trial(candidate, verdict))
+
+    def profile(self, choice: Choice) -> Profile:
+        key = choice.candidate.name, *choice.values.items()
+        if key not in self._profiles:
+            self._profiles[key] = self.workbench.profile(choice)
+        return self._profiles[key]
 
     def code_of(self, choice: Choice) -> str:
         return with_values(replace(self.kernel.source, text=choice.candidate.code), choice.values)
@@ -77,47 +111,65 @@ class Tournament:
     def finish(self, name: str, folder: Path) -> Result:
         """Settles the speedup, and writes the best source into `folder`."""
         speedup = self._final_speedup()
-        code = self.code_of(self.best)
-        folder.mkdir(parents=True, exist_ok=True)
+        code, environment = self.code_of(self.best), self.workbench.environment
         path = folder / f"best{self.kernel.source.suffix}"
-        path.write_text(code, encoding="utf-8", errors="replace")
-        rows = [row for trial in self.trials.values() if trial.sweep for row in trial.sweep.measurements]
-        self.warnings += self._wins[-1].verdict.warnings if speedup else ()
-        self.warnings += speedup.warnings if speedup else ()
-        total = speedup.ratio if speedup else 1.0
-        tuning = total if self.best.candidate.name == ORIGINAL else self._tuning_gain()
-        baseline_ms = speedup.baseline_ms if speedup else self._baseline_ms()
-        return Result(
+        write_whole(path, code)
+        rows = [(name, row) for name, trial in self.trials.items() if trial.sweep for row in trial.sweep.measurements]
+        values = self.kernel.defaults if self.best is self._baseline else defaults(code) | self.best.values
+        best = (self.best.candidate.name, values)
+        launch = next((row.build.get("launch") for name, row in rows if (name, values | row.values) == best), None)
+        result = Result(
             kernel=name,
-            status="improved" if speedup else "unchanged",
-            speedup=total,
-            speedup_interval=speedup.interval if speedup else (1.0, 1.0),
-            tuning_speedup=tuning,
-            rewriting_speedup=total / tuning,
-            baseline_ms=baseline_ms,
-            best_ms=speedup.challenger_ms if speedup else baseline_ms,
-            best_params=defaults(code) | self.best.values if speedup else self.kernel.defaults,
+            status="unchanged",
+            speedup=1.0,
+            speedup_interval=(1.0, 1.0),
+            tuning_speedup=1.0,
+            rewriting_speedup=1.0,
+            best_params=values,
             best_source=str(path),
             best_candidate=self.best.candidate.name,
+            launch=str(launch) if launch else None,
             configs_tried=len(rows),
-            configs_failed=dict(Counter(row.status for row in rows if row.failed)),
-            sweep_seconds=time.perf_counter() - self._started,
-            cache=self.workbench.environment["cache"],
-            warnings=tuple(dict.fromkeys(self.warnings)),
+            configs_failed=dict(Counter(row.status for _, row in rows if row.failed)),
+            cache=environment["cache"],
         )
+        if environment["timings"] == "none":
+            self.warnings.append("Timing needs a GPU. Without one, configurations are only checked.")
+            right = tuple((name, row.values) for name, row in rows if not row.failed)
+            result = replace(result, timings="none", right_configurations=right)
+        elif speedup:
+            self.warnings += (*self._wins[-1].verdict.warnings, *speedup.warnings)
+            tuning = speedup.ratio if self.best.candidate.name == ORIGINAL else self._tuning_gain()
+            result = replace(result, status="improved", speedup=speedup.ratio, speedup_interval=speedup.interval)
+            result = replace(result, tuning_speedup=tuning, rewriting_speedup=speedup.ratio / tuning)
+            result = replace(result, baseline_ms=speedup.baseline_ms, best_ms=speedup.challenger_ms)
+        else:
+            result = replace(result, baseline_ms=self.baseline_ms, best_ms=self.baseline_ms)
+        seconds = time.perf_counter() - self._started
+        return replace(result, sweep_seconds=seconds, warnings=tuple(dict.fromkeys(self.warnings)))
 
-    def _contest(self, trial: Trial, max_configs: int | None = None) -> Trial:
-        sweep = self.workbench.sweep(trial.candidate, max_configs)
+    def _contest(self, trial: Trial, share: float = 1.0) -> Trial:
+        sweep = self.workbench.sweep(trial.candidate, share)
+        if trial.sweep:
+            only_before = [
+                row for row in trial.sweep.measurements if all(row.values != r.values for r in sweep.measurements)
+            ]
+            sweep = replace(sweep, measurements=(*only_before, *sweep.measurements))
         failures = [Verdict(row.status, row.detail) for row in sweep.measurements if row.failed]
         trial = replace(trial, sweep=sweep, verdict=sweep.verdict or next(iter(failures), trial.verdict))
-        if challenger := trial.choice:
-            confirmation = self.workbench.confirm(self.best, challenger)
+        if (challenger := trial.choice) and not (trial.confirmation and challenger == self.best):
+            confirmation = self._confirm(self.best, challenger)
             verdict = confirmation.verdict or trial.verdict
             trial = replace(trial, verdict=verdict, confirmation=confirmation, against=self.best.candidate.name)
             if trial.won:
                 self.best = challenger
                 self._wins.append(trial)
         return self._record(trial)
+
+    def _confirm(self, baseline: Choice, challenger: Choice) -> Confirmation:
+        confirmation = self.workbench.confirm(baseline, challenger, self._confirmations + 1)
+        self._confirmations += confirmation != Confirmation()
+        return confirmation
 
     def _record(self, trial: Trial) -> Trial:
         self.trials[trial.candidate.name] = trial
@@ -127,7 +179,7 @@ class Tournament:
     def _final_speedup(self) -> Speedup | None:
         """A chain of wins does not multiply into a claim: the last winner meets the baseline itself."""
         while len(self._wins) > 1:
-            confirmation = self.workbench.confirm(self._baseline, self.best)
+            confirmation = self._confirm(self._baseline, self.best)
             if confirmation.confirmed:
                 return confirmation.speedup
             self.warnings.append(f"{self._wins.pop().candidate.name} was dropped: its gain did not repeat.")
@@ -142,7 +194,8 @@ class Tournament:
         speedup = self._original_speedup()
         return speedup.ratio if speedup and speedup.confirmed else 1.0
 
-    def _baseline_ms(self) -> float:
+    @property
+    def baseline_ms(self) -> float:
         if speedup := self._original_speedup():
             return speedup.baseline_ms
         trial = self.trials.get(ORIGINAL)
@@ -156,6 +209,8 @@ def summary(trial: Trial) -> str:
     failed = Counter(row.status for row in rows if row.failed)
     failures = f" ({', '.join(f'{count} {reason}' for reason, count in failed.items())})" if failed else ""
     swept = f"{len(rows)} configuration{'s' * (len(rows) != 1)}{failures}"
+    if trial.verdict.accepted and trial.time_ms is None:
+        return f"{swept}, checked but not timed"
     if trial.time_ms is None:
         return f"rejected ({trial.verdict.reason}): {_first_line(trial.verdict.detail)}" + f" Tried {swept}." * bool(
             rows

@@ -1,0 +1,83 @@
+"""Which configurations a sweep meets, and their builds."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterator, MutableMapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from kernelwright.backends.base import Backend, Build
+from kernelwright.backends.parallel import build_all
+from kernelwright.errors import CandidateError
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.knobs import Configuration
+from kernelwright.kernel.results import Measurement, Verdict
+from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, GUIDED
+from kernelwright.sweep.space import Measure, space_of
+
+DEFAULT_BUDGET = 200
+_BUILDS_AT_ONCE = 8
+"""Per core."""
+
+
+@dataclass(frozen=True)
+class SweepSettings:
+    search: str | None = None
+    """By default, every configuration is tried if the budget allows, and otherwise the guided search chooses."""
+    max_configs: int | None = None
+    hints: tuple[Configuration, ...] = ()
+    earlier: tuple[Measurement, ...] = ()
+    """From a parent or an earlier run, to start the guided search from."""
+    seed: int | None = None
+    deadline: float = math.inf
+    """By `time.monotonic`. After it, the best so far goes on to be checked."""
+    finished: MutableMapping[str, Measurement] = field(default_factory=dict)
+    """First looks, by binary. One that outlives a killed run spares the next run those launches."""
+
+
+class _OutOfTimeError(Exception):
+    pass
+
+
+def explore(kernel: Kernel, settings: SweepSettings, batch: int, measure: Measure) -> None:
+    """Hands `measure` the configurations that the search chooses, until a budget runs out."""
+    space = space_of(kernel)
+    if space is None:
+        measure([{}])
+        return
+    budget = settings.max_configs or (space.size if settings.search == BRUTE_FORCE else DEFAULT_BUDGET)
+    with suppress(_OutOfTimeError):
+        space.search(
+            settings.search or (BRUTE_FORCE if space.size <= budget else GUIDED),
+            budget,
+            measure,
+            batch=batch,
+            hints=(*settings.hints, kernel.defaults),
+            earlier=settings.earlier,
+            stop_early=settings.max_configs is None,
+            seed=settings.seed,
+        )
+
+
+def built(
+    kernel: Kernel, backend: Backend, configurations: Sequence[Configuration], deadline: float
+) -> Iterator[tuple[int, Build | CandidateError]]:
+    """Each configuration's position and build. No compiler runs while the caller has the turn."""
+    # A stride through the batch meets a good time early, and that cuts off more losers.
+    order = sorted(range(len(configurations)), key=lambda n: n * 0.6180339887 % 1)
+    step = _BUILDS_AT_ONCE * backend.cores
+    for start in range(0, len(order), step):
+        chunk = order[start : start + step]
+        for pair in zip(
+            chunk, build_all(backend, kernel, [kernel.code_with(configurations[n]) for n in chunk]), strict=True
+        ):
+            yield pair
+            if time.monotonic() > deadline:
+                raise _OutOfTimeError
+
+
+def failed_row(values: Configuration, verdict: Verdict, times_ms: tuple[float, ...] = ()) -> Measurement:
+    detail = verdict.detail + (f"\nReproduce with: {verdict.reproduce}" if verdict.reproduce else "")
+    return Measurement(values, verdict.reason or "", times_ms, detail)

@@ -1,0 +1,48 @@
+"""A sweep on a backend that cannot time: it only says which configurations are right."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+
+from kernelwright.backends.base import Build
+from kernelwright.errors import CandidateError
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.knobs import Configuration
+from kernelwright.kernel.results import Measurement, Sweep, Verdict
+from kernelwright.sweep.exploration import SweepSettings, built, explore, failed_row
+from kernelwright.verify.gate import Gate
+
+log = logging.getLogger(__name__)
+
+
+def check_each(kernel: Kernel, gate: Gate, settings: SweepSettings, save: Callable[[Configuration], str]) -> Sweep:
+    """No winner follows, so each configuration meets every case."""
+    started, rows = time.perf_counter(), list[Measurement]()
+
+    def check(values: Configuration, build: Build | CandidateError) -> Measurement:
+        try:
+            if isinstance(build, CandidateError):
+                raise build
+            with closing(gate.backend.worker(gate.arena)) as worker:
+                gate.run_all(worker, build, gate.judges, gate.limit)
+        except CandidateError as error:
+            return failed_row(values, gate.rejection(error, save(values)))
+        return Measurement(values, "ok", build=dict(build.details))
+
+    def measure(configurations: Sequence[Configuration]) -> list[Measurement]:
+        found = {}
+        for n, build in built(kernel, gate.backend, configurations, settings.deadline):
+            rows.append(check(configurations[n], build))
+            # To the search, every right configuration is as good as another.
+            found[n] = replace(rows[-1], times_ms=(1.0,))
+            log.debug("%d configurations checked", len(rows), extra={"transient": True})
+        return [found[n] for n in range(len(configurations))]
+
+    explore(kernel, settings, gate.backend.cores, measure)
+    right = sum(not row.failed for row in rows)
+    verdict = Verdict(None, f"{right} of {len(rows)} configurations are right.") if right else None
+    return Sweep(tuple(rows), None, verdict, time.perf_counter() - started)
