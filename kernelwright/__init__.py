@@ -17,13 +17,35 @@ for _name, _value in {
     os.environ.setdefault(_name, _value)
 
 _HOMES = {
-    "check": "kernelwright.api",
-    "Verdict": "kernelwright.kernel.results",
-    "KernelwrightError": "kernelwright.errors",
-    "BaseTestingStrategy": "kernelwright.strategies.testing.base",
-    "TestingState": "kernelwright.strategies.testing.base",
-    "RetryPolicy": "kernelwright.strategies.retry",
-    "create_retry_wrapper": "kernelwright.strategies.retry",
+    "check": "api",
+    "CandidateError": "errors",
+    "InvalidTestError": "errors",
+    "KernelwrightError": "errors",
+    "Result": "kernel.results",
+    "Trial": "kernel.results",
+    "Verdict": "kernel.results",
+    "MockChatModel": "models.chat",
+    "RecordingChatModel": "models.chat",
+    "ReplayChatModel": "models.chat",
+    "RetryPolicy": "strategies.retry",
+    "create_retry_wrapper": "strategies.retry",
+    "default_tester_retry_policy": "strategies.retry",
+    "default_tuner_retry_policy": "strategies.retry",
+    "BaseTestingStrategy": "strategies.testing.base",
+    "TestingState": "strategies.testing.base",
+    "EdgeCaseTester": "strategies.testing.edge_cases",
+    "NaiveLLMTester": "strategies.testing.naive",
+    "AutonomousTuningStrategy": "strategies.tuning.autonomous",
+    "BaseTuningStrategy": "strategies.tuning.base",
+    "TuningState": "strategies.tuning.base",
+    "EvolveTuningStrategy": "strategies.tuning.evolve",
+    "ExplicitTuningStrategy": "strategies.tuning.explicit",
+    "TuningStep": "strategies.tuning.explicit",
+    "OnePromptTuningStrategy": "strategies.tuning.one_prompt",
+    "GuidedSearch": "sweep.guided",
+    "LLMKernelTransformer": "transformer",
+    "KernelTest": "workbench.tunable",
+    "TunableKernel": "workbench.tunable",
 }
 __all__ = list(_HOMES)
 
@@ -31,4 +53,4 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'kernelwright' has no attribute '{name}'")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from kernelwright import KernelTest
+
+__all__ = ["KernelTest"]

@@ -1,0 +1,3 @@
+from kernelwright import LLMKernelTransformer
+
+__all__ = ["LLMKernelTransformer"]

@@ -1,0 +1,3 @@
+from kernelwright import BaseTestingStrategy, NaiveLLMTester, TestingState
+
+__all__ = ["BaseTestingStrategy", "NaiveLLMTester", "TestingState"]

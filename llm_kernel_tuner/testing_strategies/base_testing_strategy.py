@@ -1,0 +1,3 @@
+from kernelwright import BaseTestingStrategy, TestingState
+
+__all__ = ["BaseTestingStrategy", "TestingState"]

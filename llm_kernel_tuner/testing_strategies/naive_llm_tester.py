@@ -1,0 +1,3 @@
+from kernelwright import NaiveLLMTester
+
+__all__ = ["NaiveLLMTester"]

@@ -1,0 +1,3 @@
+from kernelwright import TunableKernel
+
+__all__ = ["TunableKernel"]

@@ -1,0 +1,3 @@
+from kernelwright import TuningState as State
+
+__all__ = ["State"]

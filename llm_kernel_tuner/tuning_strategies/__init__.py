@@ -1,0 +1,15 @@
+from kernelwright import (
+    AutonomousTuningStrategy,
+    BaseTuningStrategy,
+    ExplicitTuningStrategy,
+    OnePromptTuningStrategy,
+    TuningStep,
+)
+
+__all__ = [
+    "AutonomousTuningStrategy",
+    "BaseTuningStrategy",
+    "ExplicitTuningStrategy",
+    "OnePromptTuningStrategy",
+    "TuningStep",
+]

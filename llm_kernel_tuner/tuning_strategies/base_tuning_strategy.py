@@ -1,0 +1,3 @@
+from kernelwright import BaseTuningStrategy
+
+__all__ = ["BaseTuningStrategy"]

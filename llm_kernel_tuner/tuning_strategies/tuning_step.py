@@ -1,0 +1,3 @@
+from kernelwright import TuningStep
+
+__all__ = ["TuningStep"]

@@ -1,0 +1,38 @@
+"""Asks for one input script."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.graph import START, StateGraph
+
+from kernelwright.kernel.derive import derive_script
+from kernelwright.models.parsing import parse_script, without_thinking
+from kernelwright.strategies.prompting import render
+from kernelwright.strategies.retry import Graph, create_retry_wrapper
+from kernelwright.strategies.testing.base import BaseTestingStrategy, TestingState
+from kernelwright.workbench.tunable import TunableKernel
+
+_MOST_ECHOED_CHARACTERS = 6000
+
+
+class NaiveLLMTester(BaseTestingStrategy):
+    def create_graph(self, llm: BaseChatModel) -> Graph:
+        def write_test(state: TestingState) -> TestingState:
+            messages = state["messages"]
+            # Only the last failure is shown, so that a prompt does not grow with each attempt.
+            reply = llm.invoke([HumanMessage(self.prompt(state["kernel"])), *messages[-2:]]).text
+            messages.append(AIMessage(without_thinking(reply)[-_MOST_ECHOED_CHARACTERS:] or "(nothing)"))
+            test = self.get_test_from_code(parse_script(reply))
+            return {"tests": [*state.get("tests", ()), test], "messages": []}
+
+        graph = StateGraph(TestingState)
+        graph.add_node("write_test", write_test)
+        graph.add_edge(START, "write_test")
+        return create_retry_wrapper(graph, self.retry_policy)
+
+    def prompt(self, kernel: TunableKernel, template: str = "test", **values: Any) -> str:
+        tournament, starter = kernel.tournament, derive_script(kernel.signature)[0]
+        return render(template, kernel=tournament.kernel, tests=tournament.tests, starter=starter, **values)

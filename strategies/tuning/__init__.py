@@ -1,0 +1,1 @@
+"""Strategies that have a model write faster kernels."""

@@ -1,0 +1,47 @@
+"""The model plans, carries out a step, sees the measurements, and plans again."""
+
+from __future__ import annotations
+
+from langchain_core.language_models import BaseChatModel
+from langgraph.graph import END, START, StateGraph
+
+from kernelwright.models.exchange import Message, Request
+from kernelwright.models.parsing import prose
+from kernelwright.strategies.prompting import instructions, render
+from kernelwright.strategies.retry import Graph
+from kernelwright.strategies.tuning.base import BaseTuningStrategy, TuningState, enter_reply, rewrite_request, staged
+from kernelwright.strategies.tuning.feedback import situation
+
+_MOST_PLAN_CHARACTERS = 4000
+
+
+class _State(TuningState, total=False):
+    plan: str
+
+
+class AutonomousTuningStrategy(BaseTuningStrategy):
+    def create_graph(self, llm: BaseChatModel) -> Graph:
+        chat = staged(llm)
+
+        def plan(state: _State) -> _State:
+            tournament, left = state["kernel"].tournament, state["rewrites"] - 1
+            prompt = render("plan", **situation(tournament, tournament.best), steps=left)
+            reply = chat.ask(Request(chat.next_place(), (Message("user", prompt),)))
+            return {"plan": prose(reply.text), "rewrites": left}
+
+        def step(state: _State) -> _State:
+            """One call both revises the plan and acts on it, so that planning again costs no rewrite."""
+            tournament, before = state["kernel"].tournament, state.get("plan") or "(none yet)"
+            instruction = render("next_step", plan=before[:_MOST_PLAN_CHARACTERS], left=state["rewrites"])
+            request = rewrite_request(chat, tournament, instruction, tournament.best, preamble=instructions()["replan"])
+            reply = chat.ask(request)
+            enter_reply(tournament, request, reply)
+            return {"plan": prose(reply.text) or before, "rewrites": state["rewrites"] - 1}
+
+        graph = StateGraph(_State)
+        graph.add_node("plan", plan)
+        graph.add_node("step", step)
+        graph.add_conditional_edges(START, lambda state: "plan" if state["rewrites"] > 1 else "step")
+        graph.add_edge("plan", "step")
+        graph.add_conditional_edges("step", lambda state: "step" if state["rewrites"] > 0 else END)
+        return graph.compile()

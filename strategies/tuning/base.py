@@ -1,0 +1,113 @@
+"""What a tuning strategy is, and the steps that every one of them takes."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TypedDict
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage
+
+from kernelwright.errors import ReplyError
+from kernelwright.kernel.geometry import MACROS
+from kernelwright.kernel.knobs import Value, defaults, nearby_values
+from kernelwright.kernel.results import Candidate, Choice, Trial, Verdict
+from kernelwright.models.chat import StageChat, as_model
+from kernelwright.models.exchange import Message, Reply, Request
+from kernelwright.models.parsing import parse_rewrite, prose
+from kernelwright.strategies.prompting import render
+from kernelwright.strategies.retry import Graph, RetryPolicy, default_tuner_retry_policy
+from kernelwright.strategies.tuning.feedback import situation
+from kernelwright.workbench.tournament import Tournament
+from kernelwright.workbench.tunable import KernelTest, TunableKernel
+
+MOST_CONFIGURATIONS = 48
+"""What a prompt asks for. A larger space is searched within the run's budget."""
+_MOST_NOTE_CHARACTERS = 500
+
+
+class TuningState(TypedDict, total=False):
+    kernel: TunableKernel
+    tests: list[KernelTest]
+    messages: list[BaseMessage]
+    rewrites: int
+    """How many more times the model may be asked."""
+
+
+class BaseTuningStrategy(ABC):
+    retry_policy: RetryPolicy = default_tuner_retry_policy
+
+    def __init__(self, retry_policy: RetryPolicy | None = None) -> None:
+        self.retry_policy = retry_policy or self.retry_policy
+
+    @abstractmethod
+    def create_graph(self, llm: BaseChatModel) -> Graph:
+        """A graph over TuningState that calls `rewrite` or `submit`. The run keeps the best of those."""
+
+    def rewrite(self, llm: BaseChatModel, state: TuningState, instruction: str) -> Trial:
+        """Asks for a rewrite of the best kernel so far, with all feedback; then checks, sweeps and confirms it."""
+        tournament = state["kernel"].tournament
+        request = rewrite_request(staged(llm), tournament, instruction, tournament.best)
+        return enter_reply(tournament, request, staged(llm).ask(request))
+
+    def submit(
+        self,
+        state: TuningState,
+        code: str,
+        knobs: Mapping[str, Sequence[Value]] | None = None,
+        restrictions: Sequence[str] = (),
+    ) -> Trial:
+        """Checks, sweeps and confirms a source that the strategy came by itself."""
+        tournament = state["kernel"].tournament
+        values = {name: tuple(listed) for name, listed in (knobs or {}).items()}
+        name, parent = f"submitted-{len(tournament.trials)}", tournament.best.candidate.name
+        return tournament.enter(Candidate(name, code, values, tuple(restrictions), parent))
+
+
+def staged(llm: BaseChatModel) -> StageChat:
+    """A run hands over a StageChat already. A graph that is invoked by hand may hold any chat model."""
+    return llm if isinstance(llm, StageChat) else StageChat(as_model(llm), stage="rewrite")
+
+
+def rewrite_request(
+    chat: StageChat,
+    tournament: Tournament,
+    instruction: str,
+    parent: Choice,
+    turn: tuple[int, int] | None = None,
+    preamble: str = "",
+) -> Request:
+    values = {"instruction": instruction, "preamble": preamble, "most_configurations": MOST_CONFIGURATIONS}
+    prompt = render("rewrite", **situation(tournament, parent), **values)
+    return Request(chat.next_place(turn), (Message("user", prompt),), parent.candidate.name)
+
+
+def enter_reply(
+    tournament: Tournament,
+    request: Request,
+    reply: Reply,
+    knobs: Mapping[str, Sequence[Value]] | None = None,
+    share: float = 1.0,
+) -> Trial:
+    """`knobs` are the user's, and outrank the model's."""
+    name = str(request.place)
+    name += f"-{len(tournament.trials)}" * (name in tournament.trials)
+    note = " ".join(prose(reply.text).split())[:_MOST_NOTE_CHARACTERS]
+    candidate = Candidate(name, "", parent=reply.parent or request.parent, note=note)
+    try:
+        rewrite = parse_rewrite(reply.text, tournament.kernel.name)
+    except ReplyError as error:
+        return tournament.reject(candidate, Verdict("bad_reply", error.message))
+    parent = tournament.trials.get(candidate.parent or "")
+    inherited = parent.candidate.knobs if parent else {}
+    # With no list of values, a declared knob keeps its parent's, or is tried around its default.
+    unlisted = {n: inherited.get(n) or nearby_values(v) for n, v in defaults(rewrite.code).items()}
+    values = (rewrite.knobs or unlisted) | {name: tuple(listed) for name, listed in (knobs or {}).items()}
+    known = {*re.findall(r"\w+", rewrite.code), *(MACROS if tournament.kernel.signature.on_device else ())}
+    values = {name: listed for name, listed in values.items() if name in known}
+    return tournament.enter(
+        replace(candidate, code=rewrite.code, knobs=values, restrictions=rewrite.restrictions), share
+    )

@@ -1,0 +1,85 @@
+"""What measuring has taught, in words for a model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from kernelwright.kernel.results import ORIGINAL, Choice, Measurement, Trial
+from kernelwright.workbench.tournament import Tournament, summary
+
+_OF_NO_USE = ("sandbox", "timings", "backend")
+_MOST_DETAIL_CHARACTERS, _MOST_CODE_CHARACTERS = 1500, 12_000
+_MOST_KNOBS, _MOST_VALUES = 12, 16
+
+
+def situation(tournament: Tournament, parent: Choice) -> dict[str, Any]:
+    """The values of the template `situation`."""
+    environment = tournament.workbench.environment
+    trials = [trial for name, trial in tournament.trials.items() if name != ORIGINAL]
+    timed = environment["timings"] != "none"
+    return {
+        "kernel": tournament.kernel,
+        "device": {name: value for name, value in environment.items() if name not in _OF_NO_USE and value},
+        "shape": tournament.tests[0].nominal_shape,
+        "baseline_ms": tournament.baseline_ms if timed else None,
+        "parent": parent,
+        "code": tournament.code_of(parent),
+        "measurements": _measurements(tournament, parent),
+        "history": [_entry(trial, is_latest=trial is trials[-1]) for trial in trials],
+    }
+
+
+def knob_effects(rows: tuple[Measurement, ...]) -> list[str]:
+    """For each knob, the best time at each of its values."""
+    lines = []
+    for name in list(rows[0].values)[:_MOST_KNOBS] if rows else ():
+        by_value: dict[Any, list[Measurement]] = {}
+        for row in rows:
+            by_value.setdefault(row.values[name], []).append(row)
+        values = sorted(by_value, key=lambda value: (isinstance(value, str), value))[:_MOST_VALUES]
+        if len(values) > 1:
+            lines.append(f"- {name}: " + ", ".join(f"{value} -> {_best_of(by_value[value])}" for value in values))
+    return lines
+
+
+def _best_of(rows: list[Measurement]) -> str:
+    if times := [row.time_ms for row in rows if row.status == "ok" and row.time_ms]:
+        return f"{min(times):.3g}"
+    statuses = {row.status for row in rows}
+    return "right" if "ok" in statuses else "far slower" if "cut_off" in statuses else min(statuses)
+
+
+def _measurements(tournament: Tournament, parent: Choice) -> list[str]:
+    trial, profile = tournament.trials.get(parent.candidate.name), tournament.profile(parent)
+    lines = []
+    if trial and trial.time_ms:
+        text = f"It takes {trial.time_ms:.3g} ms"
+        if peak := profile.peak_bytes_per_second:
+            reached = profile.bytes_moved / trial.time_ms * 1e3
+            text += (
+                f". Touching each argument once in that time is {reached / 1e9:.3g} GB/s; "
+                f"a plain copy of as much data reaches {peak / 1e9:.3g} GB/s here"
+            )
+        lines.append(text + ".")
+    if effects := knob_effects(trial.sweep.measurements if trial and trial.sweep else ()):
+        lines += ["", "The best time in ms at each value of each knob:", *effects]
+    return [*lines, "", "The compiler's remarks:", profile.remarks] if profile.remarks else lines
+
+
+def _entry(trial: Trial, is_latest: bool) -> str:
+    """A rejected source is shown only while it is fresh enough to be mended."""
+    candidate = trial.candidate
+    lines = [f"### {candidate.name}, from {candidate.parent}", candidate.note, f"Outcome: {summary(trial)}"]
+    failed = next((row for row in trial.sweep.measurements if row.failed), None) if trial.sweep else None
+    if not trial.verdict.accepted:
+        lines[-1] = f"Outcome: rejected ({trial.verdict.reason}). {_teaching(trial.verdict.detail)}"
+        if is_latest and 0 < len(candidate.code) <= _MOST_CODE_CHARACTERS:
+            lines += ["Its source:", f"````text\n{candidate.code}````"]
+    elif failed:
+        lines.append(f"With {failed.values} it failed ({failed.status}). {_teaching(failed.detail)}")
+    return "\n".join(filter(None, lines))
+
+
+def _teaching(detail: str) -> str:
+    """A model cannot run the command that reproduces a failure."""
+    return detail.partition("\nReproduce with: ")[0][:_MOST_DETAIL_CHARACTERS]
