@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 
 import typer
@@ -23,4 +24,5 @@ app.command()(check.check)
 def main() -> None:
     # Nothing here needs BLAS threads, and idle ones spin on the cores that we time on.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # importing Prefect and MLflow makes millions of objects, and no garbage
     app(prog_name="kernelwright")

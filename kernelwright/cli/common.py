@@ -24,6 +24,9 @@ Flags = Annotated[list[str] | None, typer.Option("--flag", help="One more compil
 MemoryMb = Annotated[int, typer.Option(min=64, help="The memory limit of each sandboxed job.")]
 BackendName = Annotated[str | None, typer.Option("--backend", help="For CUDA: pycuda, cupy or cuda_host.")]
 Device = Annotated[str | None, typer.Option(help="A GPU or OpenCL device: its number, or part of its name.")]
+PipelineFile = Annotated[
+    Path | None, typer.Option("--file", "-f", help="By default ./pipelines.yaml, or the bundled one.")
+]
 Seed = Annotated[int | None, typer.Option(min=0, help="Repeats the cases of an earlier verdict.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on stdout.")]
 

@@ -1,2 +1,141 @@
-def run() -> None: ...
-def tune() -> None: ...
+"""`kernelwright run` and `kernelwright tune`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from kernelwright.cli import common
+from kernelwright.errors import InputError
+
+if TYPE_CHECKING:
+    from kernelwright.flows.run import Run
+
+Model = Annotated[str | None, Option(help="none, mock, replay:DIR, command:PROGRAM, or PROVIDER:MODEL.")]
+Record = Annotated[str | None, Option(metavar="NAME|DIR", help="Keep the replies and device results there.")]
+Strict = Annotated[bool, Option("--strict", help="In a replay, fail with a diff if a prompt has changed.")]
+ReplayDevice = Annotated[bool, Option("--replay-device", help="In a replay, take verdicts and timings from it too.")]
+Resume = Annotated[str | None, Option(metavar="RUN", help="Go on with a run that was cut short: its id, or 'last'.")]
+Unconfined = Annotated[bool, Option("--allow-unconfined", help="Run a model's code even where there is no sandbox.")]
+
+
+def run(
+    pipeline: Annotated[str, Argument(help="A name from the pipeline file.")] = "default",
+    file: common.PipelineFile = None,
+    model: Model = None,
+    record: Record = None,
+    strict: Strict = False,
+    replay_device: ReplayDevice = False,
+    resume: Resume = None,
+    allow_unconfined: Unconfined = False,
+    as_json: common.Json = False,
+) -> None:
+    """Run a named pipeline."""
+
+    def prepare() -> Run:
+        from kernelwright.config.loading import load_project, with_options
+        from kernelwright.flows.run import Run, resumable
+
+        project = load_project(file)
+        replay = {"strict": strict or None, "replay_device": replay_device or None}
+        options = {"model": {"name": model, **replay}, "record": record, "allow_unconfined": allow_unconfined or None}
+        chosen = with_options(project.pipeline(pipeline), options)
+        return Run(pipeline, chosen, project.folder, resume and resumable(resume))
+
+    _carry_out(prepare, as_json)
+
+
+def tune(
+    source: Annotated[str, Argument(metavar="KERNEL", help="A kernel file, or suite:NAME.")],
+    inputs: common.Inputs = None,
+    kernel: common.KernelName = None,
+    param: Annotated[list[str] | None, Option(metavar="KNOB=V1,V2", help="A knob and its values.")] = None,
+    restrict: Annotated[list[str] | None, Option(metavar="EXPR", help="What a configuration must meet.")] = None,
+    model: Model = None,
+    base_url: Annotated[str | None, Option(help="The model's server, if it is not the provider's own.")] = None,
+    strategy: Annotated[str | None, Option(help="one_prompt, explicit, autonomous, evolve, or module:Class.")] = None,
+    testing: Annotated[list[str] | None, Option(help="naive, edge_cases, or module:Class.")] = None,
+    search: Annotated[str | None, Option(help="guided, brute_force, or a Kernel Tuner strategy.")] = None,
+    max_configs: Annotated[int | None, Option(help="Configurations per sweep.")] = None,
+    rewrites: Annotated[int | None, Option(help="Model calls that the strategy may make.")] = None,
+    max_calls: Annotated[int | None, Option(help="Model calls in all.")] = None,
+    max_tokens: Annotated[int | None, Option(help="Tokens in all.")] = None,
+    max_dollars: Annotated[float | None, Option(help="What the model may cost.")] = None,
+    max_seconds: Annotated[float | None, Option(help="When to stop, and confirm the best so far.")] = None,
+    warm_start: Annotated[list[Path] | None, Option(metavar="CACHE", help="A Kernel Tuner cache file.")] = None,
+    cache: Annotated[str | None, Option(metavar="warm|cold", help="The state of the caches in timing.")] = None,
+    timeout: common.Timeout = None,
+    rtol: common.Rtol = None,
+    atol: common.Atol = None,
+    flags: common.Flags = None,
+    memory_mb: common.MemoryMb = 4096,
+    backend: common.BackendName = None,
+    device: common.Device = None,
+    record: Record = None,
+    strict: Strict = False,
+    replay_device: ReplayDevice = False,
+    resume: Resume = None,
+    allow_unconfined: Unconfined = False,
+    as_json: common.Json = False,
+) -> None:
+    """Test, tune and rewrite one kernel."""
+
+    def prepare() -> Run:
+        from kernelwright.config.loading import pipeline_from_options, with_options
+        from kernelwright.flows.run import Run, resumable
+
+        entry = {"source": source, "inputs": inputs, "kernel": kernel, "knobs": _knobs(param or [])}
+        entry |= {"restrictions": restrict, "flags": flags, "timeout": timeout, "rtol": rtol, "atol": atol}
+        entry |= {"memory_mb": memory_mb, "cache": cache, "backend": backend, "device": device}
+        budget = {"rewrites": rewrites, "max_configs": max_configs, "calls": max_calls, "tokens": max_tokens}
+        budget |= {"dollars": max_dollars, "seconds": max_seconds}
+        options: dict[str, Any] = {"kernels": entry | {"warm_start": warm_start}, "budget": budget, "search": search}
+        options |= {"strategy": strategy, "testing": testing, "record": record, "allow_unconfined": allow_unconfined}
+        replay = {"strict": strict or None, "replay_device": replay_device or None}
+        chosen = with_options(
+            pipeline_from_options(options), {"model": {"name": model, "base_url": base_url, **replay}}
+        )
+        return Run("tune", chosen, Path(), resume and resumable(resume))
+
+    _carry_out(prepare, as_json)
+
+
+def _knobs(params: list[str]) -> dict[str, list[str]]:
+    knobs: dict[str, list[str]] = {}
+    for param in params:
+        name, _, listed = param.partition("=")
+        values = [value.strip() for value in listed.strip("[] ").split(",") if value.strip()]
+        if not name.strip() or not values:
+            raise InputError(f"--param {param}: expected a knob and its values.", "Write it as TILE=8,16,32.")
+        knobs.setdefault(name.strip(), []).extend(values)
+    return knobs
+
+
+def _carry_out(prepare: Callable[[], Run], as_json: bool) -> None:
+    from kernelwright.cli.progress import live_progress, printable
+
+    with common.reporting_errors(as_json, results=[]), live_progress():
+        from kernelwright.flows.launch import launch
+
+        run = prepare()
+        try:
+            results, tracking_uri = launch(run)
+        except KeyboardInterrupt:
+            print(f"Stopped. To go on, repeat the command with --resume {run.id}", file=sys.stderr)
+            raise typer.Exit(130) from None
+    if as_json:
+        common.print_json({"tracking_uri": tracking_uri, "results": [asdict(result) for result in results]})
+    elif any(result.run_id for result in results):
+        from kernelwright.cli.results import print_results
+
+        print_results(results, tracking_uri)
+    for result in results:
+        if result.error:
+            print(printable(f"Error: {f'{result.kernel}: ' * (len(results) > 1)}{result.error}"), file=sys.stderr)
+    raise typer.Exit(max(result.exit_status for result in results))

@@ -1,0 +1,130 @@
+"""One kernel's part of a run: its folder, journals, workbench and model, and its record at the end."""
+
+from __future__ import annotations
+
+import logging
+import shutil
+import time
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+
+from kernelwright.errors import KernelwrightError
+from kernelwright.files import home, safe_name
+from kernelwright.flows.run import Run
+from kernelwright.journal import workbench as journal
+from kernelwright.journal.log import Journal, JournalMapping
+from kernelwright.kernel.results import Measurement, Result
+from kernelwright.kernel.test import MutationScore
+from kernelwright.models.budget import tokens_of
+from kernelwright.models.exchange import Model
+from kernelwright.models.recorder import Recorder
+from kernelwright.models.recording import recording_folder
+from kernelwright.redaction import redact
+from kernelwright.sandbox.policy import UNCONFINED_WARNING
+from kernelwright.tasks.model import TaskModel
+from kernelwright.tasks.retrying import Retries
+from kernelwright.tasks.workbench import TaskWorkbench
+from kernelwright.tracking.outbox import Tracker
+from kernelwright.tracking.record import Record
+from kernelwright.verify.gate import new_seed
+from kernelwright.workbench.local import LocalWorkbench
+from kernelwright.workbench.tournament import Tournament
+from kernelwright.workbench.tunable import TunableKernel
+
+log = logging.getLogger(__name__)
+
+
+class KernelJob:
+    def __init__(self, run: Run, name: str, flow_run_id: str) -> None:
+        self.run, self.name, self.entry, self._flow_run_id = run, name, run.kernels[name], flow_run_id
+        self.folder = home("runs", run.id, safe_name(name))
+        self.mutation: MutationScore | None = None
+        self._retries = Retries(run.pipeline.retries, run.pipeline.retry_delay)
+        self._recorder = run.model and Recorder(run.model, self.folder.parent, run.budget, resume=True)
+        self._tournament: Tournament | None = None
+        self._cleanup = ExitStack()
+        tracker = Tracker(run.id, name, self.folder, {"pipeline": run.name})
+        self._tracker = self._cleanup.enter_context(closing(tracker))
+        self.mlflow_run_id = self._retries.run("start-tracking", name, tracker.start)
+
+    def open_kernel(self) -> TunableKernel:
+        if refusal := self.run.refused.get(self.name):
+            raise refusal
+        pipeline, recording = self.run.pipeline, self.run.device_recording
+        steps = Journal((recording / safe_name(self.name) if recording else self.folder) / journal.FILE)
+        if "seed" not in steps.entries and not recording:
+            steps.add("seed", new_seed())
+        problem = self.entry.problem(pipeline.search, pipeline.budget.max_configs, steps.entries.get("seed"))
+
+        def open_live() -> LocalWorkbench:
+            finished = JournalMapping(self.folder / "measurements.jsonl", Measurement)
+            return LocalWorkbench(problem, self.folder, self.run.budget.deadline, finished)
+
+        workbench = journal.JournalWorkbench(problem, steps, None if recording else open_live)
+        self._cleanup.callback(workbench.close)
+        self._tournament = Tournament(TaskWorkbench(workbench, self.name, self._retries))
+        if workbench.environment["sandbox"] == "none" and not recording:
+            self._tournament.warnings.append(UNCONFINED_WARNING)
+        return TunableKernel.of(self._tournament, workbench.arrays)
+
+    def model(self, task_name: str) -> Model:
+        assert self._recorder
+        return TaskModel(self._recorder, task_name, self._retries)
+
+    def failure(self, error: Exception) -> Result:
+        known = isinstance(error, KernelwrightError | OSError)
+        message = str(error) if known else f"A fault in kernelwright: {type(error).__name__}: {error}"
+        log.debug("%s failed", self.name, exc_info=error)
+        return Result(self.name, "failed", error=redact(message), exit_status=getattr(error, "exit_status", 1))
+
+    def report(self, result: Result) -> Result:
+        """Completes the result, and hands everything to MLflow."""
+        exchanges = self._recorder.exchanges if self._recorder else []
+        costs = [exchange.reply.dollars for exchange in exchanges if not exchange.reply.replayed]
+        result = replace(
+            result,
+            timings="replayed" if self.run.device_recording else result.timings,
+            mutation_score=self.mutation.fraction if self.mutation and self.mutation.total else None,
+            replayed=any(exchange.reply.replayed for exchange in exchanges),
+            model_calls=len(exchanges),
+            tokens=sum(map(tokens_of, exchanges)),
+            dollars=None if None in costs else sum(cost or 0.0 for cost in costs),
+            run_id=self.run.id,
+            flow_run_id=self._flow_run_id,
+        )
+        record = Record(result, self._tracker.ticket.started, time.time(), self._settings(), exchanges=tuple(exchanges))
+        if tournament := self._tournament:
+            kernel = tournament.kernel
+            record = replace(record, environment=tournament.workbench.environment, suffix=kernel.source.suffix)
+            record = replace(record, original=kernel.code, best=tournament.code_of(tournament.best))
+            record = replace(record, tests=tuple(tournament.outcomes), trials=tuple(tournament.trials.values()))
+        record = replace(record, mutation=self.mutation)
+        delivered = self._retries.run("log-to-mlflow", self.name, lambda: self._tracker.finish(record))
+        if self.run.pipeline.record and self._tournament:
+            self._keep_recording(recording_folder(self.run.pipeline.record, self.run.folder) / self.folder.name)
+        return replace(result, mlflow_run_id=delivered or self.mlflow_run_id)
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _settings(self) -> dict[str, str]:
+        pipeline, tests = self.run.pipeline, self._tournament.tests if self._tournament else []
+        settings = {"kernel": self.name, "model": self.run.settings.label, "search": pipeline.search or "default"}
+        if self.run.model:
+            settings |= {"strategy": pipeline.strategy.name, "rewrites": str(pipeline.budget.rewrites)}
+            settings["testing"] = ", ".join(entry.name for entry in pipeline.testing)
+        return settings | {"source": self.entry.source, "shape": tests[0].nominal_shape if tests else ""}
+
+    def _keep_recording(self, target: Path) -> None:
+        """In place of an earlier one, whose own run folder still holds it."""
+        if target.resolve() == self.folder.resolve():
+            return
+        try:
+            target.mkdir(parents=True, exist_ok=True)
+            for stale in target.glob("*-[0-9]*.yaml"):
+                stale.unlink()
+            for path in (*self.folder.glob("*.yaml"), *self.folder.glob(journal.FILE)):
+                shutil.copy(path, target)
+        except OSError as error:
+            log.warning("cannot write the recording %s (%s); it is in %s", target, error.strerror, self.folder.parent)

@@ -1,0 +1,90 @@
+"""A run's results, for a person."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from kernelwright.cli.progress import printable
+from kernelwright.kernel.results import Result
+
+_MOST_LISTED = 20
+
+
+def print_results(results: Sequence[Result], tracking_uri: str) -> None:
+    numbers = (Column(name, justify="right") for name in ("baseline", "best", "speedup"))
+    table = Table(
+        "kernel", *numbers, "interval", "tuning x rewriting", "best source", box=box.SIMPLE_HEAD, pad_edge=False
+    )
+    for result in results:
+        table.add_row(*(Text(printable(cell)) for cell in _cells(result)))
+    # Never wrapped, so that a path can be copied.
+    Console(width=10_000).print(table)
+    for result in results:
+        for note in _notes(result):
+            print(printable(f"{result.kernel}: {note}"))
+    for line in _run_notes(results):
+        print(line)
+    if tracking_uri.startswith("http"):
+        print(f"Every test, configuration and timing is in MLflow: {tracking_uri}")
+    else:
+        program = os.path.join(os.path.dirname(sys.executable), "mlflow")
+        command = shlex.join([_short(program), "server", "--backend-store-uri", tracking_uri])
+        print(f"To see every test, configuration and timing in MLflow: {command}")
+
+
+def _cells(result: Result) -> list[str]:
+    if result.status == "failed":
+        return [result.kernel, "", "", "failed", "", "", ""]
+    times = [
+        f"{ms:.3g} ms" if ms and ms < 999 else f"{ms:,.0f} ms" if ms else ""
+        for ms in (result.baseline_ms, result.best_ms)
+    ]
+    gain = ["unchanged" if result.baseline_ms else "not timed", "", ""]
+    if result.status == "improved" and result.speedup_interval:
+        low, high = result.speedup_interval
+        split = f"{result.tuning_speedup:.2f} x {result.rewriting_speedup:.2f}"
+        gain = [f"{result.speedup:.2f}x", f"{low:.2f} to {high:.2f}", split]
+    return [result.kernel, *times, *gain, _short(result.best_source or "")]
+
+
+def _notes(result: Result) -> list[str]:
+    notes = [f"best with {_values(result.best_params)}"] if result.status == "improved" and result.best_params else []
+    notes += [f"launch with {result.launch}"] if result.launch else []
+    if result.configs_failed:
+        reasons = ", ".join(f"{count} {reason}" for reason, count in result.configs_failed.items())
+        notes.append(f"of {result.configs_tried} configurations, these failed: {reasons}")
+    right = result.right_configurations
+    notes += [f"right: {name} {_values(values)}" for name, values in right[:_MOST_LISTED]]
+    notes += [f"and {len(right) - _MOST_LISTED} more right ones, which --json lists"] * (len(right) > _MOST_LISTED)
+    return notes + [f"warning: {warning}" for warning in result.warnings]
+
+
+def _run_notes(results: Sequence[Result]) -> list[str]:
+    notes = []
+    if any(result.timings == "replayed" for result in results):
+        notes.append("Replies, verdicts and timings are replayed from a recording. Nothing was measured here.")
+    elif any(result.replayed for result in results):
+        notes.append("The model's replies are replayed from a recording. Compiling, checking and timing were live.")
+    elif calls := sum(result.model_calls for result in results):
+        costs = [result.dollars for result in results]
+        cost = "unknown" if None in costs else f"${sum(cost or 0 for cost in costs):.4f}"
+        notes.append(f"Model: {calls} calls, about {sum(result.tokens for result in results):,} tokens, cost {cost}.")
+    if caches := sorted({result.cache for result in results if result.cache and result.timings == "measured"}):
+        notes.append(f"Timed with {' and '.join(caches)} caches.")
+    return notes
+
+
+def _values(values: dict[str, int | float | str]) -> str:
+    return " ".join(f"{name}={value}" for name, value in values.items())
+
+
+def _short(path: str) -> str:
+    return path.removeprefix(os.getcwd() + os.sep)

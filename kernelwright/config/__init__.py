@@ -1,0 +1,1 @@
+"""`pipelines.yaml`: named pipelines, read and validated."""

@@ -1,0 +1,280 @@
+"""What a pipeline may say. The command line builds the same objects."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
+
+from kernelwright import suite
+from kernelwright.config.document import Quoted
+from kernelwright.errors import InputError, suggest
+from kernelwright.kernel.knobs import Value, parse_value
+from kernelwright.models.registry import BUNDLED, NONE, ModelSettings
+from kernelwright.sandbox.policy import Limits
+from kernelwright.strategies import registry
+from kernelwright.sweep.kernel_tuner_adapter import require_search
+from kernelwright.verify.tolerance import Tolerance
+from kernelwright.workbench.protocol import Problem
+
+T = TypeVar("T")
+
+
+class UnknownKeyError(ValueError):
+    def __init__(self, key: str, hint: str) -> None:
+        super().__init__(f"unknown key '{key}'.\n{hint}")
+        self.key = key
+
+
+def _checked(check: Callable[[str], object]) -> AfterValidator:
+    """Has our own error reach the user with its place in the file."""
+
+    def validate(value: str) -> str:
+        try:
+            check(value)
+        except InputError as error:
+            raise ValueError(str(error)) from None
+        return value
+
+    return AfterValidator(validate)
+
+
+def _beside_file(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", "")) / path.expanduser()
+
+
+def _typed(value: Any) -> Any:
+    """For options that no schema describes: what JSON would make of unquoted text."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    if not isinstance(value, str) or isinstance(value, Quoted):
+        return str(value) if isinstance(value, str) else value
+    try:
+        return json.loads(value.lower() if value.lower() in ("true", "false") else value)
+    except ValueError:
+        return value
+
+
+def _knob_value(value: Any) -> Any:
+    if not isinstance(value, str | int | float):
+        raise ValueError("a knob's value must be a number or a word.")
+    return parse_value(str(value))
+
+
+Several = Annotated[list[T], BeforeValidator(lambda value: list(value) if isinstance(value, list | tuple) else [value])]
+"""One value may stand for a list of one."""
+File = Annotated[Path, AfterValidator(_beside_file)]
+Count = Annotated[int, Field(ge=1)]
+Amount = Annotated[float, Field(ge=0, lt=1e9)]
+Seconds = Annotated[float, Field(gt=0, lt=1e9)]
+Knobs = dict[str, Several[Annotated[Value, BeforeValidator(_knob_value)]]]
+Options = Annotated[dict[str, Any], BeforeValidator(_typed)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    shorthand: ClassVar[str | None] = None
+    """The key that plain text in place of the mapping stands for."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if cls.shorthand and isinstance(data, str):
+            return {cls.shorthand: data}
+        if not isinstance(data, dict):
+            return data
+        for key in data:
+            if key not in cls.model_fields:
+                raise UnknownKeyError(key, suggest(key, cls.model_fields))
+        return {key: value for key, value in data.items() if value is not None}
+
+
+class KernelEntry(Section):
+    shorthand = "source"
+
+    source: str
+    """A kernel file, or suite:NAME."""
+    inputs: File | None = None
+    """An input script. It sets the timed size."""
+    kernel: str | None = None
+    """The entry point, if the file has several."""
+    name: str | None = None
+    """What results and recordings call it. By default, the entry point."""
+    knobs: Knobs = {}
+    """The values to try for each macro."""
+    restrictions: Several[str] = []
+    flags: Several[str] = []
+    """More compiler flags, for the original and every candidate."""
+    timeout: Seconds | None = None
+    """Per launch."""
+    rtol: Amount | None = None
+    atol: Amount | None = None
+    memory_mb: Annotated[int, Field(ge=64)] = Limits.memory_mb
+    cache: Literal["warm", "cold"] = "warm"
+    backend: str | None = None
+    device: str | None = None
+    warm_start: Several[File] = []
+    """Kernel Tuner cache files that the guided search starts from."""
+
+    @model_validator(mode="after")
+    def _locate(self, info: ValidationInfo) -> Self:
+        found: dict[str, Any] = {"source": str(_beside_file(Path(self.source), info))}
+        if self.source.startswith(suite.PREFIX):
+            try:
+                source, inputs = suite.locate(self.source)
+            except InputError as error:
+                raise ValueError(str(error)) from None
+            found = {"source": str(source), "inputs": self.inputs or inputs, "name": self.name or source.parent.name}
+        folder = Path((info.context or {}).get("folder", "")).absolute()
+        found["flags"] = [f[:2] + str(folder / f[2:]) if f[:2] in ("-I", "-L") and f[2:] else f for f in self.flags]
+        self.__dict__.update(found)
+        return self
+
+    @property
+    def is_bundled(self) -> bool:
+        return Path(self.source).is_relative_to(suite.FOLDER)
+
+    def problem(self, search: str | None, max_configs: int | None, seed: int | None) -> Problem:
+        unset = self.rtol is None and self.atol is None
+        return Problem(
+            source=Path(self.source),
+            kernel=self.kernel,
+            knobs={name: tuple(values) for name, values in self.knobs.items()},
+            restrictions=tuple(self.restrictions),
+            flags=tuple(self.flags),
+            tolerance=None if unset else Tolerance(self.rtol or 0.0, self.atol or 0.0),
+            timeout=self.timeout,
+            limits=Limits(self.memory_mb),
+            search=search,
+            max_configs=max_configs,
+            cold_cache=self.cache == "cold",
+            seed=seed,
+            backend=self.backend,
+            device=self.device,
+            warm_start=tuple(self.warm_start),
+        )
+
+
+class Price(Section):
+    """Dollars per million tokens."""
+
+    input: Amount
+    output: Amount
+
+
+class ModelEntry(Section):
+    shorthand = "name"
+
+    name: str
+    """none, mock, replay:DIR, command:PROGRAM, llamacpp:FILE or PROVIDER:MODEL."""
+    base_url: str | None = None
+    options: Options = {}
+    """For the LangChain chat model, such as temperature."""
+    price: Price | None = None
+    timeout: Seconds = ModelSettings.timeout
+    strict: bool = False
+    """For a replay: fail with a diff if a prompt is not the recorded one."""
+    replay_device: bool = False
+    """For a replay: take verdicts and timings from the recording too."""
+
+    _folder: Path = PrivateAttr(Path())
+    """What paths in `name` are relative to."""
+
+    @model_validator(mode="after")
+    def _settle(self, info: ValidationInfo) -> Self:
+        if info.context:
+            self._folder = info.context["folder"]
+        if (self.strict or self.replay_device) and not self.name.startswith("replay:"):
+            raise ValueError("strict and replay_device go with a model named replay:DIR.")
+        return self
+
+
+class Step(Section):
+    id: str
+    prompt: str
+    knobs: Knobs = {}
+    depends_on: Several[str] = []
+
+
+class TestingEntry(Section):
+    __test__ = False
+    shorthand = "name"
+
+    name: Annotated[str, _checked(lambda name: registry.require_strategy(name, registry.TESTING))]
+    """naive, edge_cases, or your own as module:Class."""
+    options: Options = {}
+    """For the class's constructor."""
+
+
+class StrategyEntry(Section):
+    shorthand = "name"
+
+    name: Annotated[str, _checked(lambda name: registry.require_strategy(name, registry.TUNING))]
+    """one_prompt, explicit, autonomous, evolve, or your own as module:Class."""
+    steps: Several[Step] | None = None
+    """For explicit."""
+    options: Options = {}
+    """For the class's constructor."""
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return self.options | ({"steps": [step.model_dump() for step in self.steps]} if self.steps else {})
+
+
+class BudgetEntry(Section):
+    rewrites: Annotated[int, Field(ge=0)] = registry.DEFAULT_REWRITES
+    """Model calls that the tuning strategy may make, per kernel."""
+    max_configs: Count | None = None
+    """Per sweep."""
+    calls: Annotated[int, Field(ge=0)] | None = None
+    """This and what follows are for the whole run."""
+    tokens: Count | None = None
+    dollars: Amount | None = None
+    seconds: Seconds | None = None
+
+
+class Pipeline(Section):
+    description: str = ""
+    kernels: Annotated[Several[KernelEntry], Field(min_length=1)]
+    model: ModelEntry | None = None
+    """By default the bundled recordings if every kernel is from the suite, and otherwise none."""
+    testing: Several[TestingEntry] = [TestingEntry(name=registry.DEFAULT_TESTING)]
+    strategy: StrategyEntry = StrategyEntry(name=registry.DEFAULT_TUNING)
+    search: Annotated[str, _checked(require_search)] | None = None
+    """guided, brute_force, or one of Kernel Tuner's strategies."""
+    budget: BudgetEntry = BudgetEntry()
+    retries: Annotated[int, Field(ge=0, le=20)] = 2
+    """Of a task, after a model outage or a lost worker."""
+    retry_delay: Amount = 1.0
+    """In seconds. It doubles with each retry."""
+    record: str | None = None
+    """A name or a folder, to keep the run's replies and device results under."""
+    allow_unconfined: bool = False
+    """Run a model's code even where there is no sandbox."""
+
+    @property
+    def model_settings(self) -> ModelSettings:
+        model = self.model or ModelEntry(name=BUNDLED if all(entry.is_bundled for entry in self.kernels) else NONE)
+        price = (model.price.input, model.price.output) if model.price else None
+        return ModelSettings(
+            model.name, model._folder, model.base_url, model.options, price, model.timeout, model.strict
+        )
+
+
+class PipelineFile(Section):
+    version: Literal["1", 1] = 1
+    pipelines: Annotated[dict[str, Pipeline], Field(min_length=1)]

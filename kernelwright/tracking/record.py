@@ -1,0 +1,51 @@
+"""All that one kernel's run has to tell. It waits on disk until MLflow has taken it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kernelwright.errors import InputError
+from kernelwright.files import write_whole
+from kernelwright.kernel.results import Result, Trial
+from kernelwright.kernel.test import MutationScore, TestOutcome
+from kernelwright.models.exchange import Exchange
+from kernelwright.redaction import redact
+from kernelwright.stored import from_json, require_version, restore, to_json
+
+VERSION = 1
+FILE = "record.json"
+
+
+@dataclass(frozen=True)
+class Record:
+    result: Result
+    started: float
+    ended: float
+    settings: dict[str, str] = field(default_factory=dict)
+    environment: dict[str, str] = field(default_factory=dict)
+    suffix: str = ""
+    original: str = ""
+    best: str = ""
+    tests: tuple[TestOutcome, ...] = ()
+    mutation: MutationScore | None = None
+    trials: tuple[Trial, ...] = ()
+    exchanges: tuple[Exchange, ...] = ()
+    version: int = VERSION
+
+
+def write_record(folder: Path, record: Record) -> Record:
+    """Gives the record as it was written, which is free of secrets."""
+    text = redact(to_json(record))
+    write_whole(folder / FILE, text)
+    return restore(Record, from_json(text), folder / FILE)
+
+
+def read_record(folder: Path) -> Record:
+    path = folder / FILE
+    try:
+        document = from_json(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}.") from None
+    require_version(document, VERSION, path)
+    return restore(Record, document, path)

@@ -1,0 +1,51 @@
+"""What makes a task of ours: it is retried only for what may pass next time, and never cached."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from prefect import Task, task
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State
+from prefect.runtime import task_run
+
+from kernelwright.errors import ModelOutageError, TransientError
+
+T = TypeVar("T")
+
+latest_task_run = deque[str](maxlen=1)
+"""Its id. Records reach the server in order, so once this one is there, all are."""
+
+
+@dataclass(frozen=True)
+class Retries:
+    times: int
+    delay: float
+
+    def run(self, kind: str, about: str, work: Callable[[], T]) -> T:
+        """Runs `work` as the task `kind`. It is a closure, so Prefect never walks or stores its arguments."""
+        step: Task[[], T] = _step.with_options(
+            name=kind,
+            # Prefect formats the name as a template.
+            task_run_name=f"{kind}: {about}".replace("{", "{{").replace("}", "}}"),
+            retries=self.times,
+            retry_delay_seconds=[min(self.delay * 2**n, 300.0) for n in range(self.times)],
+        )
+        return step(work)  # type: ignore[call-overload, no-any-return]
+
+
+def _may_pass(_task: Any, _run: Any, state: State[Any]) -> bool:
+    error = state.result(raise_on_failure=False)
+    if isinstance(error, ModelOutageError):
+        time.sleep(error.wait)
+    return isinstance(error, TransientError)
+
+
+@task(cache_policy=NO_CACHE, persist_result=False, retry_condition_fn=_may_pass)
+def _step(work: Callable[[], Any]) -> Any:
+    latest_task_run.append(task_run.id)
+    return work()
