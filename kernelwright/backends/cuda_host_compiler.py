@@ -13,12 +13,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from kernelwright.backends.base import BuildSettings, Flavour
-from kernelwright.backends.c_entry import entry_code
 from kernelwright.backends.compiler import run_compiler
+from kernelwright.backends.cuda_host_entry import launch_code
 from kernelwright.backends.cuda_host_translate import Translation, translate
 from kernelwright.errors import SetupError
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import line_directive
 from kernelwright.sandbox.tools import build_tool, find_compiler
 
@@ -31,6 +30,8 @@ _TOOLKIT_HEADER = re.compile(
     r"|mma\.|sm_\d|(?:device|driver|vector|builtin|texture|surface|host)_(?:\w+_)?(?:types|functions|defines)\.).*"
 )
 _PREDEFINED = ("-D__CUDACC__", "-D__CUDA_ARCH__=800", "-U_FORTIFY_SOURCE")
+# They are most of the time that <cmath> takes to compile, but bring in parts of std:: that a source may count on.
+_WITHOUT_SPECIAL_FUNCTIONS = "-D_GLIBCXX_BITS_SPECFUN_H"
 _NATIVE = "-march=native" if os.uname().machine == "x86_64" else "-mcpu=native"
 # Device code puns types and overflows integers freely. The sanitizers only make the calls that hooks.cpp answers.
 OPTIMISED = ("-O2", _NATIVE, "-ffp-contract=fast", "-fno-strict-aliasing", "-fwrapv", "-fno-math-errno")
@@ -62,7 +63,9 @@ class HostCompiler:
         opening = headers + "".join(map(_as_directive, self._settings.flags)) + line_directive(1, kernel.source.path)
         flags = ["-E", *_PREDEFINED, "-isystem", str(RUNTIME), "-isystem", str(self._stand_ins)]
         flags += [flag for flag in self._settings.flags if flag.startswith("-I")]
-        preprocessed = self._run(kernel, opening + code + _entry(kernel.signature), flags)
+        if not re.search(r"\bstd\b", code):
+            flags.append(_WITHOUT_SPECIAL_FUNCTIONS)
+        preprocessed = self._run(kernel, opening + code + launch_code(kernel.signature), flags)
         return translate(preprocessed.decode(errors="replace"))
 
     def compile(self, kernel: Kernel, translation: Translation, flavour: Flavour) -> bytes:
@@ -73,7 +76,7 @@ class HostCompiler:
         return self._run(kernel, translation.code, [*flags, f"-Wl,{hooks},{runtime}", *_LIBRARIES], hooks, runtime)
 
     def runtime(self) -> tuple[Path, Path]:
-        """The shared library and the object file that every kernel links."""
+        """The shared library and the object file that every kernel links, built once per machine."""
         with self._building:
             return self._runtime
 
@@ -115,19 +118,3 @@ class HostCompiler:
 def _as_directive(flag: str) -> str:
     name, has_value, value = flag[2:].partition("=")
     return {"-D": f"#define {name} {value if has_value else 1}\n", "-U": f"#undef {name}\n"}.get(flag[:2], "")
-
-
-def _entry(signature: Signature) -> str:
-    """The call that a C++ kernel would get becomes one thread's work. The request follows the last slot."""
-    call = entry_code(Signature(signature.name, signature.parameters), "cpp")
-    copies = "".join(
-        f"    __builtin_memcpy((void *)&{constant.name}, kernelwright_at[{slot}], sizeof {constant.name});\n"
-        for slot, constant in enumerate(signature.constants, len(signature.parameters))
-    )
-    return (
-        '\nextern "C" __attribute__((__no_sanitize__("thread", "alignment"))) void kernelwright_thread(void **);'
-        + call.replace("kernelwright_entry", "kernelwright_thread")
-        + 'extern "C" __attribute__((__visibility__("default"))) void kernelwright_entry(void **kernelwright_at) {\n'
-        + copies
-        + f"    kernelwright_launch(kernelwright_thread, kernelwright_at, {len(signature.slots)});\n}}\n"
-    )

@@ -122,7 +122,9 @@ def _read(code: str, start: int, end: int) -> Declaration:
             found.body = match.start() if token == "{" else found.body
         previous = token
     if not found.is_function:
-        found.names |= set(_WORD.findall(code, start, at)) if "enum" in found.outer_words else {last_word}
+        found.names.add(last_word)
+    if "enum" in found.outer_words and found.body and not found.is_function:
+        found.names.update(_WORD.findall(code, found.body, at))
     found.end = at
     return found
 

@@ -11,6 +11,7 @@ from kernelwright.kernel.source import without_comments
 
 # Device code cannot use thread_local, so the kernel's thread-local storage is exactly its shared memory.
 # Compilers for devices place variables at least this well, and vector accesses count on it.
+# With `restrict`, a host compiler may keep a value across a barrier.
 _QUALIFIERS = """\
 #define __global__
 #define __device__
@@ -18,6 +19,8 @@ _QUALIFIERS = """\
 #define __managed__
 #define __noinline__
 #define __grid_constant__
+#define __restrict__
+#define __restrict
 #define __constant__ __attribute__((aligned(16)))
 #define __shared__ thread_local __attribute__((aligned(16)))
 """
@@ -71,11 +74,12 @@ def _shared_variables(text: str, own: str) -> Iterator[tuple[int, int, str]]:
         boundary = max(own.rfind(mark, 0, keyword.start()) for mark in ";{}") + 1
         end = own.find(";", keyword.end()) + 1
         statement = own[boundary:end].lstrip()
+        start = end - len(statement)
         if re.search(r"\bextern\b", statement):
-            start = end - len(statement)
             yield start, end, _dynamic_shared(statement, end in file_scope) + _only_markers(text[start:end])
         elif aligned := re.compile(rf"[ \t]*{_ALIGNMENT}").match(own, keyword.end()):
-            yield keyword.start(), aligned.end(), f"{aligned[0]} __shared__"  # a standard attribute must come first
+            # A standard attribute must come first.
+            yield start, aligned.end(), f"{aligned[0]} {text[start : keyword.end()]}"
 
 
 def _dynamic_shared(statement: str, at_file_scope: bool) -> str:

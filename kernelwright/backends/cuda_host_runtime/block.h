@@ -39,7 +39,8 @@ public:
         memset(shared.variables, junk_byte, shared_end - shared.variables);
         memset(&junk, junk_byte, sizeof junk);
         live = size, ran_to_the_end = 0;
-        for (int warp = 0; warp < warp_count; warp++) warps[warp].live = ~0u >> std::max(0, (warp + 1) * warpSize - size);
+        for (int warp = 0; warp < warp_count; warp++)
+            warps[warp].live = ~0u >> std::max(0, (warp + 1) * warpSize - size);
         wake_everyone();
         rank = ready.take();
         host.switch_to(*(running = fibers.take()));
@@ -72,7 +73,8 @@ public:
         Warp &warp = warps[rank / warpSize];
         int lane = rank % warpSize;
         if (!(mask >> lane & 1))
-            fault("divergent_barrier", "Lane %d makes the warp call at %s:%d, but the call's mask 0x%08x leaves it out.",
+            fault("divergent_barrier",
+                  "Lane %d makes the warp call at %s:%d, but the call's mask 0x%08x leaves it out.",
                   lane, site.file, site.line, mask);
         warp.calls[lane] = {kind, mask, source_lane, value, {}, site};
         warp.waiting |= 1u << lane;

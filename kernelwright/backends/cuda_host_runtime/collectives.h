@@ -25,6 +25,10 @@ inline Bits meet(Collective kind, unsigned mask, unsigned long long value, Site 
     return warp_collective(kind, mask, {value, 0}, 0, site);
 }
 
+template <class T> inline Bits match(unsigned mask, T value, Site site) {
+    return meet(Collective::match, mask, same_bits<uint64_t>(value), site);
+}
+
 }  // namespace kernelwright
 
 inline void __syncthreads(KERNELWRIGHT_SITE) { kernelwright::block_barrier(false, site); }
@@ -66,10 +70,10 @@ inline kernelwright::Shuffled<T> __shfl_xor_sync(unsigned mask, T value, int bit
 }
 
 template <class T> inline unsigned __match_any_sync(unsigned mask, T value, KERNELWRIGHT_SITE) {
-    return kernelwright::meet(kernelwright::Collective::match, mask, kernelwright::same_bits<uint64_t>(value), site).low;
+    return kernelwright::match(mask, value, site).low;
 }
 template <class T> inline unsigned __match_all_sync(unsigned mask, T value, int *all_match, KERNELWRIGHT_SITE) {
-    auto lanes = kernelwright::meet(kernelwright::Collective::match, mask, kernelwright::same_bits<uint64_t>(value), site);
+    auto lanes = kernelwright::match(mask, value, site);
     return (*all_match = lanes.low == lanes.high) ? mask : 0;
 }
 

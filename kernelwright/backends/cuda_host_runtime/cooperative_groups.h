@@ -69,7 +69,8 @@ private:
 
     unsigned by_rank(unsigned chosen) const {
         unsigned ranks = 0;
-        for (unsigned rank = 0, rest = lanes; rest; rank++, rest &= rest - 1) ranks |= unsigned((chosen & rest & -rest) != 0) << rank;
+        for (unsigned rank = 0, rest = lanes; rest; rank++, rest &= rest - 1)
+            ranks |= unsigned((chosen & rest & -rest) != 0) << rank;
         return ranks;
     }
 };
@@ -94,10 +95,14 @@ template <unsigned threads> thread_block_tile<threads> tiled_partition(const thr
 // A grid knows its ranks, but cannot synchronise: its blocks do not all run at once.
 struct grid_group {
     static unsigned long long num_blocks() { return 1ull * gridDim.x * gridDim.y * gridDim.z; }
-    static unsigned long long block_rank() { return (1ull * blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x; }
+    static unsigned long long block_rank() {
+        return (1ull * blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+    }
     static unsigned long long size() { return num_blocks() * thread_block().size(); }
     static unsigned long long num_threads() { return size(); }
-    static unsigned long long thread_rank() { return block_rank() * thread_block().size() + kernelwright::thread_rank(); }
+    static unsigned long long thread_rank() {
+        return block_rank() * thread_block().size() + kernelwright::thread_rank();
+    }
     template <bool can = false> static void sync() { static_assert(can, "kernelwright lacks 'grid synchronisation'"); }
 };
 

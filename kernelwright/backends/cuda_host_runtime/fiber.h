@@ -81,7 +81,8 @@ constexpr int MOST_THREADS = 1024;
 class FiberPool {
 public:
     explicit FiberPool(void (*start)()) : start(start) {
-        stacks = static_cast<char *>(mmap(nullptr, TOTAL, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+        int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+        stacks = static_cast<char *>(mmap(nullptr, TOTAL, PROT_NONE, flags, -1, 0));
         if (stacks == MAP_FAILED) fault("memory_limit", "There is no address space for its threads' stacks.");
     }
 

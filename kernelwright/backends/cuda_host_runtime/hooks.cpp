@@ -27,7 +27,8 @@ struct AlignmentCheck {
     void prefix##volatile_read##size(void *) { before_poll(); }                        \
     void prefix##volatile_write##size(void *address) { before_write(address); }
 #define HOOKS_OF_EVERY_SIZE(prefix) \
-    ACCESS_HOOKS(prefix, 1) ACCESS_HOOKS(prefix, 2) ACCESS_HOOKS(prefix, 4) ACCESS_HOOKS(prefix, 8) ACCESS_HOOKS(prefix, 16)
+    ACCESS_HOOKS(prefix, 1) ACCESS_HOOKS(prefix, 2) ACCESS_HOOKS(prefix, 4) \
+    ACCESS_HOOKS(prefix, 8) ACCESS_HOOKS(prefix, 16)
 
 extern "C" {
 HOOKS_OF_EVERY_SIZE(__tsan_)

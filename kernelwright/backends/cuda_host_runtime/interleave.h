@@ -25,7 +25,8 @@ public:
         Write &slot = recent[uintptr_t(address) / 4 % REMEMBERED], last = slot;
         slot = {address, block.interval, block.rank};
         bool again = last.address == address;
-        if (again && !is_shared && last.interval - launch_start < block_start - launch_start) grid.let_other_blocks_pass();
+        bool by_earlier_block = last.interval - launch_start < block_start - launch_start;
+        if (again && !is_shared && by_earlier_block) grid.let_other_blocks_pass();
         bool contended = again && last.interval == block.interval && last.rank != block.rank;
         // Two threads alone never look contended in time, so some blocks are interrupted blindly.
         if (contended || (interrupts_every_write && spare_interruptions && spare_interruptions--)) block.give_way();

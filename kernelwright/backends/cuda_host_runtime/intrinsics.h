@@ -51,8 +51,12 @@ inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned by) {
 inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned by) {
     return (uint64_t(high) << 32 | low) >> (by < 32 ? by : 32);
 }
-inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned by) { return __funnelshift_lc(low, high, by & 31); }
-inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) { return __funnelshift_rc(low, high, by & 31); }
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned by) {
+    return __funnelshift_lc(low, high, by % 32);
+}
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) {
+    return __funnelshift_rc(low, high, by % 32);
+}
 
 inline int __mul24(int x, int y) { return (int(unsigned(x) << 8) >> 8) * (int(unsigned(y) << 8) >> 8); }
 inline unsigned __umul24(unsigned x, unsigned y) { return (x & 0xffffff) * (y & 0xffffff); }

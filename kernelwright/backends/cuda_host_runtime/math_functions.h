@@ -3,10 +3,8 @@
 
 namespace kernelwright {
 
-template <class A, class B>
-using Promoted = typename std::enable_if<
-    (std::is_arithmetic<A>::value || std::is_enum<A>::value) && (std::is_arithmetic<B>::value || std::is_enum<B>::value),
-    decltype(A() + B())>::type;
+template <class T> constexpr bool is_number = std::is_arithmetic<T>::value || std::is_enum<T>::value;
+template <class A, class B> using Promoted = std::enable_if_t<is_number<A> && is_number<B>, decltype(A() + B())>;
 
 // Keeps the compiler from fusing the operation that made `value` with the next one.
 template <class T> inline T rounded(T value) {
@@ -17,7 +15,8 @@ template <class T> inline T rounded(T value) {
 // A device clamps where C leaves the result undefined.
 template <class Integer> inline Integer saturated(double whole) {
     constexpr bool is_signed = Integer(-1) < 0;
-    constexpr Integer most = Integer(~0ull >> (64 - 8 * sizeof(Integer) + is_signed)), least = is_signed ? -most - 1 : 0;
+    constexpr Integer most = Integer(~0ull >> (64 - 8 * sizeof(Integer) + is_signed));
+    constexpr Integer least = is_signed ? -most - 1 : 0;
     if (whole != whole) return sizeof(Integer) == 8 ? Integer(1ull << 63) : 0;
     return whole >= double(most) ? most : whole <= double(least) ? least : Integer(whole);
 }

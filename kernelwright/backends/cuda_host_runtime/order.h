@@ -15,7 +15,7 @@ public:
         bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
         return bits ^ bits >> 31;
     }
-    uint64_t below(uint64_t limit) { return static_cast<unsigned __int128>(next()) * limit >> 64; }
+    uint64_t below(uint64_t limit) { return __uint128_t(next()) * limit >> 64; }
 
 private:
     uint64_t state;
@@ -36,7 +36,7 @@ public:
         }
     }
 
-    uint64_t operator[](uint64_t turn) const { return (static_cast<unsigned __int128>(turn) * stride + offset) % count; }
+    uint64_t operator[](uint64_t turn) const { return (__uint128_t(turn) * stride + offset) % count; }
 
 private:
     static bool coprime(uint64_t one, uint64_t other) { return other ? coprime(other, one % other) : one == 1; }

@@ -1,9 +1,6 @@
 // What nvcc declares before the first line of a source.
 #pragma once
 
-// C++17's special functions are host-only, and most of the time that <cmath> takes to compile.
-#define _GLIBCXX_BITS_SPECFUN_H
-
 #include <assert.h>
 #include <limits.h>
 #include <math.h>
@@ -24,7 +21,7 @@
 
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_align__(bytes) __align__(bytes)
-#define __forceinline__ inline
+#define __forceinline__
 #define __inline_hint__
 #define __launch_bounds__(...)
 #define __maxnreg__(count)
@@ -46,7 +43,16 @@ constexpr void returning() {
     if (!__builtin_is_constant_evaluated()) note_return();
 }
 
+// What a kernel's parameter holds or points to. Its spelling in the source may be a template's T.
+template <int slot, class Kernel> struct Element;
+template <int slot, class First, class... Rest> struct Element<slot, void (*)(First, Rest...)>
+    : Element<slot - 1, void (*)(Rest...)> {};
+template <class First, class... Rest> struct Element<0, void (*)(First, Rest...)>
+    : std::remove_all_extents<typename std::remove_pointer<First>::type> {};
+
 }  // namespace kernelwright
+
+template <int slot, class Kernel> using kernelwright_element = typename kernelwright::Element<slot, Kernel>::type;
 
 inline void kernelwright_launch(kernelwright::Thread thread, void **arguments, int request_slot) {
     kernelwright::launch(thread, arguments, *static_cast<kernelwright::Request *>(arguments[request_slot]),

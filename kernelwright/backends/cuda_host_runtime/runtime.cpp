@@ -144,7 +144,8 @@ void check_alignment(const void *address, unsigned long alignment, Site site) {
     alignment = std::min(alignment, WIDEST_ACCESS);
     if (unsigned long past = uintptr_t(address) % alignment; past && is_visible_to_other_threads(address))
         fault("crash", "Misaligned address at %s:%d: the access needs a multiple of %lu bytes, and is %lu past one. "
-              "Use vector types only where the offset is a multiple of their size.", site.file, site.line, alignment, past);
+              "Use vector types only where the offset is a multiple of their size.",
+              site.file, site.line, alignment, past);
 }
 
 bool compare_exchange(void *address, void *expected, const void *desired, unsigned size) {

@@ -8,7 +8,8 @@
 namespace kernelwright {
 
 #define FOR_EACH_LANE(lane, mask) \
-    for (unsigned lanes_left = (mask), lane; lanes_left && (lane = __builtin_ctz(lanes_left), true); lanes_left &= lanes_left - 1)
+    for (unsigned lanes_left = (mask), lane; \
+         lanes_left && (lane = __builtin_ctz(lanes_left), true); lanes_left &= lanes_left - 1)
 
 inline bool operator==(Site one, Site other) {
     return one.line == other.line && (one.file == other.file || !__builtin_strcmp(one.file, other.file));
@@ -54,7 +55,8 @@ struct Warp {
         FOR_EACH_LANE(lane, waiting) converging |= unsigned(calls[lane].kind == Collective::converge) << lane;
         FOR_EACH_LANE(lane, converging) {
             calls[lane].result = {};
-            FOR_EACH_LANE(other, converging) calls[lane].result.low |= unsigned(calls[other].site == calls[lane].site) << other;
+            FOR_EACH_LANE(other, converging)
+                calls[lane].result.low |= unsigned(calls[other].site == calls[lane].site) << other;
         }
         waiting &= ~converging;
         return converging;
