@@ -1,0 +1,14 @@
+// Merges the blocks without atomics.
+#ifndef block_size_x
+#define block_size_x 256
+#endif
+
+__global__ void histogram(unsigned *bins, const unsigned char *x, int n) {
+    __shared__ unsigned own[64];
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (threadIdx.x < 64) own[threadIdx.x] = 0;
+    __syncthreads();
+    if (i < n) atomicAdd(&own[x[i] / 4], 1u);
+    __syncthreads();
+    if (threadIdx.x < 64) bins[threadIdx.x] += own[threadIdx.x];
+}
