@@ -8,6 +8,7 @@ imported the libraries, so a fresh process costs milliseconds.
 """
 
 import importlib
+import itertools
 import json
 import os
 import shutil
@@ -54,15 +55,17 @@ def main() -> None:
     if "fork" not in options:
         serve(module, int(arena_fd), requests, replies, is_child=False)
     module.preload()
-    while True:
+    for generation in itertools.count():
         if not (child := os.fork()):
+            # The reply gets us frozen, and a child can miss the thaw if that happens during its fork.
+            if generation:
+                reply(replies, {})
             serve(module, int(arena_fd), requests, replies, is_child=True)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         if status != _RETIRED:
             os._exit(status if status >= 0 else 128 - status)
         for entry in Path().iterdir():
             shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
-        reply(replies, {})
 
 
 if __name__ == "__main__":

@@ -1,0 +1,15 @@
+// Multiplies an m by k matrix with a k by n one.
+#ifndef block_size_x
+#define block_size_x 16
+#endif
+#ifndef block_size_y
+#define block_size_y 16
+#endif
+
+__kernel void matmul(__global float *c, __global const float *a, __global const float *b, int m, int n, int k) {
+    int col = get_global_id(0), row = get_global_id(1);
+    if (row >= m || col >= n) return;
+    float sum = 0;
+    for (int i = 0; i < k; i++) sum += a[row * k + i] * b[i * n + col];
+    c[row * n + col] = sum;
+}
