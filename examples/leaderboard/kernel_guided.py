@@ -1,0 +1,6 @@
+"""GuidedSearch, which sweeps use by default."""
+
+from kernelwright.leaderboard import SearchPolicy, eval_kernel_policy
+
+if __name__ == "__main__":
+    eval_kernel_policy(SearchPolicy("guided"))

@@ -1,0 +1,1 @@
+"""LLVM's passes as actions, and the programs that they act on."""

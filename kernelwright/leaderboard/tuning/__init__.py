@@ -1,0 +1,1 @@
+"""A kernel's configurations as actions, on spaces in which every one has been measured."""

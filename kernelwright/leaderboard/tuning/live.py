@@ -1,0 +1,106 @@
+"""Live kernels. A reward needs the optimum, so the whole space is measured on this machine, once."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import random
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from kernelwright.backends.base import Backend, Build
+from kernelwright.backends.parallel import build_all
+from kernelwright.errors import CandidateError, InputError
+from kernelwright.files import home, locked, safe_name
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.knobs import Value
+from kernelwright.kernel.results import Measurement
+from kernelwright.kernel.test import Test
+from kernelwright.leaderboard.settings_file import read_settings
+from kernelwright.sandbox.policy import Limits
+from kernelwright.sandbox.scripts import ScriptRunner
+from kernelwright.sweep.cache_file import write_cache
+from kernelwright.sweep.space import space_of
+from kernelwright.sweep.stopwatch import Stopwatch
+from kernelwright.verify.gate import Gate, GateSettings
+from kernelwright.verify.original import Original
+from kernelwright.workbench.loading import load_original, read_test
+from kernelwright.workbench.protocol import Problem
+
+log = logging.getLogger(__name__)
+
+SPACE_FILE = "space.yaml"
+_ROUNDS = 5
+
+
+class _SpaceFile(BaseModel, extra="forbid"):
+    version: Literal[1]
+    source: str
+    inputs: str = "inputs.py"
+    kernel: str | None = None
+    knobs: dict[str, tuple[Value, ...]]
+    restrictions: tuple[str, ...] = ()
+
+
+def measured_here(folder: Path) -> Path:
+    """The cache file of the kernel in `folder`. It is measured again if its files or the device change."""
+    settings = read_settings(folder / SPACE_FILE, _SpaceFile)
+    test = read_test(folder / settings.inputs)
+    problem = Problem(folder / settings.source, settings.kernel, settings.knobs, settings.restrictions)
+    kernel, backend = load_original(problem)
+    with closing(backend):
+        identity = ascii((settings, kernel.code, test.script, backend.environment()))
+        digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
+        path = home("leaderboard", "spaces") / f"{safe_name(folder.name)}-{digest}.json.gz"
+        with locked(path.name):
+            if not path.exists():
+                _record(kernel, backend, test, path)
+    return path
+
+
+def _record(kernel: Kernel, backend: Backend, test: Test, path: Path) -> None:
+    space = space_of(kernel)
+    if space is None:
+        raise InputError(f"{kernel.source.path} has no knobs.", f"List some in {SPACE_FILE}.")
+    if not backend.can_time:
+        raise InputError(f"{kernel.source.path} would run on an emulator, whose times mean nothing.", "Use a device.")
+    log.info("Measuring all %d configurations of %s, once.", space.size, kernel.source.path)
+    configurations = space.configurations()
+    with closing(Gate(Original(kernel, backend), backend, GateSettings(), lambda *_: "")) as gate:
+        gate.add(test, ScriptRunner(test, Limits()), seed=0)
+        builds = build_all(backend, kernel, [kernel.code_with(values) for values in configurations])
+        with locked(backend.device_key):
+            timed = _time_all(gate, [build for build in builds if isinstance(build, Build)])
+    rows = [
+        replace(timed[build.digest], values=values) if isinstance(build, Build) else Measurement(values, build.reason)
+        for values, build in zip(configurations, builds, strict=True)
+    ]
+    knobs = {knob.name: knob.values for knob in kernel.knobs}
+    draft = path.with_name(f".{path.name}")
+    write_cache(draft, kernel.name, backend.environment().get("device", ""), knobs, rows)
+    draft.replace(path)
+
+
+def _time_all(gate: Gate, builds: list[Build]) -> dict[str, Measurement]:
+    """By binary. None is cut off, and each round takes a new order, so that drift favours no region."""
+    binaries = list({build.digest: build for build in builds}.values())
+    rows = {build.digest: Measurement({}, "ok") for build in binaries}
+    stopwatch = Stopwatch(gate, cold=False)
+    with closing(gate.backend.worker(gate.arena)) as worker:
+        for turn in range(_ROUNDS):
+            for build in random.Random(turn).sample(binaries, len(binaries)):
+                row = rows[build.digest]
+                if row.failed:
+                    continue
+                try:
+                    # This checks small odd shapes, and leaves the code loaded and its threads awake.
+                    gate.screen(worker, build)
+                    milliseconds = round(1e3 * stopwatch.time(worker, build).seconds, 6)
+                    rows[build.digest] = replace(row, times_ms=(*row.times_ms, milliseconds))
+                except CandidateError as error:
+                    rows[build.digest] = Measurement({}, error.reason)
+    return rows
