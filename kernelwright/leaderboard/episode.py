@@ -143,8 +143,7 @@ class Episode(ABC):
     def observation_space(self, name: str | Space[Any] | None) -> None:
         """A name, None, or a space that was read from here."""
         if isinstance(name, Space):
-            known = {None: _NOTHING, **self._observations()}
-            name = next((key for key, observation in known.items() if observation.space is name), repr(name))
+            name = next((key for key in (None, *self._observations()) if self._named(key).space is name), repr(name))
         self._named(name)
         self._chosen = name
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PositiveFloat
 
 from kernelwright.errors import InputError, suggest
 from kernelwright.leaderboard.dataset import Dataset
@@ -26,16 +26,16 @@ _STDOUT = "standard output"
 _START = f'cp -R "$0/files/." . && exec "$0/program" "$@" <"$0/stdin" >"{_STDOUT}"'
 
 
-class Input(BaseModel, extra="forbid", coerce_numbers_to_str=True):
+class Input(BaseModel, extra="forbid"):
     args: list[str] = []
     stdin: str = ""
     files: list[str] = []
     """Copied from the dataset's folder into the program's working folder."""
-    seconds: float = 30.0
+    seconds: PositiveFloat = 30.0
 
 
 class _Inputs(BaseModel, extra="forbid"):
-    version: Literal[1]
+    version: Literal["1"]
     programs: dict[str, list[Input]]
 
 

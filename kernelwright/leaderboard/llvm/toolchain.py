@@ -34,7 +34,7 @@ class Toolchain:
 
     def clang(self, source: Path, flags: Sequence[str]) -> bytes:
         """What clang makes of `source`, which may include the files in its folder. Raises CandidateError."""
-        command = [self.bin / "clang", source, *flags, "-o", "out"]
+        command: list[str | Path] = [self.bin / "clang", source, *flags, "-o", "out"]
         with Job(command, Policy(readable=[*self.readable, source.parent])) as job:
             if job.wait(COMPILE_SECONDS):
                 raise CandidateError("compile_error", f"It does not compile:\n{trim(job.output)}")

@@ -17,7 +17,7 @@ from kernelwright.backends.parallel import build_all
 from kernelwright.errors import CandidateError, InputError
 from kernelwright.files import home, locked, safe_name
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.knobs import Value
+from kernelwright.kernel.knobs import parse_value
 from kernelwright.kernel.results import Measurement
 from kernelwright.kernel.test import Test
 from kernelwright.leaderboard.settings_file import read_settings
@@ -38,11 +38,11 @@ _ROUNDS = 5
 
 
 class _SpaceFile(BaseModel, extra="forbid"):
-    version: Literal[1]
+    version: Literal["1"]
     source: str
     inputs: str = "inputs.py"
     kernel: str | None = None
-    knobs: dict[str, tuple[Value, ...]]
+    knobs: dict[str, list[str]]
     restrictions: tuple[str, ...] = ()
 
 
@@ -50,7 +50,8 @@ def measured_here(folder: Path) -> Path:
     """The cache file of the kernel in `folder`. It is measured again if its files or the device change."""
     settings = read_settings(folder / SPACE_FILE, _SpaceFile)
     test = read_test(folder / settings.inputs)
-    problem = Problem(folder / settings.source, settings.kernel, settings.knobs, settings.restrictions)
+    knobs = {name: tuple(map(parse_value, values)) for name, values in settings.knobs.items()}
+    problem = Problem(folder / settings.source, settings.kernel, knobs, settings.restrictions)
     kernel, backend = load_original(problem)
     with closing(backend):
         identity = ascii((settings, kernel.code, test.script, backend.environment()))
