@@ -18,6 +18,7 @@ from kernelwright.backends.c_entry import entry_code
 from kernelwright.backends.compiler import Compiled, compiler_paths, run_compiler
 from kernelwright.backends.cpu import describe_cpu, usable_cores
 from kernelwright.backends.native_worker import RUNNER_SOURCE, NativeWorker
+from kernelwright.backends.shortcuts import precompiled_intrinsics, quick_linker
 from kernelwright.errors import CandidateError, SetupError, SourceError
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.parser import parse_signature
@@ -29,7 +30,8 @@ from kernelwright.sandbox.tools import build_tool, find_compiler
 _NATIVE = "-march=native" if os.uname().machine == "x86_64" else "-mcpu=native"
 # Aligned loops keep a change in one place from shifting, and so retiming, the code in another.
 _OPTIMISED = ("-O3", _NATIVE, "-fopenmp", "-falign-functions=64", "-falign-loops=64")
-_LIBRARY = ("-shared", "-fPIC", "-pipe", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections", "-w")
+_CODE = ("-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections")
+_LIBRARY = ("-shared", "-pipe", "-w", *_CODE)
 _LINKING = ("-Wl,--gc-sections,--as-needed,--build-id=none,-z,defs", "-s")
 _FLAGS = {
     Flavour.PLAIN: (*_OPTIMISED, *_LINKING),
@@ -63,11 +65,7 @@ class CBackend:
         code += entry_code(kernel.signature, self._settings.language)
         key = hashlib.sha256(f"{flavour}{code}".encode(errors="replace")).digest()
         if key not in self._builds:
-            clang = self._clang if flavour is Flavour.RACE_DETECTOR else None
-            flags = [*_LIBRARY, *_FLAGS[flavour], "-o", "out", *self._settings.flags, "-lm"]
-            if clang and self._settings.language == "cpp":
-                flags += ["-std=gnu++17", "-lstdc++"]
-            binary = self._compile(clang or self._compiler, kernel.source, code, flags).output
+            binary = self._binary(kernel.source, code, flavour)
             digest = hashlib.sha256(binary).hexdigest()
             path = Path(self._folder.name, digest)
             path.write_bytes(binary)
@@ -100,6 +98,19 @@ class CBackend:
 
     def close(self) -> None:
         self._folder.cleanup()
+
+    def _binary(self, source: Source, code: str, flavour: Flavour) -> bytes:
+        language, own = self._settings.language, self._settings.flags
+        flags = [*_LIBRARY, *_FLAGS[flavour], "-o", "out", *own, "-lm"]
+        if flavour is Flavour.RACE_DETECTOR and self._clang:
+            flags += ["-std=gnu++17", "-lstdc++"] * (language == "cpp")
+            return self._compile(self._clang, source, code, flags).output
+        flags += quick_linker(self._compiler)
+        plain = flavour is Flavour.PLAIN and all(flag[:2] in ("-l", "-L") for flag in own)
+        if plain and (header := precompiled_intrinsics(self._compiler, language, (*_OPTIMISED, *_CODE), code)):
+            flags += ["-include", str(header)]
+            return run_compiler(self._compiler, source, code, flags, self._settings, [header.parent]).output
+        return self._compile(self._compiler, source, code, flags).output
 
     def _expand_macros(self, source: Source) -> str:
         """Without system headers: they are slow to read, and we know their types by name."""
