@@ -73,7 +73,7 @@ def _embedded(meanwhile: Callable[[], object]) -> Iterator[str]:
                 stdout=sink,
                 stderr=sink,
                 pass_fds=[listener.fileno()],
-                start_new_session=True,
+                process_group=0,  # Ctrl-C is for us: the server has yet to record it
             )
         stack.callback(_stop, process)
         log.debug("starting Prefect", extra={"transient": True})

@@ -20,7 +20,9 @@ from kernelwright.verify.gate import Gate
 
 log = logging.getLogger(__name__)
 
-_CUTOFF_FACTOR, _CUTOFF_SLACK_SECONDS = 2.0, 0.01
+_CUTOFF_FACTOR, _CUTOFF_SLACK_SECONDS = 1.5, 0.01
+_SETTLED_MS = 20.0
+"""A launch this long is not much changed by threads that have yet to wake."""
 _CONTENDER_FACTOR, _CONTENDER_LAUNCHES = 1.3, 2
 _FINALISTS, _FINAL_ROUNDS, _FINAL_SECONDS = 6, 9, 2.0
 _MOST_REJECTED_WINNERS = 5
@@ -88,6 +90,8 @@ class Sweeper:
             while len(times) < _CONTENDER_LAUNCHES and min(times, default=0) <= _CONTENDER_FACTOR * self._best_ms:
                 try:
                     times.append(1e3 * self._stopwatch.time(self._worker, build, cutoff).seconds)
+                    if times[0] > _SETTLED_MS:
+                        break
                 except CandidateError as error:
                     if error.reason != "timeout" or cutoff >= self._stopwatch.limit():
                         raise
@@ -110,6 +114,8 @@ class Sweeper:
             if digest is None:
                 break
             build, row = self._binaries[digest]
+            if digest == self._gate.original.build.digest:
+                return row, Verdict(None, "It is the original's own binary.")
             self._worker.close()
             log.debug("checking the fastest configuration on new seeds", extra={"transient": True})
             code = self._kernel.code_with(row.values)
