@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 BACKENDS = {
     "c": ("c:CBackend", ("c", "cpp")),
     "opencl": ("opencl:OpenCLBackend", ("opencl",)),
+    "pycuda": ("cuda_device:PyCudaBackend", ("cuda",)),
+    "cupy": ("cuda_device:CuPyBackend", ("cuda",)),
     "cuda_host": ("cuda_host:CudaHostBackend", ("cuda",)),
 }
 """By name: the class, and its languages. A language's default is the first that works here."""
@@ -43,6 +45,7 @@ def open_backend(settings: BuildSettings) -> Backend:
             if settings.device is not None:
                 backend.close()
                 break
-            log.warning("%s Using %s, which gives verdicts but no timings.", passed_over[0].message, name)
+            why = " ".join(dict.fromkeys(error.message for error in passed_over))
+            log.warning("%s Using %s, which gives verdicts but no timings.", why, name)
         return backend
     raise passed_over[0]

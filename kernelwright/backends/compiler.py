@@ -20,6 +20,7 @@ _MAX_ERROR_LINES = 25
 class Compiled:
     output: bytes
     messages: str
+    also: bytes = b""
 
 
 def run_compiler(
@@ -29,8 +30,12 @@ def run_compiler(
     flags: Sequence[str],
     settings: BuildSettings,
     readable: Sequence[Path] = (),
+    also: str = "",
 ) -> Compiled:
-    """Compiles `code` under `source`'s name. The output is the file that `flags` must call `out`."""
+    """Compiles `code` under `source`'s name. The output is the file that `flags` must call `out`.
+
+    `also` names one more file to bring back.
+    """
     name = "kernel" + source.suffix
     readable = [*compiler_paths(compiler, settings), *readable]
     policy = Policy(settings.limits, readable, {"PATH": f"{compiler.parent}:/usr/bin:/bin"})
@@ -40,10 +45,11 @@ def run_compiler(
         except CandidateError as error:
             reason = "compile_error" if error.reason in ("timeout", "output_limit") else error.reason
             raise CandidateError(reason, f"The compiler was stopped. {error}\n{trim(job.output)}") from None
-        output = job.scratch / "out"
-        if status or output.is_symlink():
+        output, other = job.scratch / "out", job.scratch / also
+        if status or output.is_symlink() or other.is_symlink():
             raise CandidateError("compile_error", f"It does not compile:\n{trim(job.output)}")
-        return Compiled(output.read_bytes() if output.is_file() else b"", job.output)
+        binary, extra = (path.read_bytes() if path.is_file() else b"" for path in (output, other))
+        return Compiled(binary, job.output, extra)
 
 
 def compiler_paths(compiler: Path, settings: BuildSettings) -> list[Path]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +17,7 @@ from kernelwright.backends.devices import Device
 from kernelwright.backends.driver_job import DriverJob, JobPool
 from kernelwright.errors import CandidateError, KernelwrightError
 from kernelwright.kernel.dtypes import Array
-from kernelwright.kernel.geometry import Dimensions, Geometry
+from kernelwright.kernel.geometry import Geometry
 
 _LOADS_PER_PROCESS = 64
 _GRACE_SECONDS = 0.4
@@ -29,8 +29,8 @@ _SLOWEST_COPY = 2e8
 @dataclass(frozen=True)
 class DeviceBuild(Build):
     geometry: Geometry = field(kw_only=True)
-    entry: str = field(kw_only=True)
-    """The kernel's symbol."""
+    loading: Mapping[str, object] = field(kw_only=True, hash=False)
+    """What the driver's `load` needs beside the binary, such as the kernel's symbol."""
     symbols: tuple[str | None, ...] = ()
     """One per constant of the signature. None for one that the compiler dropped."""
 
@@ -50,7 +50,7 @@ class DeviceWorker:
     def __init__(self, launcher: Launcher, arena: Arena, pool: JobPool) -> None:
         self._launcher, self._arena, self._pool = launcher, arena, pool
         self._driver: DriverJob | None = None
-        self._loaded: tuple[Path, str] | None = None
+        self._loaded: Path | None = None
         self._layout: Layout | None = None
         self._loads = 0
 
@@ -74,7 +74,7 @@ class DeviceWorker:
         patience = seconds + _GRACE_SECONDS + (0 if in_place else 2 + layout.size / _SLOWEST_COPY)
         overdue = CandidateError("timeout", f"It did not finish within {seconds:.3g} s.")
         try:
-            driver = self._prepare(binary, build.entry, layout)
+            driver = self._prepare(binary, build, layout)
             # The data arrives only now, so that nothing can work on it before our clock starts.
             outputs = self._arena.fill(layout, argument_sets)
             if cold and in_place:
@@ -106,15 +106,15 @@ class DeviceWorker:
                 driver.retire()
                 self._pool.give_back(driver)
 
-    def _prepare(self, binary: Path, entry: str, layout: Layout) -> DriverJob:
-        if self._loaded != (binary, entry) and self._loads >= _LOADS_PER_PROCESS:
+    def _prepare(self, binary: Path, build: DeviceBuild, layout: Layout) -> DriverJob:
+        if self._loaded != binary and self._loads >= _LOADS_PER_PROCESS:
             self.close()
         driver = self._driver = self._driver or self._pool.take()
         driver.open(self._launcher.device.number, self._launcher.device.name)
         driver.job.shared_bytes = max(driver.job.shared_bytes, 2 * layout.size)  # a driver may stage a copy
-        if self._loaded != (binary, entry):
-            driver.ask("load", binary=base64.b64encode(binary.read_bytes()).decode(), entry=entry)
-            self._loaded, self._loads = (binary, entry), self._loads + 1
+        if self._loaded != binary:
+            driver.ask("load", binary=base64.b64encode(binary.read_bytes()).decode(), **build.loading)
+            self._loaded, self._loads = binary, self._loads + 1
         if self._layout != layout:
             driver.ask("map", size=layout.size, accessible=layout.accessible if self._launcher.in_place else None)
             self._layout = layout
@@ -123,7 +123,7 @@ class DeviceWorker:
 
 def _call(build: DeviceBuild, arguments: Sequence[Array], offsets: Sequence[int]) -> dict[str, object]:
     signature = build.geometry.signature
-    size: Dimensions = build.geometry.dimensions(arguments)
+    size = build.geometry.dimensions(arguments)
     places = [("array" if a.ndim else "scalar", at, a.nbytes) for a, at in zip(arguments, offsets, strict=True)]
     passed, constants = places[: len(signature.parameters)], places[len(signature.parameters) : -1]
     for local, nbytes in zip(signature.local_arguments, size.local_bytes, strict=True):

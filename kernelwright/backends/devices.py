@@ -46,6 +46,15 @@ class Device:
     address: str = ""
     """On the PCI bus, where that is known."""
 
+    def environment(self) -> dict[str, str]:
+        return {
+            "device": self.name,
+            "device_type": "CPU" if self.is_cpu else "GPU",
+            "compute_units": str(self.units),
+            "max_threads_per_block": str(self.most_threads),
+            "max_shared_bytes": str(self.most_shared_bytes),
+        }
+
 
 def device_files(patterns: Sequence[str]) -> list[Path]:
     return sorted(path for pattern in patterns for path in Path("/dev").glob(pattern))

@@ -98,6 +98,10 @@ class OpenCLBackend:
     def build(self, kernel: Kernel, code: str, flavour: Flavour = Flavour.PLAIN) -> Build:
         key = (kernel.name, code, flavour)
         if key not in self._builds:
+            original = next(iter(self._builds.copy().values()), None)
+            if original and flavour is Flavour.PLAIN and original.geometry.signature == kernel.signature:
+                # It was built before its grid was known. A build with the same code must still get its digest.
+                self._binary(original, self._is_wide(original.geometry, self._largest))
             self._builds[key] = self._build(kernel, code, flavour)
         return self._builds[key]
 
@@ -106,12 +110,9 @@ class OpenCLBackend:
         self._require_local_memory(shared)
         if self._largest is None or math.prod(arguments[-1].item()) > math.prod(self._largest[-1].item()):
             self._largest = [np.empty(0) if array.ndim else array for array in arguments]
-        text, binaries = self._sources[build.path]
-        wide = self._is_wide(build.geometry, arguments) or (True in binaries and placement is not Placement.TIMING)
-        if wide not in binaries:
-            binaries[wide], facts = self._compile(text, build.geometry, build.flavour, wide)
-            self._digests.setdefault(facts["digest"], build.digest)
-        return binaries[wide]
+        # Code for a wide grid is right for any, so only a timing needs the exact kind.
+        wide_will_do = placement is not Placement.TIMING and True in self._sources[build.path][1]
+        return self._binary(build, wide_will_do or self._is_wide(build.geometry, arguments))
 
     def worker(self, arena: Arena, threads: int | None = None) -> Worker:
         if arena not in self._launchers:
@@ -132,14 +133,10 @@ class OpenCLBackend:
         return {
             "backend": "opencl",
             **(describe_cpu() if device.is_cpu else {}),
-            "device": device.name,
-            "device_type": "CPU" if device.is_cpu else "GPU",
+            **device.environment(),
             "driver": device.driver,
             "compiler": device.version,
             "compiler_flags": " ".join(self._settings.flags),
-            "compute_units": str(device.units),
-            "max_threads_per_block": str(device.most_threads),
-            "max_shared_bytes": str(device.most_shared_bytes),
         }
 
     def close(self) -> None:
@@ -179,7 +176,14 @@ class OpenCLBackend:
         self._sources[path] = text, {wide: path}
         digest = self._digests.setdefault(facts["digest"], facts["digest"])
         details = (("launch", str(geometry)), ("shared_bytes", facts["shared_bytes"]))
-        return DeviceBuild(path, digest, True, flavour, details, geometry=geometry, entry=kernel.name)
+        return DeviceBuild(path, digest, True, flavour, details, geometry=geometry, loading={"entry": kernel.name})
+
+    def _binary(self, build: DeviceBuild, wide: bool) -> Path:
+        text, binaries = self._sources[build.path]
+        if wide not in binaries:
+            binaries[wide], facts = self._compile(text, build.geometry, build.flavour, wide)
+            self._digests.setdefault(facts["digest"], build.digest)
+        return binaries[wide]
 
     def _compile(self, text: str, geometry: Geometry, flavour: Flavour, wide: bool) -> tuple[Path, dict[str, Any]]:
         entry = geometry.signature.name
@@ -219,7 +223,7 @@ class OpenCLBackend:
     def _is_wide(self, geometry: Geometry, arguments: Sequence[Array] | None) -> bool:
         if not self._is_pocl:
             return False
-        if arguments is None or len(arguments) != len(geometry.signature.slots):
+        if arguments is None or [a.ndim > 0 for a in arguments] != [p.is_array for p in geometry.signature.slots]:
             return geometry.threads == geometry.block[0]  # long grids are mostly one-dimensional
         grid = geometry.dimensions(arguments).grid
         return any(blocks * size >= _WIDE_GRID for blocks, size in zip(grid, geometry.block, strict=True))

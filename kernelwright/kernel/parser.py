@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 from kernelwright.errors import SourceError, suggest
 from kernelwright.kernel.declarations import Declared, TypeTable, join_complex_types
 from kernelwright.kernel.device_syntax import ENTRY_MARK
+from kernelwright.kernel.plain_parser import parse_plain_signature
 from kernelwright.kernel.signature import RETURNED, LocalArgument, Parameter, Signature
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.syntax import inner_declarator, parse, text_of, walk, without_directives
@@ -41,6 +43,8 @@ class _Function:
 
 def parse_signature(source: Source, name: str | None = None) -> Signature:
     """The signature of `name`, or of the file's one entry point. Macros must be expanded already."""
+    if importlib.util.find_spec("tree_sitter") is None:
+        return parse_plain_signature(source, name)
     text = join_complex_types(_NO_BEARING_ON_TYPES.sub(" ", without_directives(source.text)))
     on_device = source.language in ENTRY_MARK
     if on_device:
