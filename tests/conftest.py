@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from support import invoke
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -24,3 +25,20 @@ def write(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture(scope="session")
+def prefect_api(private_home):
+    """One real server for all tests that run a flow. Commands find it as they would a user's."""
+    from kernelwright.flows.server import prefect_server
+
+    with prefect_server() as url:
+        yield url
+
+
+@pytest.fixture
+def cli(prefect_api, monkeypatch, tmp_path):
+    """Runs the command line in this process, which spares each test the import of Prefect and MLflow."""
+    monkeypatch.setenv("PREFECT_API_URL", prefect_api)
+    monkeypatch.chdir(tmp_path)
+    return invoke

@@ -7,7 +7,7 @@ import os
 
 import typer
 
-from kernelwright.cli import check, tune
+from kernelwright.cli import check, leaderboard, tune
 
 app = typer.Typer(
     help="A kernel goes in, a checked and faster one comes out.",
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command()(tune.run)
 app.command()(tune.tune)
 app.command()(check.check)
+app.command()(leaderboard.leaderboard)
 
 
 def main() -> None:

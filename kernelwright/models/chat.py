@@ -5,9 +5,9 @@ from __future__ import annotations
 import itertools
 import json
 import re
-import time
 from collections.abc import Iterator
 from pathlib import Path
+from time import sleep
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
@@ -84,7 +84,7 @@ class StageChat(BaseChatModel):
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **more: Any
     ) -> Iterator[ChatGenerationChunk]:
         for token in re.findall(r"\s*\S+|\s+", self._reply(messages, more.get("schema")).text) or [""]:
-            time.sleep(self._seconds_per_token)
+            sleep(self._seconds_per_token)
             yield ChatGenerationChunk(message=AIMessageChunk(token))
 
     def _reply(self, messages: list[BaseMessage], schema: dict[str, Any] | None) -> Reply:

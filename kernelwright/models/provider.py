@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from time import sleep
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -49,7 +50,7 @@ class ProviderModel:
             except (KernelwrightError, StopIteration):
                 raise
             except Exception as error:  # each provider has classes of its own
-                time.sleep(self._wait_after(error, attempt))
+                sleep(self._wait_after(error, attempt))
             else:
                 return self._reply(answer, time.monotonic() - started)
 
