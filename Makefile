@@ -1,0 +1,47 @@
+# Each target does its own set-up. Choose the interpreter with `make PYTHON=python3.12`.
+PYTHON ?= $(shell for p in python3 python3.11 python3.12 python3.13; do \
+	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
+# Twice as quick as pip's own compiling, because it uses every core. A few packages hold files that do not compile.
+COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests?/' .venv/lib >/dev/null 2>&1 || true
+
+.PHONY: run test soak lint requirements
+
+run: .venv/installed
+	@$(BIN)/kernelwright run
+
+test: .venv/installed-dev
+	@$(BIN)/pytest -n 2 --dist loadgroup
+
+soak: .venv/installed-dev
+	@$(BIN)/pytest -m soak
+
+lint: .venv/installed-dev
+	@$(BIN)/ruff check .
+	@$(BIN)/ruff format --check --quiet .
+	@$(BIN)/mypy
+	@$(BIN)/lint-imports
+
+requirements:
+	$(if $(shell $(or $(PYTHON),false) -c 'import sys; sys.version_info >= (3, 11) and print(1)' 2>/dev/null),,\
+		$(error Install Python 3.11 or later (Debian, Ubuntu: apt install python3 python3-venv)))
+	$(if $(shell command -v gcc || command -v cc || command -v clang),,\
+		$(error Install a C compiler (Debian, Ubuntu: apt install build-essential)))
+
+$(BIN)/pip: | requirements
+	$(if $(shell $(PYTHON) -c 'import ensurepip; print(1)' 2>/dev/null),,\
+		$(error Install Python's venv module (Debian, Ubuntu: apt install python3-venv)))
+	@$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip requirements
+	@echo "Installing into .venv; the first time takes a few minutes." >&2
+	@$(INSTALL) --editable .
+	@$(COMPILE)
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip requirements
+	@echo "Installing into .venv; the first time takes a few minutes." >&2
+	@$(INSTALL) --editable '.[dev]'
+	@$(COMPILE)
+	@touch $@ .venv/installed
