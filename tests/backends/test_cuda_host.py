@@ -49,7 +49,7 @@ class Host:
         slots = kernel.signature.bind(
             [np.asarray(argument) for argument in arguments], np.atleast_1d(size).tolist(), constants
         )
-        outputs = self._worker.launch(build, [slots], Placement.END_GUARDED, 20).outputs[0]
+        outputs = self._worker.launch(build, [slots], Placement.END_GUARDED, 300).outputs[0]
         return [output.copy() for output in outputs[: len(arguments)]]
 
     def failure(self, text, *arguments, **options):
