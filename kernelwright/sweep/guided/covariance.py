@@ -8,19 +8,21 @@ import numpy as np
 
 from kernelwright.sweep.guided.grid import Floats
 
-_ADDITIVE, _NOISE, _LEAST_NOISE = 0.8, 0.005, 2e-4
-# Prior standard deviations, in logarithms: of a likeness's weight, of all of one knob's, and of the noise.
-_LIKENESS_DOUBT, _KNOB_DOUBT, _NOISE_DOUBT = 1.0, 0.4, 1.5
+_ADDITIVE, _NOISE, _LEAST_NOISE = 0.7, 0.005, 2e-4
+# Prior standard deviations, in logarithms: of a likeness's weight, of a family's, and of the noise.
+_LIKENESS_DOUBT, _FAMILY_DOUBT, _NOISE_DOUBT = 1.1, 0.4, 1.5
 _MOST_DEVIATIONS = 4.0
 
 
 class Covariance:
     """The sum of a constant, each knob's effect alone, and a Matern term for their interactions."""
 
-    def __init__(self, weights: Sequence[float], widths: Sequence[int], knobs: Sequence[int]) -> None:
+    def __init__(self, weights: Sequence[float], widths: Sequence[int], families: Sequence[int]) -> None:
         self._log_prior = np.log([*np.repeat(weights, widths), _ADDITIVE, _NOISE])
-        of_knob = np.equal.outer(knobs, np.unique(knobs))
-        columns = np.repeat(np.hstack([_LIKENESS_DOUBT * np.eye(len(weights)), _KNOB_DOUBT * of_knob]), widths, axis=0)
+        members = np.equal.outer(families, np.unique(families))
+        columns = np.repeat(
+            np.hstack([_LIKENESS_DOUBT * np.eye(len(weights)), _FAMILY_DOUBT * members]), widths, axis=0
+        )
         self._mixing = np.zeros(np.add(columns.shape, 2))
         """Turns deviations, which are standard normal under the prior, into logarithms of the parameters."""
         self._mixing[:-2, :-2], self._mixing[-2:, -2:] = columns, np.diag([_LIKENESS_DOUBT, _NOISE_DOUBT])
@@ -41,7 +43,8 @@ class Covariance:
     def learn(self, points: Floats, scores: Floats, steps: int) -> None:
         """Climbs the posterior density of the parameters, from where the last call left them."""
         rates, previous = np.full(len(self._deviations), 0.25), np.zeros(len(self._deviations))
-        for _ in range(steps):
+        # Outcomes that are all alike say nothing about any knob.
+        for _ in range(steps if np.ptp(scores) else 0):
             slope = self._likelihood_slope(points.astype(float), scores) @ self._mixing - self._deviations
             rates *= np.where(slope * previous < 0, 0.5, 1.1)
             previous = slope

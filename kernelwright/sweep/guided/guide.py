@@ -14,12 +14,13 @@ from kernelwright.sweep.guided.forecast import Forecast
 from kernelwright.sweep.guided.grid import Floats, Grid, Integers
 from kernelwright.sweep.guided.outcome import Outcome
 from kernelwright.sweep.guided.scores import Scores, lessons
+from kernelwright.sweep.guided.threads import one_thread
 from kernelwright.sweep.guided.warm_start import WarmStart, nearest_row
 
 _RANDOM_OPENING = 5
-_OPENING_ODD_SIZE_PENALTY, _ODD_SIZE_PENALTY = 5.0, 30.0
+_OPENING_ODD_SIZE_PENALTY, _ODD_SIZE_PENALTY = 5.0, 18.0
 """In logarithms. The second is divided by the number of outcomes, so evidence soon outweighs it."""
-_BOLDNESS = 1.8
+_BOLDNESS = 1.9
 """A model fitted to a few times is too sure of itself, so its doubt is widened by this."""
 _WARM_START_WEIGHT = 0.1
 _SAMPLED, _CARRIED, _LEADERS = 1500, 100, 5
@@ -29,6 +30,7 @@ _LONGEST_FORECAST = 100
 
 
 class Guide:
+    @one_thread()
     def __init__(
         self,
         grid: Grid,
@@ -45,10 +47,10 @@ class Guide:
         if self._warm_start:
             hints = [*hints, *self._warm_start.leaders]
             self._covariance = Covariance(
-                [*features.weights, _WARM_START_WEIGHT], [*features.widths, 1], [*features.knobs, len(names)]
+                [*features.weights, _WARM_START_WEIGHT], [*features.widths, 1], [*features.families, len(names)]
             )
         else:
-            self._covariance = Covariance(features.weights, features.widths, features.knobs)
+            self._covariance = Covariance(features.weights, features.widths, features.families)
         self._hinted = [nearest_row(grid, names, hint, rng) for hint in hints if not varying.isdisjoint(hint)]
         self._rows: list[int] = []
         self._outcomes: list[Outcome] = []
@@ -59,6 +61,7 @@ class Guide:
         self._shortlist: Integers = np.zeros(0, int)
         self._promising: Integers = np.zeros(0, int)
 
+    @one_thread()
     def propose(self, count: int, locally: bool) -> list[int]:
         """`locally` keeps to configurations one knob away from the best, while there are any."""
         if len(self._rows) < len(self._hinted) + _RANDOM_OPENING:
@@ -78,6 +81,7 @@ class Guide:
         self._promising = self._shortlist[np.argsort(-gains)[:_CARRIED]]
         return rows
 
+    @one_thread()
     def tell(self, rows: Sequence[int], outcomes: Sequence[Outcome]) -> None:
         self._rows += rows
         self._outcomes += outcomes

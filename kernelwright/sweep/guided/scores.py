@@ -13,8 +13,8 @@ from kernelwright.sweep.guided.outcome import Outcome
 
 MOST_LESSONS = 200
 """The model is given no more outcomes than this, so a choice costs the same however long the search."""
-_FAILURE_QUANTILE = 0.8
-"""A failure counts as slow but not slowest, because the best configuration often lies next to a hardware limit."""
+_FAILURE_QUANTILE = 0.55
+"""A failure counts as a middling time, because the best configuration often lies next to a hardware limit."""
 
 
 class Scores:

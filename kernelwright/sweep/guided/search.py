@@ -14,7 +14,7 @@ from kernelwright.sweep.guided.guide import Guide
 from kernelwright.sweep.guided.outcome import Evaluate
 
 _LARGEST_BATCH = 256
-_LOCAL_SHARE = 0.1
+_LOCAL_SHARE = 0.06
 _LEAST_GAIN = 0.01
 _LEAST_PATIENCE = 60
 """Stopping early takes this many evaluations with no gain, and as many as the last gain took."""

@@ -9,7 +9,7 @@ from typing import Any
 from kernelwright.kernel.results import Measurement
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # Kernel Tuner hashes a strategy, and hints cannot be hashed.
 class GuidedSearch:
     """Pass an instance as `strategy=` to `kernel_tuner.tune_kernel`."""
 

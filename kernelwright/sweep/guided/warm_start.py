@@ -36,7 +36,7 @@ class WarmStart:
         positions = [[_position(values, row.values.get(name)) for name, values in knobs] for row in kept]
         self._points = features.of(np.array(positions))
         scores = Scores([Outcome.of(row) for row in kept])
-        self._covariance = Covariance(features.weights, features.widths, features.knobs)
+        self._covariance = Covariance(features.weights, features.widths, features.families)
         self._covariance.learn(self._points, scores.values, _LEARNING_STEPS)
         whitener = np.linalg.inv(np.linalg.cholesky(self._covariance.among(self._points)))
         self._coefficients = (whitener @ scores.beyond_bounds(whitener) @ whitener).astype(np.float32)
