@@ -68,20 +68,19 @@ class Driver:
     def compile(
         self, code: str, entry: str, options: list[str], block: list[int], wide: bool, placeholder: str | None
     ) -> dict[str, Any]:
-        pocl.empty_cache()
-        pocl.specialise(block, wide)
+        """There is a `placeholder` for PoCL only."""
         program = cl.Program(self._context, code)
         try:
             program.build(options, cache_dir=False)
         except cl.Error as error:
             return {"messages": str(error)}
-        kernel = cl.Kernel(program, entry)
+        kernel, variant = cl.Kernel(program, entry), pocl.variant_name(block, wide)
         if placeholder:
-            pocl.skip_generic_code(entry, placeholder)
+            pocl.prepare_binary(entry, variant, placeholder)
         binary, facts = program.get_info(cl.program_info.BINARIES)[0], cl.kernel_work_group_info
         return {
             "binary": base64.b64encode(binary).decode(),
-            "digest": pocl.code_digest(entry) or hashlib.sha256(binary).hexdigest(),
+            "digest": pocl.code_digest(entry, variant, binary) or hashlib.sha256(binary).hexdigest(),
             "shared_bytes": kernel.get_work_group_info(facts.LOCAL_MEM_SIZE, self._device),
             "most_threads": kernel.get_work_group_info(facts.WORK_GROUP_SIZE, self._device),
             "required_block": kernel.get_work_group_info(facts.COMPILE_WORK_GROUP_SIZE, self._device),

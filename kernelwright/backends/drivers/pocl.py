@@ -1,41 +1,52 @@
 """Makes PoCL generate code when a kernel is built, and only once.
 
 Left alone, it generates code at the first launch, again for a small grid, and a third time, for any
-block size, when asked for a binary. Each costs as much as the rest of a build.
+block size, when asked for a binary. Each costs as much as the rest of a build. A binary holds
+whatever lies in the program's cache folder, so that is where we step in.
 """
 
 import base64
 import hashlib
 import os
 import shutil
+import struct
 from pathlib import Path
 
 CACHE = Path("pocl")
 _ANY_BLOCK = "0-0-0"
+_SHT_PROGBITS, _SHF_ALLOC = 1, 2
+_generated: dict[tuple[str, str, str], bytes] = {}
+"""By program, kernel and variant. A process does not write the same code to the cache twice."""
 
 
-def empty_cache() -> None:
-    for entry in CACHE.glob("*/"):
-        shutil.rmtree(entry)
+def variant_name(block: list[int], wide: bool) -> str:
+    return f"{'-'.join(map(str, block))}-goffs0{'' if wide else '-smallgrid'}"
 
 
-def specialise(block: list[int], wide: bool) -> None:
-    """The next binary will hold code for this block size."""
-    os.environ["POCL_BINARY_SPECIALIZE_WG"] = f"{'-'.join(map(str, block))}-goffs0{'' if wide else '-smallgrid'}"
+def prepare_binary(entry: str, variant: str, placeholder: str) -> None:
+    """The next binary will hold this variant alone. The placeholder takes the place of code for any block size."""
+    os.environ["POCL_BINARY_SPECIALIZE_WG"] = variant
+    for program in _programs():
+        shutil.rmtree(program / entry, ignore_errors=True)
+        _write(program, entry, _ANY_BLOCK, base64.b64decode(placeholder))
+        if known := _generated.get((program.name, entry, variant)):
+            _write(program, entry, variant, known)
 
 
-def skip_generic_code(entry: str, placeholder: str) -> None:
-    """PoCL takes the placeholder for the code that serves any block size, which we never launch."""
-    for program in CACHE.glob("*/*/program.bc"):
-        folder = program.parent / entry / _ANY_BLOCK
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"{entry}.so").write_bytes(base64.b64decode(placeholder))
+def code_digest(entry: str, variant: str, binary: bytes) -> str | None:
+    """Of the machine code alone: the rest of a binary names temporary files.
 
-
-def code_digest(entry: str) -> str | None:
-    """Of the machine code alone: the rest of a binary names temporary files."""
-    found = sorted(CACHE.glob(f"*/*/{entry}/*-goffs0*/{entry}.so"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in found)).hexdigest() if found else None
+    Only this program stays in the cache. The next configuration often differs in nothing but its block.
+    """
+    digest = None
+    for program in _programs():
+        library = program / entry / variant / f"{entry}.so"
+        if program.name.encode() in binary and library.exists():
+            code = _generated[program.name, entry, variant] = library.read_bytes()
+            digest = hashlib.sha256(_code_and_data(code)).hexdigest()
+        else:
+            shutil.rmtree(program)
+    return digest
 
 
 def serve_small_grids_too(entry: str) -> None:
@@ -43,3 +54,23 @@ def serve_small_grids_too(entry: str) -> None:
     for wide in CACHE.glob(f"*/*/{entry}/*-goffs0"):
         if not (small := wide.with_name(f"{wide.name}-smallgrid")).exists():
             small.symlink_to(wide.name)
+
+
+def _code_and_data(library: bytes) -> bytes:
+    """An ELF file's sections that are loaded and that the compiler filled."""
+    (table,), (step, count) = struct.unpack_from("Q", library, 0x28), struct.unpack_from("HH", library, 0x3A)
+    sections = (struct.unpack_from("IIQQQQ", library, table + step * number) for number in range(count))
+    return b"".join(
+        library[start : start + size]
+        for _, kind, flags, _, start, size in sections
+        if kind == _SHT_PROGBITS and flags & _SHF_ALLOC
+    )
+
+
+def _programs() -> list[Path]:
+    return [bitcode.parent for bitcode in CACHE.glob("*/*/program.bc")]
+
+
+def _write(program: Path, entry: str, variant: str, library: bytes) -> None:
+    (program / entry / variant).mkdir(parents=True)
+    (program / entry / variant / f"{entry}.so").write_bytes(library)
