@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import functools
+import shlex
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kernelwright.cli import common
 from kernelwright.errors import InputError
+
+if TYPE_CHECKING:
+    from kernelwright.leaderboard.ranking import Board
 
 
 def leaderboard(
@@ -23,6 +29,14 @@ def leaderboard(
         int | None, typer.Option("--n", min=1, help="The runs per benchmark that make an entry complete.")
     ] = None,
     validate: Annotated[bool, typer.Option("--validate/--novalidate", help="Replay every row.")] = True,
+    script: Annotated[
+        str | None,
+        typer.Option(
+            "--run",
+            metavar="'SCRIPT FLAGS'",
+            help="First evaluate this policy into the first file, as a Prefect flow that lands in MLflow.",
+        ),
+    ] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
     as_json: common.Json = False,
 ) -> None:
@@ -32,7 +46,8 @@ def leaderboard(
 
         if markdown and as_json:
             raise InputError("--markdown and --json do not go together.", "Choose one.")
-        board = ranking.rank(results, dataset, budget, runs, validate)
+        rank = functools.partial(ranking.rank, results, dataset, budget, runs, validate)
+        board = rank() if script is None else _evaluate(script, results[0], rank)
     if as_json:
         common.print_json(asdict(board))
     elif markdown:
@@ -40,3 +55,19 @@ def leaderboard(
     else:
         tables.show(board)
     raise typer.Exit(1 if any(entry.status == "invalid" for entry in board.entries) else 0)
+
+
+def _evaluate(script: str, results: Path, rank: Callable[[], Board]) -> Board:
+    from kernelwright.flows.server import prefect_server
+
+    hint = "Give the policy's file and its flags, as in --run 'my_policy.py --n=2'."
+    try:
+        words = shlex.split(script)
+    except ValueError as error:
+        raise InputError(f"Cannot read --run {script!r}: {error}.", hint) from None
+    if not (words and Path(words[0]).is_file()):
+        raise InputError(f"--run {script!r} does not start with a file.", hint)
+    with prefect_server():
+        from kernelwright.flows.leaderboard import evaluation_flow
+
+        return evaluation_flow(words, results, rank)

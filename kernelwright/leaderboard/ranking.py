@@ -48,6 +48,8 @@ class Board:
     validated: bool
     benchmarks: list[str]
     entries: list[Entry]
+    flow_run_id: str | None = None
+    mlflow_run_id: str | None = None
     version: int = 1
 
 

@@ -7,6 +7,7 @@ import io
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -109,7 +110,8 @@ def _records(text: str, path: Path) -> Iterator[tuple[int, dict[str, str]]]:
             raise InputError(f"{path} has two columns called {repeated[0]}.", "Keep one of them.")
         for cells in reader:
             record = dict(zip(header, map(str.strip, cells), strict=False))
-            if any(record.get(name) for name in COLUMNS) and _column_names(cells) != header:
+            # Totals, units and notes are passed over. A result that went with them leaves its entry incomplete.
+            if "://" in record.get("benchmark", "") or _MARK in record.get("commandline", ""):
                 yield reader.line_num, record
         return
     raise InputError(f"{path} has no header with the columns {', '.join(COLUMNS)}.", _HINT)
@@ -140,7 +142,7 @@ def _row(cells: dict[str, str]) -> Row:
 def _number(cells: dict[str, str], column: str) -> float:
     try:
         # We write no thousands separator, so a comma is a spreadsheet's decimal mark.
-        number = float(cells[column].replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        number = float(unicodedata.normalize("NFKC", cells[column]).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         number = math.nan
     if not math.isfinite(number):

@@ -107,7 +107,7 @@ def rewritten(delimiter=",", header=str, number=str, order=slice(None), before="
         ({"delimiter": "\t"}, "utf-16"),
         ({"delimiter": ";", "number": lambda text: text.replace(".", ","), "before": "sep=;\r\n"}, "cp1252"),
         ({"header": str.upper, "order": slice(None, None, -1)}, "utf-8"),
-        ({"before": "My entry\n\n", "after": ",,,\r\n\r\n"}, "utf-8"),
+        ({"before": "My entry\n\n", "after": ",,,\r\n\r\nTotal,1.2,0.1,\r\n"}, "utf-8"),
     ],
 )
 def test_a_file_as_people_save_it_reads_the_same(options, encoding):
