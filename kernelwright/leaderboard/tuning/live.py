@@ -34,7 +34,7 @@ from kernelwright.workbench.protocol import Problem
 log = logging.getLogger(__name__)
 
 SPACE_FILE = "space.yaml"
-_ROUNDS = 5
+_KEPT, _AGREEMENT, _MOST_ROUNDS = 3, 1.05, 15
 
 
 class _SpaceFile(BaseModel, extra="forbid"):
@@ -87,21 +87,24 @@ def _record(kernel: Kernel, backend: Backend, test: Test, path: Path) -> None:
 
 
 def _time_all(gate: Gate, builds: list[Build]) -> dict[str, Measurement]:
-    """By binary. None is cut off, and each round takes a new order, so that drift favours no region."""
-    binaries = list({build.digest: build for build in builds}.values())
-    rows = {build.digest: Measurement({}, "ok") for build in binaries}
+    """By binary, with none cut off. Other work only ever adds time, so each is launched until its fastest few agree."""
+    unsettled = list({build.digest: build for build in builds}.values())
+    rows = {build.digest: Measurement({}, "ok") for build in unsettled}
     stopwatch = Stopwatch(gate, cold=False)
     with closing(gate.backend.worker(gate.arena)) as worker:
-        for turn in range(_ROUNDS):
-            for build in random.Random(turn).sample(binaries, len(binaries)):
-                row = rows[build.digest]
-                if row.failed:
-                    continue
+        for turn in range(_MOST_ROUNDS):
+            # In a new order each round, so that drift favours no region of the space.
+            for build in random.Random(turn).sample(unsettled, len(unsettled)):
                 try:
-                    # This checks small odd shapes, and leaves the code loaded and its threads awake.
-                    gate.screen(worker, build)
-                    milliseconds = round(1e3 * stopwatch.time(worker, build).seconds, 6)
-                    rows[build.digest] = replace(row, times_ms=(*row.times_ms, milliseconds))
+                    if not turn:
+                        gate.screen(worker, build)
+                    times = [*rows[build.digest].times_ms, round(1e3 * stopwatch.time(worker, build).seconds, 6)]
+                    rows[build.digest] = Measurement({}, "ok", tuple(sorted(times)[:_KEPT]))
                 except CandidateError as error:
                     rows[build.digest] = Measurement({}, error.reason)
+            unsettled = [build for build in unsettled if not _settled(rows[build.digest])]
     return rows
+
+
+def _settled(row: Measurement) -> bool:
+    return row.failed or (len(row.times_ms) == _KEPT and row.times_ms[-1] <= _AGREEMENT * row.times_ms[0])
