@@ -18,7 +18,7 @@ def read_settings(path: Path, model: type[Settings]) -> Settings:
     """Every scalar stays text until `model` says what it is, so `010` and `no` mean what was typed."""
     hint = "docs/leaderboards.md shows the format."
     try:
-        return model.model_validate(yaml.load(read_text(path, "file"), yaml.BaseLoader))
+        return model.model_validate(yaml.load(read_text(path, "file", "YAML_BYTES"), yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {error}", hint) from None
     except ValidationError as error:

@@ -6,19 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import typer
 from markdown_it import MarkdownIt
 from typer.testing import CliRunner
 
-from kernelwright.cli.leaderboard import leaderboard
+from kernelwright.cli import app
 from kernelwright.leaderboard.results import read_results
 from kernelwright.leaderboard.scores import geometric_mean, interval
 
 
 def table(*words):
-    app = typer.Typer()
-    app.command()(leaderboard)
-    return CliRunner().invoke(app, list(words), catch_exceptions=False)
+    return CliRunner().invoke(app, ["leaderboard", *words], catch_exceptions=False)
 
 
 def entries(*words):
