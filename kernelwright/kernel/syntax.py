@@ -14,12 +14,11 @@ if TYPE_CHECKING:
 
 
 def parse(text: str, language: str) -> Node:
+    import tree_sitter_c
+    import tree_sitter_cpp
     from tree_sitter import Language, Parser
 
-    if language in ("c", "opencl"):
-        from tree_sitter_c import language as grammar
-    else:
-        from tree_sitter_cpp import language as grammar
+    grammar = tree_sitter_c.language if language in ("c", "opencl") else tree_sitter_cpp.language
     return Parser(Language(grammar())).parse(as_plain_c(text, language).encode()).root_node
 
 

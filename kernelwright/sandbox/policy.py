@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -72,7 +72,11 @@ def warden() -> Path:
 
 def confinement() -> str:
     """`landlock`, `bubblewrap` or `none`: the best that works here, or $KERNELWRIGHT_SANDBOX."""
-    checks = {"landlock": lambda: all(_kernel_support()), "bubblewrap": _bubblewrap_works, "none": lambda: True}
+    checks: dict[str, Callable[[], bool]] = {
+        "landlock": lambda: all(_kernel_support()),
+        "bubblewrap": _bubblewrap_works,
+        "none": lambda: True,
+    }
     chosen = os.environ.get("KERNELWRIGHT_SANDBOX")
     if not chosen:
         return next(name for name, works in checks.items() if works())
