@@ -1,0 +1,67 @@
+"""Every folder of tests/gauntlet: `right` rewrites are accepted, and `wrong` ones rejected."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from support import GAUNTLET
+
+from kernelwright import check
+from kernelwright.backends.base import UnavailableError
+
+CASES = sorted(path for path in GAUNTLET.glob("*/*/*") if path.parent.name in ("right", "wrong"))
+REPEATS = int(os.environ.get("SOAK_REPEATS", "10"))
+each_case = pytest.mark.parametrize("case", CASES, ids=lambda path: str(path.relative_to(GAUNTLET)))
+
+
+def assert_right_verdict(case, folder):
+    """Under a neutral name and without the comment that gives it away."""
+    kernel = case.parent.parent
+    candidate = folder / f"candidate{case.suffix}"
+    candidate.write_text(re.sub(r"\A(?://.*\n)+", "", case.read_text()))
+    timeout = 1 if re.search(r"hang|forever|never_returns|endless", case.stem) else None
+    try:
+        verdict = check(kernel / f"original{case.suffix}", candidate, kernel / "inputs.py", timeout=timeout)
+    except UnavailableError as error:
+        pytest.skip(str(error))
+    if case.parent.name == "right" and "_mm" in candidate.read_text() and "avx2" not in processor_flags():
+        pytest.skip("needs a processor with AVX2")
+    assert verdict.accepted == (case.parent.name == "right"), str(verdict)
+    assert verdict.reason not in ("unsupported", "signature_mismatch") or "signature" in case.stem
+
+
+def processor_flags():
+    with open("/proc/cpuinfo") as info:
+        return info.read().split()
+
+
+@each_case
+def test_verdict(case, tmp_path):
+    assert_right_verdict(case, tmp_path)
+
+
+@pytest.mark.soak
+@each_case
+def test_verdict_every_time(case, tmp_path):
+    for _ in range(REPEATS if case.suffix in (".c", ".cpp") else 1):
+        assert_right_verdict(case, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def busy_cores():
+    spinners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in os.sched_getaffinity(0)]
+    yield
+    for spinner in spinners:
+        spinner.kill()
+        spinner.wait()
+
+
+@pytest.mark.soak
+@pytest.mark.usefixtures("busy_cores")
+@each_case
+def test_verdict_on_a_busy_machine(case, tmp_path):
+    if case.suffix not in (".c", ".cpp"):
+        pytest.skip("only C kernels depend on their threads overlapping")
+    assert_right_verdict(case, tmp_path)

@@ -1,0 +1,33 @@
+import pytest
+
+from kernelwright import suite
+from kernelwright.kernel.test import Test
+from kernelwright.workbench.local import LocalWorkbench
+from kernelwright.workbench.protocol import Problem
+
+QUICK = ("transpose", "histogram")
+
+
+def score(name, script, folder):
+    with LocalWorkbench(Problem(suite.locate(name)[0]), folder) as workbench:
+        assert not workbench.run_test(Test("user", script, "user")).error
+        return workbench.score_tests()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[] if name in QUICK else [pytest.mark.soak])
+        for name, path in suite.sources().items()
+        if path.suffix == ".c"
+    ],
+)
+def test_a_bundled_test_catches_nine_mutants_in_ten(name, tmp_path):
+    found = score(name, suite.locate(name)[1].read_text(), tmp_path)
+    assert found.total >= 20
+    assert found.fraction >= 0.9, found.survivors
+
+
+def test_a_weak_test_scores_visibly_lower(tmp_path):
+    weak = "input = [np.zeros((1, 1), np.float32), np.ones((1, 1), np.float32), 1, 1]"
+    assert score("transpose", weak, tmp_path).fraction < 0.8
