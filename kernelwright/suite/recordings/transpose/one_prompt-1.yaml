@@ -1,0 +1,220 @@
+version: 1
+ended: 1798209685.7892013
+request:
+  place:
+    kernel: transpose
+    stage: one_prompt
+    round: 1
+    slot: 0
+  messages:
+  - role: user
+    content: |-
+      Make this C kernel faster on the device below.
+
+      ## Device
+
+      - device: AMD EPYC
+      - instruction sets: x86_64 sse4_2 avx avx2 fma f16c
+      - caches: L1 32K, L2 512K, L3 32768K
+      - threads: 2
+      - compiler: gcc (Debian 12.2.0-14+deb12u1) 12.2.0
+      - compiler flags: -O3 -march=native -fopenmp -falign-functions=64 -falign-loops=64
+      - cache: warm
+
+      ## Kernel
+
+      It is timed with out[1024 x 1536], in[1536 x 1024], rows=1536, cols=1024.
+      The original takes 6.78 ms.
+      This is the original:
+
+      ```c
+      // `in` has `rows` rows of `cols` values; `out` gets `cols` rows of `rows` values.
+      void transpose(float *out, const float *in, int rows, int cols) {
+          for (int i = 0; i < rows; i++)
+              for (int j = 0; j < cols; j++) out[j * rows + i] = in[i * cols + j];
+      }
+      ```
+
+      It takes 6.78 ms. Touching each argument once in that time is 1.86 GB/s; a plain copy of as much data reaches 23 GB/s here.
+
+      The compiler's remarks:
+      The compiler vectorised no loop by itself.
+
+      ## Task
+
+      Write the fastest version that you can. If an earlier attempt was rejected, mend it or take another way.
+
+      ## Rules
+
+      - Keep the entry point `void transpose(float *out, const float *in, int rows, int cols)`, and give one complete source file.
+      - Every argument must end as the original leaves it, for every size from 1 up (odd and non-square too) and any data. Outputs may hold junk on entry. Float sums may be reordered, but the error must stay within a few times the original's own rounding error, for small results too.
+      - Arrays are aligned only to their element size, and nothing outside them may be read or written. No two overlap.
+      - No data races, and no state kept between launches.
+      - OpenMP and this processor's intrinsics are available. Any number of threads must work. Link nothing but the C library and libm.
+      - Make each choice that is worth measuring (tile sizes, unrolling, variants) a knob: a macro with a default, `#ifndef NAME` / `#define NAME value` / `#endif`. We sweep the knobs. Every combination must be right, unless a restriction rules it out.
+
+      ## Reply
+
+      Say in one sentence what you changed.
+      Then give the source in one fenced code block, and last the values to try, at most 48 combinations, like this:
+
+      ```json
+      {"knobs": {"TILE": [16, 32, 64], "UNROLL": [1, 4]}, "restrictions": ["TILE % UNROLL == 0"]}
+      ```
+  parent: original
+reply:
+  text: |
+    I replaced the scalar loop with a parallel, cache-line-aligned, tiled AVX transpose, with optional staging buffers to avoid cache-set conflicts and optional streaming stores.
+
+    ```c
+    #include <immintrin.h>
+    #include <stddef.h>
+    #include <stdint.h>
+
+    // Tile height and width; both must be multiples of 16.
+    #ifndef TI
+    #define TI 32
+    #endif
+    #ifndef TJ
+    #define TJ 256
+    #endif
+    // 0: direct, 1: stage the input tile, 2: stage the output tile.
+    #ifndef MODE
+    #define MODE 1
+    #endif
+    // Use streaming stores when alignment permits.
+    #ifndef NT
+    #define NT 1
+    #endif
+
+    #define INL static inline __attribute__((always_inline))
+
+    INL __m256 ld2(const float *a, const float *b) {
+        return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(a)), _mm_loadu_ps(b), 1);
+    }
+
+    // 8 rows x 4 columns -> 4 vectors.
+    INL void tr8x4(__m256 *v, const float *p, size_t s) {
+        __m256 a = ld2(p, p + 4 * s), b = ld2(p + s, p + 5 * s);
+        __m256 c = ld2(p + 2 * s, p + 6 * s), d = ld2(p + 3 * s, p + 7 * s);
+        __m256 e = _mm256_unpacklo_ps(a, b), f = _mm256_unpackhi_ps(a, b);
+        __m256 g = _mm256_unpacklo_ps(c, d), h = _mm256_unpackhi_ps(c, d);
+        v[0] = _mm256_shuffle_ps(e, g, 0x44);
+        v[1] = _mm256_shuffle_ps(e, g, 0xEE);
+        v[2] = _mm256_shuffle_ps(f, h, 0x44);
+        v[3] = _mm256_shuffle_ps(f, h, 0xEE);
+    }
+
+    INL void put(float *p, __m256 a, __m256 b, int nt) {
+        if (nt) {
+            _mm256_stream_ps(p, a);
+            _mm256_stream_ps(p + 8, b);
+        } else {
+            _mm256_storeu_ps(p, a);
+            _mm256_storeu_ps(p + 8, b);
+        }
+        __asm__ volatile("" ::: "memory"); // keep each line's stores together
+    }
+
+    INL void tile(float *o, size_t os, const float *p, size_t ps, int h, int w, int nt) {
+    #if MODE == 2
+        float buf[TJ * (TI + 16)] __attribute__((aligned(64)));
+        for (int i = 0; i < h; i += 8)
+            for (int j = 0; j < w; j += 4) {
+                __m256 a[4];
+                tr8x4(a, p + i * ps + j, ps);
+    #pragma GCC unroll 4
+                for (int k = 0; k < 4; k++) _mm256_store_ps(buf + (j + k) * (TI + 16) + i, a[k]);
+            }
+        for (int j = 0; j < w; j++)
+            for (int i = 0; i < h; i += 16) {
+                const float *q = buf + j * (TI + 16) + i;
+                put(o + j * os + i, _mm256_load_ps(q), _mm256_load_ps(q + 8), nt);
+            }
+    #else
+    #if MODE == 1
+        float buf[TI * (TJ + 16)] __attribute__((aligned(64)));
+        for (int i = 0; i < h; i += 4)
+            for (int j = 0; j < w; j += 16) {
+    #pragma GCC unroll 4
+                for (int k = 0; k < 4; k++) {
+                    const float *q = p + (i + k) * ps + j;
+                    put(buf + (i + k) * (TJ + 16) + j, _mm256_loadu_ps(q), _mm256_loadu_ps(q + 8), 0);
+                }
+            }
+        p = buf;
+        ps = TJ + 16;
+    #endif
+        for (int j = 0; j < w; j += 4)
+            for (int i = 0; i < h; i += 16) {
+                __m256 a[4], b[4];
+                tr8x4(a, p + i * ps + j, ps);
+                tr8x4(b, p + (i + 8) * ps + j, ps);
+    #pragma GCC unroll 4
+                for (int k = 0; k < 4; k++) put(o + (j + k) * os + i, a[k], b[k], nt);
+            }
+    #endif
+    }
+
+    static void edge(float *out, const float *in, size_t R, size_t C, int i0, int i1, int j0, int j1) {
+        int j = j0;
+        for (; j1 - j >= 4; j += 4) {
+            int i = i0;
+            for (; i1 - i >= 4; i += 4) {
+                const float *p = in + i * C + j;
+                float *o = out + j * R + i;
+                __m128 a = _mm_loadu_ps(p), b = _mm_loadu_ps(p + C);
+                __m128 c = _mm_loadu_ps(p + 2 * C), d = _mm_loadu_ps(p + 3 * C);
+                _MM_TRANSPOSE4_PS(a, b, c, d);
+                _mm_storeu_ps(o, a);
+                _mm_storeu_ps(o + R, b);
+                _mm_storeu_ps(o + 2 * R, c);
+                _mm_storeu_ps(o + 3 * R, d);
+            }
+            for (; i < i1; i++)
+                for (int k = 0; k < 4; k++) out[(j + k) * R + i] = in[i * C + j + k];
+        }
+        for (; j < j1; j++)
+            for (int i = i0; i < i1; i++) out[j * R + i] = in[i * C + j];
+    }
+
+    void transpose(float *out, const float *in, int rows, int cols) {
+        const size_t R = rows, C = cols;
+        if (rows < 32 || cols < 32) {
+            edge(out, in, R, C, 0, rows, 0, cols);
+            return;
+        }
+        const int i0 = rows % 16 ? 0 : (int)((-(uintptr_t)out & 63) / 4);
+        const int j0 = cols % 16 ? 0 : (int)((-(uintptr_t)in & 63) / 4);
+        const int i1 = i0 + ((rows - i0) & ~15), j1 = j0 + ((cols - j0) & ~15);
+        const int ni = (i1 - i0 + TI - 1) / TI, nj = (j1 - j0 + TJ - 1) / TJ;
+        const int nt = NT && rows % 16 == 0;
+    #pragma omp parallel if (R * C >= 32768)
+        {
+    #pragma omp for collapse(2) schedule(static) nowait
+            for (int bi = 0; bi < ni; bi++)
+                for (int bj = 0; bj < nj; bj++) {
+                    int i = i0 + bi * TI, j = j0 + bj * TJ;
+                    int h = i1 - i < TI ? i1 - i : TI;
+                    int w = j1 - j < TJ ? j1 - j : TJ;
+                    if (nt) tile(out + j * R + i, R, in + i * C + j, C, h, w, 1);
+                    else tile(out + j * R + i, R, in + i * C + j, C, h, w, 0);
+                    if (bj == 0) edge(out, in, R, C, i, i + h, 0, j0);
+                    if (bj == nj - 1) edge(out, in, R, C, i, i + h, j1, cols);
+                }
+    #pragma omp for schedule(static) nowait
+            for (int j = 0; j < cols; j += 16) {
+                int e = cols - j < 16 ? cols : j + 16;
+                edge(out, in, R, C, 0, i0, j, e);
+                edge(out, in, R, C, i1, rows, j, e);
+            }
+            _mm_sfence();
+        }
+    }
+    ```
+
+    ```json
+    {"knobs": {"MODE": [0, 1, 2], "NT": [0, 1], "TI": [16, 32, 128, 256], "TJ": [64, 256]}, "restrictions": []}
+    ```
+  model: command:relay
+  seconds: 201.40901742799997
