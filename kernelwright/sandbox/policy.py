@@ -131,7 +131,15 @@ def _kernel_support() -> tuple[bool, bool]:
 
 
 def _bubblewrap(readable: Sequence[str], *more: str, writable_proc: bool = False) -> list[str]:
-    mounts = [word for path in dict.fromkeys(readable) for word in ("--ro-bind-try", path, path)]
+    # bubblewrap cannot mount over a link, such as /usr/bin/gcc, in a folder that is mounted too.
+    listed = dict.fromkeys(map(Path, readable))
+    outermost = [str(path) for path in listed if not any(parent in listed for parent in path.parents)]
+    mounts = []
+    for path in outermost:
+        # /lib must stay a link to /usr/lib, because libraries find their data by way of `..`.
+        target = Path(path).resolve()
+        is_alias = Path(path).is_symlink() and target in listed
+        mounts += ["--symlink", str(target), path] if is_alias else ["--ro-bind-try", path, path]
     isolation = ["--unshare-all", "--die-with-parent", "--proc", "/proc", "--dev", "/dev"]
     read_only = [word for path in ["/proc"] * (not writable_proc) + ["/dev", "/"] for word in ("--remount-ro", path)]
     return [shutil.which("bwrap") or "bwrap", *isolation, *mounts, *more, *read_only]
