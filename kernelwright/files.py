@@ -13,8 +13,6 @@ from pathlib import Path
 from kernelwright.errors import InputError, SetupError
 from kernelwright.limits import limit
 
-MAX_TEXT_BYTES = 4 * 2**20
-
 
 def read_text(path: Path, what: str, limit_name: str = "SOURCE_BYTES") -> str:
     """The text of a file as people save it: with a BOM, CRLF, UTF-16 or Windows-1252."""

@@ -14,7 +14,7 @@ DEFAULTS = {
     "YAML_VALUES": (100_000, "values, with aliases expanded"),
     "REPLY_BYTES": (2**20, "bytes"),
     "PROMPT_CHARACTERS": (60_000, "characters"),
-    "COMBINATIONS": (2_000_000, "combinations"),
+    "COMBINATIONS": (10_000_000, "combinations"),
 }
 
 

@@ -21,6 +21,8 @@ CPU = "cpu"
 
 class Flavour(Enum):
     PLAIN = "plain"
+    WIDER = "wider"
+    """Built as PLAIN is, from a source that computes in wider precision. It is never timed or shipped."""
     REORDERED = "reordered"
     """The compiler may regroup float arithmetic: a way to see how much rounding matters."""
     RACE_DETECTOR = "race_detector"

@@ -24,6 +24,7 @@ from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.parser import parse_signature
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import Source, without_comments
+from kernelwright.kernel.syntax import with_only_types_from_headers
 from kernelwright.sandbox.policy import Policy
 from kernelwright.sandbox.tools import build_tool, find_compiler
 
@@ -35,6 +36,7 @@ _LIBRARY = ("-shared", "-pipe", "-w", *_CODE)
 _LINKING = ("-Wl,--gc-sections,--as-needed,--build-id=none,-z,defs", "-s")
 _FLAGS = {
     Flavour.PLAIN: (*_OPTIMISED, *_LINKING),
+    Flavour.WIDER: (*_OPTIMISED, *_LINKING),
     Flavour.REORDERED: (*_OPTIMISED, *_LINKING, "-fassociative-math", "-fno-signed-zeros", "-fno-trapping-math"),
     Flavour.RACE_DETECTOR: ("-O1", "-gdwarf-4", _NATIVE, "-fopenmp", "-fsanitize=thread"),
 }
@@ -58,8 +60,11 @@ class CBackend:
             return parse_signature(replace(source, text=self._expand_macros(source)), name)
         except SourceError:
             # A syntax error is the likelier cause, and the compiler explains those best.
-            self._compile(self._compiler, source, source.text, ["-fsyntax-only", "-fopenmp", "-w", _NATIVE])
-            raise
+            flags = ["-fopenmp", "-w", _NATIVE, *self._settings.flags]
+            self._compile(self._compiler, source, source.text, ["-fsyntax-only", *flags])
+        # Or else a type comes from a library's header.
+        expanded = self._compile(self._compiler, source, source.text, ["-E", "-o", "out", *flags]).output
+        return parse_signature(replace(source, text=with_only_types_from_headers(expanded)), name)
 
     def build(self, kernel: Kernel, code: str, flavour: Flavour = Flavour.PLAIN) -> Build:
         code += entry_code(kernel.signature, self._settings.language)

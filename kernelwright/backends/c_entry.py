@@ -36,7 +36,7 @@ def entry_code(signature: Signature, language: str) -> str:
 
 
 def _namespaces(signature: Signature) -> list[str]:
-    parts = signature.name.split("::")[:-1]
+    parts = signature.name.partition("<")[0].split("::")[:-1]
     return ["::".join(parts[: count + 1]) for count in range(len(parts))]
 
 

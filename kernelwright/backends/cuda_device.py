@@ -35,7 +35,12 @@ from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import Source
 from kernelwright.sandbox.policy import confinement
 
-_FLAGS = {Flavour.PLAIN: (), Flavour.REORDERED: ("--fmad=false",), Flavour.RACE_DETECTOR: ("-lineinfo",)}
+_FLAGS = {
+    Flavour.PLAIN: (),
+    Flavour.WIDER: (),
+    Flavour.REORDERED: ("--fmad=false",),
+    Flavour.RACE_DETECTOR: ("-lineinfo",),
+}
 _WARP, _REGISTER_STEP, _WARP_STEP = 32, 8, 4
 """Registers are handed out eight to a thread, and to four warps, at a time."""
 

@@ -40,7 +40,7 @@ def precompiled_intrinsics(compiler: Path, language: str, flags: Sequence[str], 
 def _quick_linker(compiler: Path) -> tuple[str, ...]:
     for name in ("lld", "gold"):
         flag = f"-fuse-ld={name}"
-        trial = [compiler, flag, "-Wl,--version"]
+        trial = [str(compiler), flag, "-Wl,--version"]
         environment = {"PATH": f"{compiler.parent}:/usr/bin:/bin"}  # as in the sandbox
         if not subprocess.run(trial, capture_output=True, env=environment, check=False).returncode:
             return (flag,)
@@ -57,7 +57,7 @@ def _precompiled(compiler: Path, language: str, flags: tuple[str, ...], tools: P
             header.parent.mkdir(exist_ok=True)
             header.write_text("#include <immintrin.h>\n")
             command = [compiler, "-x", "c++-header" if language == "cpp" else "c-header", header, "-o", draft, *flags]
-            if subprocess.run(command, capture_output=True, check=False).returncode:
+            if subprocess.run(list(map(str, command)), capture_output=True, check=False).returncode:
                 return None
             draft.replace(compiled)
     return header

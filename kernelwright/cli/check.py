@@ -48,4 +48,4 @@ def check(
         common.print_json({"accepted": verdict.accepted, **asdict(verdict), "detail": str(verdict)})
     else:
         print(verdict)
-    raise typer.Exit(0 if verdict.accepted else 1)
+    raise typer.Exit(0 if verdict.accepted else 2 if verdict.reason == "unsupported" else 1)

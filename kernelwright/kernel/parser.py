@@ -52,10 +52,10 @@ def parse_signature(source: Source, name: str | None = None) -> Signature:
         text = re.sub(r"\b__align__\b", "alignas", text.encode("ascii", "replace").decode())
     root = parse(text, source.language)
     functions = _functions(root)
-    plain_name, template_arguments = _split_template(name) if on_device and name else (name, None)
+    plain_name, template_arguments = _split_template(name) if name else (name, None)
     function = _choose(_entry_points(functions, text, source) if on_device else functions, plain_name, source.path)
     types = TypeTable(root, source.language)
-    full_name = _instantiate(function, template_arguments, types, source.path) if on_device else function.name
+    full_name, spelling = _instantiate(function, template_arguments, types, source.path)
     listed = function.declarator.child_by_field_name("parameters")
     parameters, local_arguments = [], []
     for position, node in enumerate(listed.named_children if listed else [], 1):
@@ -67,6 +67,7 @@ def parse_signature(source: Source, name: str | None = None) -> Signature:
                 "Wrap the kernel in a function that takes plain arrays and scalars.",
             )
         declared = types.declared(node, node.child_by_field_name("declarator"))
+        declared = replace(declared, type_name=spelling.get(declared.type_name, declared.type_name))
         parameter = _parameter(declared, declared.name or f"argument_{position}", source.path)
         words = set(re.findall(r"[a-z]\w*", _with_qualifiers(node, text))) if source.language == "opencl" else set()
         if "local" in words:
@@ -77,7 +78,9 @@ def parse_signature(source: Source, name: str | None = None) -> Signature:
     if on_device:
         constants = _constants(root, text, types, _reachable_words(function, functions), source.path)
         return Signature(full_name, tuple(parameters), None, True, constants, tuple(local_arguments))
-    return Signature(function.name, tuple(parameters), _returned(function, types, source.path))
+    returned = _returned(function, types, source.path)
+    returned = returned and replace(returned, type_name=spelling.get(returned.type_name, returned.type_name))
+    return Signature(full_name, tuple(parameters), returned)
 
 
 def _functions(root: Node) -> list[_Function]:
@@ -123,15 +126,17 @@ def _split_template(name: str) -> tuple[str, list[str] | None]:
     return plain.strip(), [argument.strip() for argument in arguments] if bracket else None
 
 
-def _instantiate(function: _Function, given: list[str] | None, types: TypeTable, path: str) -> str:
-    """Binds a template's type parameters. Returns the name by which C++ knows the kernel."""
+def _instantiate(
+    function: _Function, given: list[str] | None, types: TypeTable, path: str
+) -> tuple[str, dict[str, str]]:
+    """Binds a template's type parameters. Gives the name by which C++ knows the kernel, and what they stand for."""
     template = function.definition.parent
     listed = template.child_by_field_name("parameters") if template else None
     if listed is None:
         if given is not None:
             raise SourceError(f"{path}: {function.name} is not a template.", f"Name it '{function.name}'.")
-        return function.name
-    given = given or []
+        return function.name, {}
+    given, spelling = given or [], {}
     for position, node in enumerate(listed.named_children):
         declaration, _, default = text_of(node).partition("=")
         argument = given[position] if position < len(given) else default.strip()
@@ -142,7 +147,8 @@ def _instantiate(function: _Function, given: list[str] | None, types: TypeTable,
             )
         if "type_parameter" in node.type:
             types.alias(declaration.split()[-1], argument)
-    return f"{function.name}<{', '.join(given)}>"
+            spelling[declaration.split()[-1]] = argument
+    return f"{function.name}<{', '.join(given)}>", spelling
 
 
 def _reachable_words(entry: _Function, functions: list[_Function]) -> set[str]:

@@ -70,7 +70,8 @@ class Verdict:
         return self.reason is None
 
     def __str__(self) -> str:
-        lines = [f"Rejected ({self.reason}): {self.detail}" if self.reason else f"Accepted. {self.detail}"]
+        outcome = "Not judged" if self.reason == "unsupported" else "Rejected"
+        lines = [f"{outcome} ({self.reason}): {self.detail}" if self.reason else f"Accepted. {self.detail}"]
         lines += [f"Reproduce with: {self.reproduce}"] if self.reproduce else []
         return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])
 

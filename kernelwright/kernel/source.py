@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernelwright.errors import SourceError
-from kernelwright.files import MAX_TEXT_BYTES, read_text
+from kernelwright.files import read_text
+from kernelwright.limits import limit
 
 LANGUAGES = {".c": "c", ".cpp": "cpp", ".cc": "cpp", ".cxx": "cpp", ".cu": "cuda", ".cl": "opencl"}
 DEVICE_LANGUAGES = ("cuda", "opencl")
@@ -71,8 +72,8 @@ def _fold_headers(text: str, path: Path, roots: tuple[Path, ...] | None, parents
         line = text.count("\n", 0, match.start()) + 1
         folded = f"{line_directive(1, header.name)}{body}\n{line_directive(line, path.name)}"
         text = text[: match.start()] + folded + text[match.end() :]
-        if len(text) > MAX_TEXT_BYTES:
-            raise SourceError(f"{path} and its headers are over the limit of {MAX_TEXT_BYTES >> 20} MiB.")
+        if len(text) > (most := limit("SOURCE_BYTES")).value:
+            raise SourceError(f"{path} and its headers are over {most}.", most.hint)
     return text
 
 

@@ -12,6 +12,11 @@ from kernelwright.kernel.source import without_comments
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_ATTRIBUTE = re.compile(rb"__attribute(?:__)?\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
+_SHAPES_TYPE = re.compile(rb"packed|vector")
+_TYPE_DEFINITION = re.compile(rb"\s*(?:__extension__\s+)?(?:typedef\b|using\s+\w+\s*=|(?:struct|enum)[\s\w:]*\{)")
+_NEXT = b"\nvoid next(void) {}"
+
 
 def parse(text: str, language: str) -> Node:
     import tree_sitter_c
@@ -19,7 +24,56 @@ def parse(text: str, language: str) -> Node:
     from tree_sitter import Language, Parser
 
     grammar = tree_sitter_c.language if language in ("c", "opencl") else tree_sitter_cpp.language
-    return Parser(Language(grammar())).parse(as_plain_c(text, language).encode()).root_node
+    parser, data = Parser(Language(grammar())), as_plain_c(text, language).encode()
+    root = parser.parse(data).root_node
+    if not root.has_error:
+        return root
+    # One extension that the grammar lacks can derail all that follows it. Blanks keep the offsets.
+    data = _ATTRIBUTE.sub(lambda found: found[0] if _SHAPES_TYPE.search(found[0]) else _blank(found[0]), data)
+    pieces = [
+        piece if _is_contained(parser.parse(piece + _NEXT).root_node) else _hollow(piece) for piece in _pieces(data)
+    ]
+    return parser.parse(b"".join(pieces)).root_node
+
+
+def _pieces(data: bytes) -> Iterator[bytes]:
+    """The file's top-level declarations and definitions."""
+    depth = start = 0
+    for mark in re.finditer(rb""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])+'|[{;]|\}(?P<goes_on>(?=[\s\w,]*;))?""", data):
+        depth = max(0, depth + (mark[0] == b"{") - (mark[0] == b"}"))
+        if not depth and mark[0] in b";}" and mark["goes_on"] is None:
+            yield data[start : mark.end()]
+            start = mark.end()
+    yield data[start:]
+
+
+def _is_contained(root: Node) -> bool:
+    """Whether the function that follows a piece is still read as one."""
+    last = root.children[-1]
+    return last.type == "function_definition" and last.text == _NEXT.strip()
+
+
+def _hollow(piece: bytes) -> bytes:
+    """A function keeps its signature. Anything else goes."""
+    head = re.match(rb"[^{=]*\)\s*\{", piece)
+    return head[0] + _blank(piece[head.end() : -1]) + b"}" if head and piece.endswith(b"}") else _blank(piece)
+
+
+def _blank(data: bytes) -> bytes:
+    return re.sub(rb"[^\n]", b" ", data)
+
+
+def with_only_types_from_headers(preprocessed: bytes) -> str:
+    """A preprocessor's output, less the functions and variables of what it included."""
+    own, included, depth = list[bytes](), list[bytes](), 0
+    for line in preprocessed.splitlines():
+        if marker := re.fullmatch(rb'# \d+ ".*"(?: ([12]))?[ \d]*', line):
+            depth += {b"1": 1, b"2": -1}.get(marker[1], 0)
+        elif not line.startswith(b"#"):
+            (included if depth else own).append(line)
+    headers = re.sub(rb'extern "C(?:\+\+)?"\s*\{', b"", b"\n".join(included))
+    types = [piece for piece in _pieces(headers) if _TYPE_DEFINITION.match(piece)]
+    return b"\n".join(types + own).decode(errors="replace")
 
 
 def without_directives(text: str) -> str:

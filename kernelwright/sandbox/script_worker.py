@@ -52,7 +52,16 @@ def run(request: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
     random.seed(seed)
     np.random.seed(seed % 2**32)  # noqa: NPY002 (scripts may use the legacy generator)
     linecache.cache[name] = (len(script), None, script.splitlines(keepends=True), name)
-    scope = {"__name__": "__main__", "np": np, "rng": np.random.default_rng(seed), "dim": dim}
+    # The script's data files are linked into this folder, as they lie beside the script itself.
+    os.makedirs(request["folder"], exist_ok=True)
+    os.chdir(request["folder"])
+    scope = {
+        "__name__": "__main__",
+        "__file__": os.path.abspath("inputs.py"),
+        "np": np,
+        "rng": np.random.default_rng(seed),
+        "dim": dim,
+    }
     exec(compile(script, name, "exec"), scope)
 
     arguments = scope.get("input", scope.get("input_data"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -54,7 +55,7 @@ class ScriptRunner:
         job = self._job = self._job or self._start()
         request: dict[str, object]
         request = {"script": script or self._test.script, "name": self._name, "seed": seed, "choices": choices}
-        request["on_device"] = on_device
+        request |= {"on_device": on_device, "folder": str(self._folder)}
         try:
             job.forget_output()
             job.resume()
@@ -79,7 +80,16 @@ class ScriptRunner:
 
     def _start(self) -> Job:
         python = python_policy(self._limits, ["numpy"])
-        job = Job([sys.executable, "-SPB", _WORKER], replace(python, readable=[_WORKER, *python.readable]))
+        data = {name: Path(self._test.path).parent.joinpath(name).resolve() for name in self._test.files}
+        readable = [_WORKER, *python.readable, *data.values()]
+        job = Job([sys.executable, "-SPB", _WORKER], replace(python, readable=readable))
+        self._folder = job.scratch.joinpath(*[".up"] * max((Path(name).parts.count("..") for name in data), default=0))
+        for name, path in data.items():
+            if not Path(name).is_absolute():
+                link = Path(os.path.normpath(self._folder / name))
+                link.parent.mkdir(parents=True, exist_ok=True)
+                if not link.is_symlink():
+                    link.symlink_to(path)
         job.widen_replies()
         return job
 

@@ -17,13 +17,13 @@ from kernelwright.kernel.expressions import compile_expression
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration, Value
 from kernelwright.kernel.results import Measurement
+from kernelwright.limits import limit
 from kernelwright.sweep.guided.grid import Grid
 from kernelwright.sweep.guided.outcome import Outcome
 from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, GUIDED, require_search, run_strategy
 
 Measure: TypeAlias = Callable[[Sequence[Configuration]], list[Measurement]]
 KnobValues: TypeAlias = Mapping[str, Sequence[Value]]
-MAX_COMBINATIONS = 10_000_000
 
 
 class Space:
@@ -36,11 +36,8 @@ class Space:
     @classmethod
     def restricted(cls, knobs: KnobValues, restrictions: Sequence[str] = ()) -> Space:
         """Every combination of the knobs' values that the restrictions allow."""
-        if (combinations := math.prod(map(len, knobs.values()))) > MAX_COMBINATIONS:
-            raise KnobError(
-                f"The knobs have {combinations:,} combinations; the limit is {MAX_COMBINATIONS:,}.",
-                "List fewer values.",
-            )
+        if (combinations := math.prod(map(len, knobs.values()))) > (most := limit("COMBINATIONS")).value:
+            raise KnobError(f"The knobs make {combinations:,}, over {most}.", f"List fewer values. {most.hint}")
         allowed = np.ones([len(values) for values in knobs.values() if len(values) > 1], bool)
         for text in restrictions:
             allowed &= _passes(text, knobs, allowed)

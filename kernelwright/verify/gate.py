@@ -41,6 +41,7 @@ class Gate:
         """`reproduce` gives the command that checks a candidate's file with a test and a seed."""
         self.original, self.backend, self._settings, self._reproduce = original, backend, settings, reproduce
         self.arena = Arena()
+        self._caveats = () if backend.can_time else ("CUDA was emulated on the processor, not run on a GPU.",)
         self.judges: list[Judge] = []
         """One per test. The first sets the timed size."""
         self._runners: dict[Test, ScriptRunner] = {}
@@ -79,7 +80,7 @@ class Gate:
         except CandidateError as error:
             return self.rejection(error, path)
         warnings = tuple(dict.fromkeys(warning for judge in judges for warning in judge.reference.warnings))
-        return Verdict(None, " ".join(done), judges[0].reference.seed, warnings=warnings)
+        return Verdict(None, " ".join(done), judges[0].reference.seed, warnings=(*warnings, *self._caveats))
 
     def run_all(self, worker: Worker, build: Build, judges: Iterable[Judge], limit: Callable[[Case], float]) -> str:
         """Raises CaseError, or says what was done. The cheap cases of every test go first."""
@@ -112,7 +113,7 @@ class Gate:
             return Verdict(error.reason, error.message)
         detail = f"{error.message}\nCase: {error.shape} (test {error.test.name}, seed {error.seed})."
         reproduce = self._reproduce(path, error.test, error.seed)
-        return Verdict(error.reason, detail, error.seed, error.shape, error.mismatch, reproduce)
+        return Verdict(error.reason, detail, error.seed, error.shape, error.mismatch, reproduce, self._caveats)
 
     def close(self) -> None:
         for runner in self._runners.values():

@@ -34,7 +34,9 @@ def mutants(kernel: Kernel) -> list[Mutant]:
     plain = without_directives(kernel.code).encode("ascii", "replace").decode()
     by_kind: dict[str, list[Mutant]] = {}
     seen = {kernel.code}
-    for body in _reachable_bodies(parse(plain, kernel.source.language), kernel.name.rpartition("::")[2]):
+    for body in _reachable_bodies(
+        parse(plain, kernel.source.language), kernel.name.partition("<")[0].rpartition("::")[2]
+    ):
         for node in walk(body):
             for kind, target, replacement in _edits(node):
                 start, end = target.start_byte, target.end_byte

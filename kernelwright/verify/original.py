@@ -85,7 +85,7 @@ class Original:
         source = replace(self.kernel.source, text=code)
         try:
             signature = self._backend.describe(source, widen_name(self.kernel.name))
-            return signature, self._backend.build(Kernel(source, signature), code)
+            return signature, self._backend.build(Kernel(source, signature), code, Flavour.WIDER)
         except (CandidateError, SourceError):
             return None
 

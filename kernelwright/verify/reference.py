@@ -52,7 +52,7 @@ class Reference:
             raise OriginalError(
                 f"The original changes none of its arguments with the inputs of {self._name}, "
                 "so nothing can be checked.",
-                "Give it inputs that make it write an output, or return its result.",
+                "Give it inputs that make it write to an array argument, or return its result. Globals are not seen.",
             )
 
     @property

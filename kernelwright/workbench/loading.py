@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,16 +19,19 @@ from kernelwright.kernel.source import Source, read_source
 from kernelwright.kernel.test import Test
 from kernelwright.workbench.protocol import Problem
 
+_DATA_FILE = re.compile(r"""["']([^"'\n]{1,500}\.(?:npy|npz|csv|txt|bin))["']""", re.IGNORECASE)
+
 
 def read_test(path: Path) -> Test:
-    return Test("user", read_text(path, "input script"), "user", str(path))
+    script = read_text(path, "input script")
+    named = dict.fromkeys(_DATA_FILE.findall(script))
+    return Test("user", script, "user", str(path), tuple(name for name in named if os.path.isfile(path.parent / name)))
 
 
 def load_original(problem: Problem) -> tuple[Kernel, Backend]:
     source = read_source(problem.source)
-    backend = open_backend(
-        BuildSettings(source.language, problem.limits, problem.flags, problem.backend, problem.device)
-    )
+    flags = tuple(flag[:2] + os.path.abspath(flag[2:]) if re.match(r"-[IL].", flag) else flag for flag in problem.flags)
+    backend = open_backend(BuildSettings(source.language, problem.limits, flags, problem.backend, problem.device))
     try:
         return _describe(backend, source, problem.kernel, problem.knobs, problem.restrictions), backend
     except BaseException as error:

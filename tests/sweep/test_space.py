@@ -41,7 +41,7 @@ def test_a_restriction_guards_the_ones_after_it():
     [
         (KNOBS, ["A > 100"], "No configuration meets"),
         (KNOBS, ["TYP == 1"], "Did you mean 'TYPE'"),
-        ({f"K{n}": range(10) for n in range(8)}, [], "100,000,000 combinations; the limit is"),
+        ({f"K{n}": range(10) for n in range(8)}, [], "100,000,000, over the limit of 10,000,000"),
     ],
 )
 def test_a_space_that_cannot_be_searched_says_why(knobs, restrictions, message):

@@ -1,0 +1,3 @@
+matrix = np.load("data/matrix.npy")
+n = dim(len(matrix))
+input = [n, matrix[:n, :n] + np.diag(rng.random(n))]
