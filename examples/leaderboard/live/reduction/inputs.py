@@ -1,0 +1,3 @@
+rows, cols = dim(384), dim(2048)
+x = rng.standard_normal((rows, cols), dtype=np.float32) + 1
+input = [np.zeros(rows, np.float32), np.zeros(rows, np.float32), x, rows, cols]
