@@ -70,7 +70,9 @@ class Gate:
                 build = self.backend.build(kernel, code)
                 look_for_races = threads and build.threaded
                 instrumented = pool.submit(self._instrumented, kernel, code) if look_for_races else None
-                with closing(self.backend.worker(self.arena)) as worker:
+                # Threads that sleep as they wait: on a busy machine, spinning ones make each barrier take milliseconds.
+                sleeping = None if kernel.signature.on_device else self.backend.cores
+                with closing(self.backend.worker(self.arena, sleeping)) as worker:
                     done = [self.run_all(worker, build, judges, self.limit)]
                 if instrumented and kernel.signature.on_device and self.backend.can_time:
                     done.append(races.on_device(judges[0], self.backend, self.arena, build, instrumented, self.limit))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,9 +13,10 @@ from kernelwright.kernel.dtypes import Array, leaves
 from kernelwright.verify.cases import Case, Group
 from kernelwright.verify.reference import Reference
 from kernelwright.verify.tolerance import FLIP_SHARE, Allowance, allowance_from, distance, scale_of
-from kernelwright.verify.values import nudged
+from kernelwright.verify.values import nudged, stretched
 
 _NUDGES = 3
+_LONG_SUM, _STEP = 1000, 2.0**-7
 
 
 def field_of(array: Array, field: str) -> Array:
@@ -61,6 +63,28 @@ class Noise:
             reordered = self._original.reordered_answer(case.inputs, [slot], self._reference.patience(case))
             others = [answer[slot] for answer in self._nudged(case)] + ([reordered[slot]] if reordered else [])
             yield from ((original, field_of(other, field)) for other in others)
+            yield from self._accumulated(case, slot, field)
+
+    def _accumulated(self, case: Case, slot: int, field: str) -> Iterator[tuple[Array, Array]]:
+        """A long sum rounds each term to the sum's own ulp, which so small a nudge leaves as it was.
+
+        Larger steps along a line change every rounding, and their fourth difference cancels the smooth
+        part. Where the kernel is not smooth that says nothing, so it is held to what such a sum can lose.
+        """
+        original = field_of(case.expected[slot], field)
+        terms = max(array.size for array in case.inputs) / max(original.size, 1)
+        if terms < _LONG_SUM:
+            return
+        difference = 6 * original.astype(np.longdouble)
+        for steps, weight in ((-2, 1), (-1, -4), (1, -4), (2, 1)):
+            inputs = stretched(case.inputs, steps * _STEP, self._reference.rng(case.label, "line"))
+            try:
+                answer = self._original.answer(inputs, self._reference.patience(case))[0]
+            except CandidateError:
+                return
+            difference += weight * field_of(answer[slot], field).astype(np.longdouble)
+        most = math.sqrt(terms) * float(np.finfo(original.dtype).eps) * scale_of([original]) / 8
+        yield original, original + np.clip(np.nan_to_num(difference / 4), -most, most)
 
     def _nudged(self, case: Case) -> Iterator[list[Array]]:
         for attempt in range(_NUDGES):

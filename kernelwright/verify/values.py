@@ -35,7 +35,7 @@ def with_hard_values(inputs: Sequence[Array], kind: str) -> list[Array] | None:
                 continue
             if values.dtype.kind == "f":
                 harder = _harder_floats(values, kind)
-            elif values.dtype.kind == "i" and int(values.max()) > longest:  # so not indices or offsets
+            elif values.dtype.kind in "iu" and int(values.max()) > longest:  # so not indices or offsets
                 harder = _harder_integers(values, kind)
             else:
                 continue
@@ -47,12 +47,23 @@ def with_hard_values(inputs: Sequence[Array], kind: str) -> list[Array] | None:
 def nudged(inputs: Sequence[Array], rng: np.random.Generator) -> list[Array]:
     """Moves each nonzero float in an array one ulp up or down."""
     moved = [array.copy() for array in inputs]
-    for array in moved:
-        for _, values in leaves(array) if array.ndim else ():
-            if values.dtype.kind == "f":
-                towards = np.where(rng.integers(0, 2, values.shape, np.bool_), np.inf, -np.inf).astype(values.dtype)
-                np.copyto(values, np.nextafter(values, towards), where=(values != 0) & np.isfinite(values))
+    for values in _floats_in(moved):
+        towards = np.where(rng.integers(0, 2, values.shape, np.bool_), np.inf, -np.inf).astype(values.dtype)
+        np.copyto(values, np.nextafter(values, towards), where=(values != 0) & np.isfinite(values))
     return moved
+
+
+def stretched(inputs: Sequence[Array], share: float, rng: np.random.Generator) -> list[Array]:
+    """Moves each float in an array by `share` of itself, up or down as `rng` says."""
+    moved = [array.copy() for array in inputs]
+    for values in _floats_in(moved):
+        with np.errstate(over="ignore"):
+            values *= np.where(rng.integers(0, 2, values.shape, np.bool_), 1 + share, 1 - share)  # noqa: PLW2901
+    return moved
+
+
+def _floats_in(arrays: Sequence[Array]) -> list[Array]:
+    return [values for array in arrays if array.ndim for _, values in leaves(array) if values.dtype.kind == "f"]
 
 
 def _junk_like(sample: Array, count: int, rng: np.random.Generator) -> Array:
@@ -71,7 +82,7 @@ def _harder_floats(values: Array, kind: str) -> Array:
     if kind == "large":
         return values * (2**4 if narrow else 2**10)
     if kind == "tiny":
-        return values / (2**4 if narrow else 2**14)
+        return values / (2**12 if narrow else 2**14)
     if kind == "repeated":
         step = 2.0 ** np.floor(np.log2(top / 2))
         return np.asarray(np.ceil(values / step) * step)
@@ -82,6 +93,7 @@ def _harder_floats(values: Array, kind: str) -> Array:
 
 def _harder_integers(values: Array, kind: str) -> Array:
     low, high = int(values.min()), int(values.max())
-    if kind == "repeated" and 8 <= high - low <= np.iinfo(values.dtype).max:
-        return np.asarray(values - (values - low) % ((high - low) // 4))
-    return values - high // 2 if kind == "negative" and low >= 0 else values
+    if kind == "repeated" and high - low >= 8:
+        coarse_bits = (high - low).bit_length() - 3
+        return np.asarray(np.maximum(values >> coarse_bits << coarse_bits, low))
+    return values - high // 2 if kind == "negative" and low >= 0 and values.dtype.kind == "i" else values
