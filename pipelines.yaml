@@ -1,5 +1,30 @@
+# yaml-language-server: $schema=docs/pipelines.schema.json
 pipelines:
   default:
     description: Four bundled kernels, rewritten from recorded replies, checked and timed here.
     kernels: [suite:matmul, suite:stencil, suite:reduction, suite:transpose]
+    model: replay:suite
+
+  nightly:
+    description: Every night, checks and times each kernel's champion, and searches on from it.
+    kernels: [suite:matmul, suite:stencil, suite:reduction, suite:transpose]
+    model: replay:suite
+    schedule: {cron: "0 2 * * *", timezone: UTC}
+
+  suite:
+    description: All ten bundled C kernels, rewritten from recorded replies.
+    kernels: [suite:convolution, suite:histogram, suite:matmul, suite:nbody, suite:reduction,
+              suite:scan, suite:softmax, suite:spmv, suite:stencil, suite:transpose]
+    model: replay:suite
+
+  opencl:
+    description: The bundled OpenCL kernels, rewritten from recorded replies.
+    kernels: [suite:opencl_convolution, suite:opencl_histogram, suite:opencl_matmul, suite:opencl_sum,
+              suite:opencl_transpose]
+    model: replay:suite
+
+  cuda:
+    description: The bundled CUDA kernels, rewritten from recorded replies. With no GPU they are checked, not timed.
+    kernels: [suite:cuda_convolution, suite:cuda_histogram, suite:cuda_matmul, suite:cuda_sum,
+              suite:cuda_transpose, suite:cuda_vector_add]
     model: replay:suite

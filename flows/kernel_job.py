@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import logging
+import os
 import shutil
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from kernelwright.champions import line
+from kernelwright.champions.defence import Defence, inputs_of
 from kernelwright.errors import KernelwrightError
 from kernelwright.files import home, safe_name
-from kernelwright.flows.run import Run
+from kernelwright.flows import summary
+from kernelwright.flows.run import Outcome, Run
 from kernelwright.journal import workbench as journal
 from kernelwright.journal.log import Journal, JournalMapping
 from kernelwright.kernel.results import Measurement, Result
@@ -22,11 +26,16 @@ from kernelwright.models.recorder import Recorder
 from kernelwright.models.recording import recording_folder
 from kernelwright.redaction import redact
 from kernelwright.sandbox.policy import UNCONFINED_WARNING
+from kernelwright.servers.addresses import prefect_page
 from kernelwright.tasks.model import TaskModel
 from kernelwright.tasks.retrying import Retries
 from kernelwright.tasks.workbench import TaskWorkbench
+from kernelwright.tracking import markdown
+from kernelwright.tracking.lines import keep_line, load_line
 from kernelwright.tracking.outbox import Tracker
-from kernelwright.tracking.record import Record
+from kernelwright.tracking.record import Record, without_secrets
+from kernelwright.tracking.report import PAGE
+from kernelwright.tracking.store import run_page
 from kernelwright.verify.gate import new_seed
 from kernelwright.workbench.local import LocalWorkbench
 from kernelwright.workbench.tournament import Tournament
@@ -41,24 +50,33 @@ class KernelJob:
         self.folder = home("runs", run.id, safe_name(name))
         self.mutation: MutationScore | None = None
         self._retries = Retries(run.pipeline.retries, run.pipeline.retry_delay)
-        self._recorder = run.model and Recorder(run.model, self.folder.parent, run.budget, resume=True)
+        self._recorder = Recorder(run.model, self.folder.parent, run.budget, resume=True) if run.model else None
         self._tournament: Tournament | None = None
         self._cleanup = ExitStack()
-        tracker = Tracker(run.id, name, self.folder, {"pipeline": run.name})
+        self.defence: Defence | None = None
+        self.progress = summary.Progress()
+        self._prefect_url = prefect_page(f"/runs/flow-run/{flow_run_id}")
+        tags = {"pipeline": run.name, "mlflow.note.content": markdown.link("Open in Prefect", self._prefect_url)}
+        tracker = Tracker(run.id, name, self.folder, tags | {"mlflow.source.name": "kernelwright"})
         self._tracker = self._cleanup.enter_context(closing(tracker))
         self.mlflow_run_id = self._retries.run("start-tracking", name, tracker.start)
+        self._mlflow_url: str | None = None
+        self._link_to_mlflow()
+        self.progress.show(0, "testing")
 
     def open_kernel(self) -> TunableKernel:
         if refusal := self.run.refused.get(self.name):
             raise refusal
         pipeline, recording = self.run.pipeline, self.run.device_recording
         steps = Journal((recording / safe_name(self.name) if recording else self.folder) / journal.FILE)
+        self._cleanup.callback(steps.flush)
         if "seed" not in steps.entries and not recording:
             steps.add("seed", new_seed())
         problem = self.entry.problem(pipeline.search, pipeline.budget.max_configs, steps.entries.get("seed"))
 
         def open_live() -> LocalWorkbench:
             finished = JournalMapping(self.folder / "measurements.jsonl", Measurement)
+            self._cleanup.callback(finished.journal.flush)
             return LocalWorkbench(problem, self.folder, self.run.budget.deadline, finished)
 
         workbench = journal.JournalWorkbench(problem, steps, None if recording else open_live)
@@ -66,6 +84,9 @@ class KernelJob:
         self._tournament = Tournament(TaskWorkbench(workbench, self.name, self._retries))
         if workbench.environment["sandbox"] == "none" and not recording:
             self._tournament.warnings.append(UNCONFINED_WARNING)
+        if pipeline.keeps_champions and workbench.environment["timings"] == "measured" and not recording:
+            known = self._line(line.line_key(self.name, self._tournament.kernel.code))
+            self.defence = Defence(known, self._tournament, self.run.id, bool(self.entry.knobs), pipeline.slowdown)
         return TunableKernel.of(self._tournament, workbench.arrays)
 
     def model(self, task_name: str) -> Model:
@@ -78,7 +99,7 @@ class KernelJob:
         log.debug("%s failed", self.name, exc_info=error)
         return Result(self.name, "failed", error=redact(message), exit_status=getattr(error, "exit_status", 1))
 
-    def report(self, result: Result) -> Result:
+    def report(self, result: Result) -> Outcome:
         """Completes the result, and hands everything to MLflow."""
         exchanges = self._recorder.exchanges if self._recorder else []
         costs = [exchange.reply.dollars for exchange in exchanges if not exchange.reply.replayed]
@@ -99,14 +120,39 @@ class KernelJob:
             record = replace(record, environment=tournament.workbench.environment, suffix=kernel.source.suffix)
             record = replace(record, original=kernel.code, best=tournament.code_of(tournament.best))
             record = replace(record, tests=tuple(tournament.outcomes), trials=tuple(tournament.trials.values()))
-        record = replace(record, mutation=self.mutation)
+        record = replace(record, mutation=self.mutation, prefect_url=self._prefect_url)
+        if (defence := self.defence) and not result.error:
+            record = replace(record, line=defence.line, champion=defence.verdict, slowdown=defence.slowdown)
+            keep_line(defence.line)
+        record = without_secrets(record)
         delivered = self._retries.run("log-to-mlflow", self.name, lambda: self._tracker.finish(record))
         if self.run.pipeline.record and self._tournament:
             self._keep_recording(recording_folder(self.run.pipeline.record, self.run.folder) / self.folder.name)
-        return replace(result, mlflow_run_id=delivered or self.mlflow_run_id)
+        self.mlflow_run_id = delivered or self.mlflow_run_id
+        self._link_to_mlflow()
+        page = str(self.folder / PAGE) if (self.folder / PAGE).exists() else None
+        result = replace(record.result, mlflow_run_id=self.mlflow_run_id)
+        outcome = Outcome(result, self._mlflow_url, page, record.champion, record.slowdown)
+        self.progress.show(1, result.status)
+        summary.show_kernel(outcome, record)
+        return outcome
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def _link_to_mlflow(self) -> None:
+        if self.mlflow_run_id and not self._mlflow_url:
+            with suppress(Exception):  # MLflow may be down again
+                self._mlflow_url = run_page(self.mlflow_run_id)
+                summary.show_link(self._mlflow_url)
+
+    def _line(self, key: str) -> line.Line:
+        """As it was when this run began, so that a resumed run meets the same champion."""
+        path = self.folder / line.FILE
+        known = line.read_line(path) or self._retries.run("load-champion", self.name, lambda: load_line(key))
+        with suppress(OSError):
+            line.write_line(path, known)
+        return known
 
     def _settings(self) -> dict[str, str]:
         pipeline, tests = self.run.pipeline, self._tournament.tests if self._tournament else []
@@ -114,7 +160,10 @@ class KernelJob:
         if self.run.model:
             settings |= {"strategy": pipeline.strategy.name, "rewrites": str(pipeline.budget.rewrites)}
             settings["testing"] = ", ".join(entry.name for entry in pipeline.testing)
-        return settings | {"source": self.entry.source, "shape": tests[0].nominal_shape if tests else ""}
+        if self._tournament and tests:
+            settings |= {"shape": tests[0].nominal_shape, "inputs": inputs_of(tests)}
+            settings["original"] = line.line_key("", self._tournament.kernel.code)
+        return settings | {"source": os.path.abspath(self.entry.source)}
 
     def _keep_recording(self, target: Path) -> None:
         """In place of an earlier one, whose own run folder still holds it."""

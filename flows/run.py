@@ -6,8 +6,10 @@ import re
 import secrets
 import time
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
+from kernelwright.champions.line import Slowdown
 from kernelwright.config.schema import KernelEntry, Pipeline
 from kernelwright.errors import InputError, KernelwrightError, suggest
 from kernelwright.files import home, safe_name
@@ -17,13 +19,23 @@ from kernelwright.kernel.results import Result
 from kernelwright.models.budget import Budget
 from kernelwright.models.registry import open_model
 from kernelwright.strategies import registry
-from kernelwright.workbench.loading import read_test
 from kernelwright.workbench.local import LocalWorkbench
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A kernel's result, with what the service adds to it."""
+
+    result: Result
+    mlflow_url: str | None = None
+    report: str | None = None
+    champion: str | None = None
+    slowdown: Slowdown | None = None
 
 
 class Run:
     # With no __dict__, Prefect cannot store it as a parameter. It may hold a key.
-    __slots__ = ("budget", "folder", "id", "kernels", "model", "name", "pipeline", "refused", "results", "settings")
+    __slots__ = ("budget", "folder", "id", "kernels", "model", "name", "outcomes", "pipeline", "refused", "settings")
 
     def __init__(self, name: str, pipeline: Pipeline, folder: Path, run_id: str | None = None) -> None:
         """`folder` is what the pipeline's paths are relative to. An earlier run's id resumes it."""
@@ -35,7 +47,7 @@ class Run:
         self.kernels: dict[str, KernelEntry] = {}
         self.refused: dict[str, KernelwrightError] = {}
         """Kernels whose input is bad. They fail, and the others go on."""
-        self.results: list[Result] = []
+        self.outcomes: list[Outcome] = []
         if self.model:
             self._require_strategies()
         for entry in pipeline.kernels:
@@ -55,7 +67,7 @@ class Run:
         registry.tuning_strategy(self.pipeline.strategy.name, self.folder, **self.pipeline.strategy.arguments)
 
     def _admit(self, entry: KernelEntry) -> None:
-        name, refusal = entry.name or Path(entry.source).stem, None
+        name, refusal = entry.label, None
         try:
             name = self._recorded_name(entry) if self.device_recording else self._rehearsed_name(entry)
         except InputError as error:
@@ -72,7 +84,7 @@ class Run:
         with closing(LocalWorkbench(entry.problem(self.pipeline.search, None, None), home("checks"))) as workbench:
             if not entry.inputs and not self.model:
                 workbench.derived_test()
-            workbench.rehearse(read_test(entry.inputs) if entry.inputs else None)
+            workbench.rehearse(entry.test())
             name = entry.name or workbench.kernel.name
         if (recording := self.settings.recording) and not (recording / safe_name(name)).is_dir():
             known = [path.name for path in recording.iterdir() if path.is_dir()]

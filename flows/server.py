@@ -1,15 +1,15 @@
-"""A Prefect server for the length of a command: the one that is configured, or else our own."""
+"""A Prefect server for the length of a command: the one that is configured, that of `up`, or else our own."""
 
 from __future__ import annotations
 
 import logging
 import os
+import secrets
 import socket
-import subprocess
-import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 from uuid import UUID
 
 import httpx
@@ -17,91 +17,105 @@ import httpx
 from kernelwright.errors import SetupError
 from kernelwright.files import home
 from kernelwright.redaction import redact
+from kernelwright.servers import access
+from kernelwright.servers.addresses import join_service
+from kernelwright.servers.process import LOOPBACK, ServerProcess, listen
 
 log = logging.getLogger(__name__)
 
-_START_SECONDS, _STOP_SECONDS = 180.0, 30.0
+_DRAIN_SECONDS = 30.0
 _CLIENT_SETTINGS = {
     # We show progress and errors ourselves. Prefect would print a traceback for each failed task.
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL": "WARNING",  # not a line for each task that completes
     "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",
     "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
 }
+_SERVER_SETTINGS = {"PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false", "PREFECT_SERVER_DATABASE_TIMEOUT": "60"}
+_RECORDS_ONLY = {"PREFECT_SERVER_UI_ENABLED": "false", "PREFECT_API_BLOCKS_REGISTER_ON_START": "false"}
 
 
 @contextmanager
 def prefect_server(meanwhile: Callable[[], object] = lambda: None) -> Iterator[str]:
     """Gives the API's address; flows called inside use it. `meanwhile` runs while a server starts."""
-    for name, value in _CLIENT_SETTINGS.items():
-        os.environ.setdefault(name, value)
+    join_service()
+    configure_client()
     with ExitStack() as stack:
-        url = os.environ.get("PREFECT_API_URL")
+        url, settings = os.environ.get("PREFECT_API_URL"), {}
         if url:
-            _require_reachable(url)
+            require_reachable(url)
             meanwhile()
         else:
-            os.environ.setdefault("PREFECT_HOME", str(home("prefect")))
-            url = stack.enter_context(_embedded(meanwhile))
-        from prefect.settings import PREFECT_API_URL, temporary_settings
+            # Loopback is open to every user of this machine.
+            settings["PREFECT_API_AUTH_STRING"] = f"{access.USER}:{secrets.token_hex(16)}"
+            url = stack.enter_context(_embedded(meanwhile, settings["PREFECT_API_AUTH_STRING"]))
+        import prefect.settings
 
-        stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
-        stack.enter_context(_logs_in_the_ui())
+        updates = {getattr(prefect.settings, n): value for n, value in {**settings, "PREFECT_API_URL": url}.items()}
+        stack.enter_context(prefect.settings.temporary_settings(updates))
+        stack.enter_context(logs_in_the_ui())
         stack.callback(_drain, wait_for_records=not os.environ.get("PREFECT_API_URL"))
         yield url
 
 
-def _require_reachable(url: str) -> None:
+def configure_client() -> None:
+    """Before Prefect is imported, which is when it reads these."""
+    for name, value in _CLIENT_SETTINGS.items():
+        os.environ.setdefault(name, value)
+    if not os.environ.get("PREFECT_API_URL"):
+        os.environ.setdefault("PREFECT_HOME", str(home("prefect")))
+
+
+def start_server(listener: socket.socket, output: Path, settings: Mapping[str, str]) -> ServerProcess:
+    access.bypass_proxies()
+    return ServerProcess(
+        "Prefect", "kernelwright.flows.server_process", listener, output, {**_SERVER_SETTINGS, **settings}
+    )
+
+
+def require_reachable(url: str) -> None:
+    user, _, password = os.environ.get("PREFECT_API_AUTH_STRING", "").partition(":")
     try:
-        httpx.get(f"{url.rstrip('/')}/health", timeout=10)
+        answer = httpx.get(f"{url.rstrip('/')}/hello", auth=(user, password) if user else None, timeout=10)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise SetupError(
             f"Cannot reach the Prefect server at {redact(url)}: {error}",
             "Start it, or unset PREFECT_API_URL to use an embedded one.",
         ) from None
+    # Prefect's client has other sources of credentials, such as an API key.
+    if answer.status_code == httpx.codes.UNAUTHORIZED and not os.environ.get("PREFECT_API_KEY"):
+        raise SetupError(
+            f"The Prefect server at {redact(url)} wants {'another' if user else 'a'} password.",
+            f"Set {access.PASSWORD} to the server's own, or PREFECT_API_AUTH_STRING to USER:PASSWORD.",
+        )
 
 
 @contextmanager
-def _embedded(meanwhile: Callable[[], object]) -> Iterator[str]:
+def _embedded(meanwhile: Callable[[], object], auth_string: str) -> Iterator[str]:
     output = home("prefect") / f"server-{os.getpid()}.log"
-    with ExitStack() as stack:
-        # Bound here, so that no other program can take the port in between.
-        with socket.create_server(("127.0.0.1", 0)) as listener, output.open("wb") as sink:
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
-            process = subprocess.Popen(
-                [sys.executable, "-m", "kernelwright.flows.server_process", str(listener.fileno())],
-                stdin=subprocess.PIPE,
-                stdout=sink,
-                stderr=sink,
-                pass_fds=[listener.fileno()],
-                process_group=0,  # Ctrl-C is for us: the server has yet to record it
-            )
-        stack.callback(_stop, process)
+    settings = {**_RECORDS_ONLY, "PREFECT_SERVER_API_AUTH_STRING": auth_string}
+    with closing(start_server(listen(LOOPBACK, 0), output, settings)) as server:
         log.debug("starting Prefect", extra={"transient": True})
         meanwhile()
-        try:
-            httpx.get(f"{url}/health", timeout=_START_SECONDS, trust_env=False).raise_for_status()
-        except httpx.HTTPError:
-            raise SetupError("The embedded Prefect server did not start.", f"Its output is in {output}.") from None
-        stack.callback(output.unlink)
-        os.environ["NO_PROXY"] = ",".join(filter(None, (os.environ.get("NO_PROXY"), "127.0.0.1")))
-        yield url
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    """The server ends when its stdin closes, so it ends with us however we do."""
-    try:
-        process.communicate(timeout=_STOP_SECONDS)
-    except subprocess.TimeoutExpired:
-        process.kill()
-        process.wait()
+        server.await_answer("/api/health")
+        output.unlink()
+        yield f"{server.url}/api"
 
 
 @contextmanager
-def _logs_in_the_ui() -> Iterator[None]:
+def logs_in_the_ui() -> Iterator[None]:
     from prefect.logging.handlers import APILogHandler
 
+    class Redacted(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            return redact(record.getMessage())
+
     handler, ours = APILogHandler(logging.INFO), logging.getLogger("kernelwright")
-    ours.addHandler(handler)
+    handler.setFormatter(Redacted())
+    ours.setLevel(min(ours.getEffectiveLevel(), logging.INFO))
+    # One is enough, however many flows are under way in this process.
+    if not any(isinstance(other, APILogHandler) for other in ours.handlers):
+        ours.addHandler(handler)
     try:
         yield
     finally:
@@ -118,8 +132,8 @@ def _drain(wait_for_records: bool) -> None:
     from kernelwright.tasks.retrying import latest_task_run
 
     for worker in (EventsWorker, APILogWorker):
-        worker.drain_all(timeout=_STOP_SECONDS)
-    deadline = time.monotonic() + _STOP_SECONDS
+        worker.drain_all(timeout=_DRAIN_SECONDS)
+    deadline = time.monotonic() + _DRAIN_SECONDS
     with get_client(sync_client=True) as client:
         while wait_for_records and latest_task_run and time.monotonic() < deadline:
             with suppress(ObjectNotFound):

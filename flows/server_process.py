@@ -1,23 +1,13 @@
-"""The embedded Prefect server. It serves a socket that it is handed, until its stdin closes."""
+"""The Prefect server's process. With its UI it is the whole service; without, it only keeps records."""
 
 from __future__ import annotations
 
 import asyncio
-import gc
-import os
-import socket
-import sys
-import threading
 from pathlib import Path
+from typing import Any
 
 from kernelwright.files import locked
-
-_SETTINGS = {
-    "PREFECT_UI_ENABLED": "false",
-    "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
-    "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
-    "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
-}
+from kernelwright.servers.process import serve
 
 
 def prepare_database() -> None:
@@ -27,6 +17,10 @@ def prepare_database() -> None:
 
     settings = prefect.settings.get_current_settings()
     ours = Path(settings.home, "prefect.db")
+    url = settings.server.database.connection_url
+    if url and not url.get_secret_value().endswith(str(ours)):
+        asyncio.run(provide_database_interface().create_db())
+        return
     marker, unfinished = ours.with_name(f"migrated-{prefect.__version__}"), ours.with_name("being-created")
     with locked("prefect"):
         if marker.exists() and ours.exists():
@@ -41,26 +35,13 @@ def prepare_database() -> None:
         marker.touch()
 
 
-def main() -> None:
-    os.nice(5)  # its bookkeeping must not slow the kernels that we time
-    os.environ.update(_SETTINGS)
-    gc.disable()  # start-up makes no garbage, and collecting takes a fifth of its time
-    import uvicorn
+def _create_app() -> Any:
     from prefect.server.api.server import create_app
+    from prefect.settings import get_current_settings
 
     prepare_database()
-    server = uvicorn.Server(uvicorn.Config(create_app(ephemeral=True), log_level="error", timeout_graceful_shutdown=5))
-    gc.freeze()
-    gc.enable()
-
-    def stop_with_parent() -> None:
-        sys.stdin.buffer.read()
-        server.should_exit = True
-
-    threading.Thread(target=stop_with_parent, daemon=True).start()
-    server.run([socket.socket(fileno=int(sys.argv[1]))])
-    os._exit(0)  # tearing down so many modules takes a second
+    return create_app(ephemeral=not get_current_settings().server.ui.enabled)
 
 
 if __name__ == "__main__":
-    main()
+    serve(_create_app)

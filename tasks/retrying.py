@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from prefect import Task, task
+from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 from prefect.runtime import task_run
@@ -28,14 +28,15 @@ class Retries:
 
     def run(self, kind: str, about: str, work: Callable[[], T]) -> T:
         """Runs `work` as the task `kind`. It is a closure, so Prefect never walks or stores its arguments."""
-        step: Task[[], T] = _step.with_options(
+        step = _step.with_options(
             name=kind,
             # Prefect formats the name as a template.
             task_run_name=f"{kind}: {about}".replace("{", "{{").replace("}", "}}"),
             retries=self.times,
             retry_delay_seconds=[min(self.delay * 2**n, 300.0) for n in range(self.times)],
         )
-        return step(work)  # type: ignore[call-overload, no-any-return]
+        done: T = step(work)
+        return done
 
 
 def _may_pass(_task: Any, _run: Any, state: State[Any]) -> bool:

@@ -1,4 +1,7 @@
+import logging.handlers
 import os
+import resource
+from contextlib import contextmanager
 
 import pytest
 from support import invoke
@@ -8,7 +11,8 @@ from support import invoke
 def private_home(tmp_path_factory):
     """Tests touch no state and no server of the person who runs them."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("PREFECT_API", "MLFLOW_TRACKING"))]:
+        theirs = ("PREFECT_API", "PREFECT_HOME", "PREFECT_SERVER_DATA", "MLFLOW_TRACKING", "MLFLOW_BACKEND")
+        for name in [name for name in os.environ if name.startswith((*theirs, "KERNELWRIGHT_PASSWORD"))]:
             patch.delenv(name)
         patch.setenv("KERNELWRIGHT_HOME", str(tmp_path_factory.mktemp("home")))
         yield
@@ -27,6 +31,32 @@ def write(tmp_path):
     return save
 
 
+@pytest.fixture
+def full_disk():
+    """Inside it, no file of this process grows beyond a size."""
+
+    @contextmanager
+    def limited(size):
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+    return limited
+
+
+@pytest.fixture
+def warnings_logged():
+    """Unlike caplog, it works after a command has stopped our log from propagating."""
+    handler, log = logging.handlers.BufferingHandler(1000), logging.getLogger("kernelwright")
+    handler.setLevel(logging.WARNING)
+    log.addHandler(handler)
+    yield handler.buffer
+    log.removeHandler(handler)
+
+
 @pytest.fixture(scope="session")
 def prefect_api(private_home):
     """One real server for all tests that run a flow. Commands find it as they would a user's."""
@@ -37,8 +67,20 @@ def prefect_api(private_home):
 
 
 @pytest.fixture
+def prefect(prefect_api):
+    """A client of that server."""
+    from prefect import get_client
+
+    with get_client(sync_client=True) as client:
+        yield client
+
+
+@pytest.fixture
 def cli(prefect_api, monkeypatch, tmp_path):
     """Runs the command line in this process, which spares each test the import of Prefect and MLflow."""
+    from prefect.settings import get_current_settings
+
     monkeypatch.setenv("PREFECT_API_URL", prefect_api)
+    monkeypatch.setenv("PREFECT_API_AUTH_STRING", get_current_settings().api.auth_string.get_secret_value())
     monkeypatch.chdir(tmp_path)
     return invoke

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 
 import typer
 
-from kernelwright.cli import check, leaderboard, tune
+from kernelwright.cli import check, compare, doctor, init, leaderboard, tune, up
 
 app = typer.Typer(
     help="A kernel goes in, a checked and faster one comes out.",
@@ -19,6 +20,11 @@ app = typer.Typer(
 app.command()(tune.run)
 app.command()(tune.tune)
 app.command()(check.check)
+app.command()(init.init)
+app.command()(up.up)
+app.command()(up.worker)
+app.command()(compare.compare)
+app.command()(doctor.doctor)
 app.command()(leaderboard.leaderboard)
 
 
@@ -26,4 +32,5 @@ def main() -> None:
     # Nothing here needs BLAS threads, and idle ones spin on the cores that we time on.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # importing Prefect and MLflow makes millions of objects, and no garbage
+    atexit.register(gc.freeze)  # nor need they be collected on the way out
     app(prog_name="kernelwright")

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -14,45 +15,57 @@ from rich.text import Text
 
 from kernelwright.cli.progress import printable
 from kernelwright.kernel.results import Result
+from kernelwright.tracking.wording import gain_of, time_of
+
+if TYPE_CHECKING:
+    from kernelwright.flows.run import Outcome
 
 _MOST_LISTED = 20
+_NUMBERS = ("baseline", "best", "speedup")
 
 
-def print_results(results: Sequence[Result], tracking_uri: str) -> None:
-    numbers = (Column(name, justify="right") for name in ("baseline", "best", "speedup"))
-    table = Table(
-        "kernel", *numbers, "interval", "tuning x rewriting", "best source", box=box.SIMPLE_HEAD, pad_edge=False
-    )
-    for result in results:
-        table.add_row(*(Text(printable(cell)) for cell in _cells(result)))
-    # Never wrapped, so that a path can be copied.
-    Console(width=10_000).print(table)
-    for result in results:
-        for note in _notes(result):
-            print(printable(f"{result.kernel}: {note}"))
+def print_results(outcomes: Sequence[Outcome], tracking_uri: str) -> None:
+    results = [outcome.result for outcome in outcomes]
+    headings = ("kernel", "baseline", "best", "speedup", "interval", "tuning x rewriting", "best source")
+    print_table(headings, map(_cells, results))
+    for outcome in outcomes:
+        notes = _notes(outcome.result) + [f"champion: {outcome.champion}"] * bool(outcome.champion)
+        for note in notes + [f"report: {_short(outcome.report or '')}"] * bool(outcome.report):
+            print(printable(f"{outcome.result.kernel}: {note}"))
     for line in _run_notes(results):
         print(line)
     if tracking_uri.startswith("http"):
-        print(f"Every test, configuration and timing is in MLflow: {tracking_uri}")
+        link = outcomes[0].mlflow_url if len(outcomes) == 1 else None
+        print(f"Every test, configuration and timing is in MLflow: {link or tracking_uri}")
     else:
-        program = os.path.join(os.path.dirname(sys.executable), "mlflow")
-        command = shlex.join([_short(program), "server", "--backend-store-uri", tracking_uri])
-        print(f"To see every test, configuration and timing in MLflow: {command}")
+        program = os.path.join(os.path.dirname(sys.executable), "kernelwright")
+        print(f"To see every test, configuration and timing in MLflow: {shlex.quote(_short(program))} up")
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    columns = (Column(name, justify="right" if name in _NUMBERS else "left") for name in headings)
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    # Never wrapped, so that a path can be copied.
+    Console(width=10_000).print(table)
 
 
 def _cells(result: Result) -> list[str]:
     if result.status == "failed":
         return [result.kernel, "", "", "failed", "", "", ""]
-    times = [
-        f"{ms:.3g} ms" if ms and ms < 999 else f"{ms:,.0f} ms" if ms else ""
-        for ms in (result.baseline_ms, result.best_ms)
-    ]
-    gain = ["unchanged" if result.baseline_ms else "not timed", "", ""]
+    gain = [gain_of(result), "", ""]
     if result.status == "improved" and result.speedup_interval:
         low, high = result.speedup_interval
         split = f"{result.tuning_speedup:.2f} x {result.rewriting_speedup:.2f}"
         gain = [f"{result.speedup:.2f}x", f"{low:.2f} to {high:.2f}", split]
-    return [result.kernel, *times, *gain, _short(result.best_source or "")]
+    return [
+        result.kernel,
+        time_of(result.baseline_ms),
+        time_of(result.best_ms),
+        *gain,
+        _short(result.best_source or ""),
+    ]
 
 
 def _notes(result: Result) -> list[str]:

@@ -12,7 +12,6 @@ import typer
 from typer import Argument, Option
 
 from kernelwright.cli import common
-from kernelwright.errors import InputError
 
 if TYPE_CHECKING:
     from kernelwright.flows.run import Run
@@ -87,13 +86,23 @@ def tune(
     """Test, tune and rewrite one kernel."""
 
     def prepare() -> Run:
-        from kernelwright.config.loading import pipeline_from_options, with_options
+        from kernelwright.config.loading import knobs_from, pipeline_from_options, with_options
         from kernelwright.flows.run import Run, resumable
 
-        entry = {"source": source, "inputs": inputs, "kernel": kernel, "knobs": _knobs(param or [])}
+        entry: dict[str, Any] = {
+            "source": source,
+            "inputs": inputs,
+            "kernel": kernel,
+            "knobs": knobs_from(param or [], "--param"),
+        }
         entry |= {"restrictions": restrict, "flags": flags, "timeout": timeout, "rtol": rtol, "atol": atol}
         entry |= {"memory_mb": memory_mb, "cache": cache, "backend": backend, "device": device}
-        budget = {"rewrites": rewrites, "max_configs": max_configs, "calls": max_calls, "tokens": max_tokens}
+        budget: dict[str, Any] = {
+            "rewrites": rewrites,
+            "max_configs": max_configs,
+            "calls": max_calls,
+            "tokens": max_tokens,
+        }
         budget |= {"dollars": max_dollars, "seconds": max_seconds}
         options: dict[str, Any] = {"kernels": entry | {"warm_start": warm_start}, "budget": budget, "search": search}
         options |= {"strategy": strategy, "testing": testing, "record": record, "allow_unconfined": allow_unconfined}
@@ -106,17 +115,6 @@ def tune(
     _carry_out(prepare, as_json)
 
 
-def _knobs(params: list[str]) -> dict[str, list[str]]:
-    knobs: dict[str, list[str]] = {}
-    for param in params:
-        name, _, listed = param.partition("=")
-        values = [value.strip() for value in listed.strip("[] ").split(",") if value.strip()]
-        if not name.strip() or not values:
-            raise InputError(f"--param {param}: expected a knob and its values.", "Write it as TILE=8,16,32.")
-        knobs.setdefault(name.strip(), []).extend(values)
-    return knobs
-
-
 def _carry_out(prepare: Callable[[], Run], as_json: bool) -> None:
     from kernelwright.cli.progress import live_progress, printable
 
@@ -125,16 +123,18 @@ def _carry_out(prepare: Callable[[], Run], as_json: bool) -> None:
 
         run = prepare()
         try:
-            results, tracking_uri = launch(run)
+            outcomes, tracking_uri = launch(run)
         except KeyboardInterrupt:
             print(f"Stopped. To go on, repeat the command with --resume {run.id}", file=sys.stderr)
             raise typer.Exit(130) from None
+    results = [outcome.result for outcome in outcomes]
     if as_json:
-        common.print_json({"tracking_uri": tracking_uri, "results": [asdict(result) for result in results]})
+        rows = [{**row.pop("result"), **row} for row in map(asdict, outcomes)]
+        common.print_json({"tracking_uri": tracking_uri, "results": rows})
     elif any(result.run_id for result in results):
         from kernelwright.cli.results import print_results
 
-        print_results(results, tracking_uri)
+        print_results(outcomes, tracking_uri)
     for result in results:
         if result.error:
             print(printable(f"Error: {f'{result.kernel}: ' * (len(results) > 1)}{result.error}"), file=sys.stderr)

@@ -46,9 +46,8 @@ class Document:
         for event in yaml.parse(text, _Loader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > self._depth.value:
-                raise ConfigError(
-                    f"{self.path}, line {event.start_mark.line + 1}: over {self._depth}.", self._depth.hint
-                )
+                line = event.start_mark.line + 1 if event.start_mark else 1
+                raise ConfigError(f"{self.path}, line {line}: over {self._depth}.", self._depth.hint)
 
     def _syntax_error(self, error: yaml.YAMLError, text: str) -> ConfigError:
         mark, opened = getattr(error, "problem_mark", None), getattr(error, "context_mark", None)
@@ -73,6 +72,7 @@ class Document:
             return [self._value(item, (*keys, n)) for n, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, keys)
+        assert isinstance(node, yaml.ScalarNode)
         return Quoted(node.value) if node.style else None if node.value in ("", "~", "null") else node.value
 
     def _mapping(self, node: yaml.MappingNode, keys: KeyPath) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -71,6 +72,18 @@ def pipeline_from_options(options: dict[str, Any]) -> Pipeline:
         keys, problem = _first_problem(error)
         named = [key for key in keys if isinstance(key, str) and key not in ("kernels", "name", "budget")]
         raise ConfigError(f"--{named[-1].replace('_', '-')}: {problem}" if named else problem) from None
+
+
+def knobs_from(params: Iterable[str], where: str) -> dict[str, list[str]]:
+    """Each is written as KNOB=V1,V2."""
+    knobs: dict[str, list[str]] = {}
+    for param in params:
+        name, _, listed = param.partition("=")
+        values = [value.strip() for value in listed.strip("[] ").split(",") if value.strip()]
+        if not name.strip() or not values:
+            raise ConfigError(f"{where} {param}: expected a knob and its values.", "Write it as TILE=8,16,32.")
+        knobs.setdefault(name.strip(), []).extend(values)
+    return knobs
 
 
 def _first_problem(error: ValidationError) -> tuple[KeyPath, str]:

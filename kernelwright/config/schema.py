@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
@@ -20,13 +21,16 @@ from pydantic import (
 
 from kernelwright import suite
 from kernelwright.config.document import Quoted
+from kernelwright.config.serving import pool_for, require_cron, require_pool_name, require_timezone
 from kernelwright.errors import InputError, suggest
 from kernelwright.kernel.knobs import Value, parse_value
+from kernelwright.kernel.test import Test
 from kernelwright.models.registry import BUNDLED, NONE, ModelSettings
 from kernelwright.sandbox.policy import Limits
 from kernelwright.strategies import registry
 from kernelwright.sweep.kernel_tuner_adapter import require_search
 from kernelwright.verify.tolerance import Tolerance
+from kernelwright.workbench.loading import read_test
 from kernelwright.workbench.protocol import Problem
 
 T = TypeVar("T")
@@ -82,6 +86,7 @@ Count = Annotated[int, Field(ge=1)]
 Amount = Annotated[float, Field(ge=0, lt=1e9)]
 Seconds = Annotated[float, Field(gt=0, lt=1e9)]
 Knobs = dict[str, Several[Annotated[Value, BeforeValidator(_knob_value)]]]
+PoolName = Annotated[str, _checked(require_pool_name)]
 Options = Annotated[dict[str, Any], BeforeValidator(_typed)]
 
 
@@ -129,6 +134,10 @@ class KernelEntry(Section):
     device: str | None = None
     warm_start: Several[File] = []
     """Kernel Tuner cache files that the guided search starts from."""
+    pool: PoolName | None = None
+    """This kernel's work pool, in place of the pipeline's."""
+
+    _is_pasted: bool = PrivateAttr(False)
 
     @model_validator(mode="after")
     def _locate(self, info: ValidationInfo) -> Self:
@@ -145,8 +154,18 @@ class KernelEntry(Section):
         return self
 
     @property
+    def label(self) -> str:
+        """What to call it before its entry point is known."""
+        return self.name or self.kernel or Path(self.source).stem
+
+    @property
     def is_bundled(self) -> bool:
         return Path(self.source).is_relative_to(suite.FOLDER)
+
+    def test(self) -> Test | None:
+        """A script may read the data files that it names, unless it came from a form."""
+        test = read_test(self.inputs) if self.inputs else None
+        return replace(test, files=()) if test and self._is_pasted else test
 
     def problem(self, search: str | None, max_configs: int | None, seed: int | None) -> Problem:
         unset = self.rtol is None and self.atol is None
@@ -247,6 +266,15 @@ class BudgetEntry(Section):
     seconds: Seconds | None = None
 
 
+class Schedule(Section):
+    shorthand = "cron"
+
+    cron: Annotated[str, _checked(require_cron)]
+    """Minute, hour, day of the month, month and day of the week."""
+    timezone: Annotated[str, _checked(require_timezone)] = "UTC"
+    """Such as Europe/Amsterdam."""
+
+
 class Pipeline(Section):
     description: str = ""
     kernels: Annotated[Several[KernelEntry], Field(min_length=1)]
@@ -265,6 +293,26 @@ class Pipeline(Section):
     """A name or a folder, to keep the run's replies and device results under."""
     allow_unconfined: bool = False
     """Run a model's code even where there is no sandbox."""
+    schedule: Schedule | None = None
+    """When `kernelwright up` runs it."""
+    champions: bool | None = None
+    """Start from the best kernel of earlier runs on this device. By default, a pipeline with a schedule does."""
+    slowdown: Amount = 0.1
+    """How much slower than on earlier nights a champion may be before it is flagged: 0.1 is 10%."""
+    cache_mb: Count = 2048
+    """A served or champion-keeping run removes the oldest runs' folders beyond this size."""
+    pool: PoolName | None = None
+    """The work pool that a served run sends its kernels to. auto is cpu, opencl or cuda, by language."""
+
+    @property
+    def keeps_champions(self) -> bool:
+        return self.schedule is not None if self.champions is None else self.champions
+
+    @property
+    def pools(self) -> list[str]:
+        """Each kernel's; none at all if the pipeline runs in one place."""
+        named = [entry.pool or self.pool for entry in self.kernels]
+        return [pool_for(name, entry.source) for name, entry in zip(named, self.kernels, strict=True)] * any(named)
 
     @property
     def model_settings(self) -> ModelSettings:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Iterator, MutableMapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -25,6 +26,7 @@ class Journal:
         self.entries: dict[str, Any] = {}
         self._whole_bytes = 0
         self._unwritten = b""
+        self._is_stuck = False
         self._read()
         if not self._whole_bytes:
             self._unwritten = _line({"version": VERSION})
@@ -35,13 +37,19 @@ class Journal:
     def add(self, key: str, value: Any) -> None:
         line = _line({"key": key, "value": value})
         self.entries[key] = from_json(line)["value"]
-        was_stuck = self._unwritten.count(b"\n") > 1
         self._unwritten += line
         try:
             self._write()
         except OSError as error:
-            if not was_stuck:
+            if not self._is_stuck:
                 log.warning("cannot write %s for now: %s", self.path, error.strerror)
+            self._is_stuck = True
+
+    def flush(self) -> None:
+        """A last try, for lines that a full disk refused."""
+        if self._is_stuck:
+            with suppress(OSError):
+                self._write()
 
     def _write(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -49,6 +57,7 @@ class Journal:
             file.truncate(file.seek(self._whole_bytes))
             file.write(self._unwritten)
         self._whole_bytes, self._unwritten = self._whole_bytes + len(self._unwritten), b""
+        self._is_stuck = False
 
     def _read(self) -> None:
         lines = self.path.read_bytes().splitlines(keepends=True) if self.path.exists() else []
@@ -71,22 +80,22 @@ class JournalMapping(MutableMapping[str, T], Generic[T]):
     """A journal whose values are all of one kind."""
 
     def __init__(self, path: Path, kind: type[T]) -> None:
-        self._journal, self._kind = Journal(path), kind
+        self.journal, self._kind = Journal(path), kind
 
     def __getitem__(self, key: str) -> T:
-        return self._journal.get(key, self._kind)
+        return self.journal.get(key, self._kind)
 
     def __setitem__(self, key: str, value: T) -> None:
-        self._journal.add(key, value)
+        self.journal.add(key, value)
 
     def __delitem__(self, key: str) -> None:
         raise TypeError("a journal only grows")
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._journal.entries)
+        return iter(self.journal.entries)
 
     def __len__(self) -> int:
-        return len(self._journal.entries)
+        return len(self.journal.entries)
 
 
 def _line(value: Any) -> bytes:

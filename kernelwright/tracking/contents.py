@@ -8,8 +8,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from kernelwright.champions import line
+from kernelwright.champions.timing import timing_of
 from kernelwright.files import safe_name
 from kernelwright.kernel.results import Measurement, Trial
+from kernelwright.stored import to_json
 from kernelwright.tracking.record import Record
 
 Metrics = dict[str, Sequence[float | None]]
@@ -31,6 +34,9 @@ def run_metrics(record: Record) -> Metrics:
     low, high = result.speedup_interval or (None, None)
     values = {name: getattr(result, name) for name in names} | {"speedup_low": low, "speedup_high": high}
     values |= {"configs_failed": sum(result.configs_failed.values()), "tests": sum(not t.error for t in record.tests)}
+    if timing := timing_of(result.best_candidate or "", record.trials):
+        values |= {"best_spread": timing.spread, "best_samples": timing.samples}
+    values["slowdown"] = record.slowdown and record.slowdown.ratio
     return {name: [value] for name, value in values.items()} | _progress(_rows(record.trials))
 
 
@@ -62,6 +68,8 @@ def run_files(record: Record) -> dict[str, str]:
     files |= {
         f"{name}{record.suffix}": code for name, code in (("original", record.original), ("best", record.best)) if code
     }
+    if record.line:
+        files[line.FILE] = to_json(record.line)
     if record.mutation:
         files["surviving_mutants.txt"] = "\n".join(record.mutation.survivors)
     for exchange in record.exchanges:

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import logging
 import os
 import time
-from contextlib import suppress
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
 
+from kernelwright import lease
 from kernelwright.errors import InputError
 from kernelwright.files import home
-from kernelwright.redaction import redact
 from kernelwright.stored import from_json, require_version, restore, to_json
 from kernelwright.tracking import record as records
-from kernelwright.tracking.store import client
+from kernelwright.tracking.report import PAGE, report_files
+from kernelwright.tracking.store import brief, client
 
 log = logging.getLogger(__name__)
 
@@ -37,17 +37,21 @@ class Ticket:
 
 
 class Tracker:
-    """Holds its ticket's lock while it lives, which tells others that the run is not dead."""
+    """Holds its ticket's lease while it lives, which tells others that the run is not dead."""
 
     def __init__(self, run_id: str, name: str, folder: Path, tags: dict[str, str]) -> None:
         key = f"{run_id}/{hashlib.sha256(name.encode()).hexdigest()[:12]}"
         self.ticket = Ticket(key, name, str(folder), time.time(), {**tags, "kernel": name, "run_id": run_id})
         self._path = home("outbox") / key.replace("/", "-")
-        self._file = _claim(self._path, wait=True)
-        (folder / records.FILE).unlink(missing_ok=True)
-        self._file.truncate(0)
-        self._file.write(to_json(self.ticket))
-        self._file.flush()
+        self._is_open = False
+        self._held = ExitStack()
+        try:
+            file = self._held.enter_context(lease.take(self._path))
+            (folder / records.FILE).unlink(missing_ok=True)
+            file.truncate(0)
+            os.write(file.fileno(), to_json(self.ticket).encode())
+        except OSError as error:
+            log.warning("cannot write %s, so MLflow must be up when the run ends: %s", self._path, error.strerror)
 
     def start(self) -> str | None:
         """The MLflow run's id; None if MLflow cannot be reached."""
@@ -55,25 +59,37 @@ class Tracker:
             run_id = _open(self.ticket)
             client().update_run(run_id, "RUNNING")
         except Exception as error:  # MLflow, its database and its HTTP client each raise their own
-            log.warning("MLflow cannot be reached, so its records will follow later: %s", _brief(error))
+            log.warning("MLflow cannot be reached, so its records will follow later: %s", brief(error))
             return None
+        self._is_open = True
         return run_id
 
     def finish(self, record: records.Record) -> str | None:
+        """`record` must be free of secrets."""
+        folder, files = Path(self.ticket.folder), None
         try:
-            record = records.write_record(Path(self.ticket.folder), record)
+            records.write_record(folder, record)
+            self._is_open = False
+            files = report_files(record)
+            (folder / PAGE).write_bytes(files[PAGE])
         except OSError as error:
-            log.warning("cannot write the record: %s", error.strerror)
-        return _deliver(self.ticket, record, self._path)
+            log.warning("cannot write the record and the report: %s", error.strerror)
+        run_id = _deliver(self.ticket, record, self._path, files)
+        self._is_open = False
+        return run_id
 
     def close(self) -> None:
-        self._file.close()
+        with self._held:
+            if self._is_open:  # it was cancelled or interrupted
+                _deliver(self.ticket, None, self._path)
 
 
 def deliver_waiting() -> None:
     """Sends what earlier runs could not, and marks those that died as killed."""
     for path in sorted(home("outbox").iterdir()):
-        with suppress(BlockingIOError, FileNotFoundError), _claim(path, wait=False) as file:
+        if (file := lease.take_if_free(path)) is None:
+            continue
+        with file:
             try:
                 document = from_json(file.read())
                 require_version(document, VERSION, path)
@@ -85,47 +101,48 @@ def deliver_waiting() -> None:
             except InputError as error:
                 log.warning("%s", error.message)
             else:
-                if _deliver(ticket, record, path) is None:
+                _deliver(ticket, record, path)
+                if path.exists() and not _is_reachable():
                     return
 
 
-def _claim(path: Path, wait: bool) -> IO[str]:
-    while True:
-        file = path.open("a+" if wait else "r", encoding="utf-8")
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        except OSError:
-            file.close()
-            raise
-        if os.fstat(file.fileno()).st_nlink:
-            return file
-        file.close()  # it was delivered while we waited
+def waiting_runs() -> set[str]:
+    """The ids of runs that are under way, or that MLflow has yet to take."""
+    return {path.name.rpartition("-")[0] for path in home("outbox").iterdir()}
+
+
+def _is_reachable() -> bool:
+    """If so, what failed was one record, and it must not hold up the others."""
+    with suppress(Exception):
+        client().search_experiments(max_results=1)
+        return True
+    return False
 
 
 def _open(ticket: Ticket) -> str:
     client()  # first, so that it sets up MLflow's import
     from kernelwright.tracking.runs import open_run
 
-    return open_run(ticket.key, ticket.name, ticket.started, ticket.tags)
+    return str(open_run(ticket.key, ticket.name, ticket.started, ticket.tags).info.run_id)
 
 
-def _deliver(ticket: Ticket, record: records.Record | None, path: Path) -> str | None:
+def _deliver(
+    ticket: Ticket, record: records.Record | None, path: Path, report: Mapping[str, bytes] | None = None
+) -> str | None:
     try:
-        run_id = _open(ticket)
+        run = client().get_run(_open(ticket))
         from kernelwright.tracking.runs import log_record
 
-        if client().get_run(run_id).info.lifecycle_stage == "deleted":
+        run_id = str(run.info.run_id)
+        if run.info.lifecycle_stage == "deleted":
             log.debug("the run %s was deleted in MLflow", run_id)
-        elif record is None:
+        elif record is not None:
+            record = replace(record, result=replace(record.result, mlflow_run_id=run_id))
+            log_record(run, ticket.key, record, report or report_files(record))
+        elif run.info.status == "RUNNING":  # another worker may have finished it since
             client().set_terminated(run_id, "KILLED")
-        else:
-            log_record(run_id, ticket.key, replace(record, result=replace(record.result, mlflow_run_id=run_id)))
     except Exception as error:
-        log.warning("MLflow did not take the record of %s; the next run sends it: %s", ticket.name, _brief(error))
+        log.warning("MLflow did not take the record of %s; the next run sends it: %s", ticket.name, brief(error))
         return None
-    path.unlink()
+    path.unlink(missing_ok=True)
     return run_id
-
-
-def _brief(error: Exception) -> str:
-    return redact(" ".join(str(error).split()))[:200]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from kernelwright.champions.line import Line, Slowdown
 from kernelwright.errors import InputError
 from kernelwright.files import write_whole
 from kernelwright.kernel.results import Result, Trial
@@ -31,14 +32,21 @@ class Record:
     mutation: MutationScore | None = None
     trials: tuple[Trial, ...] = ()
     exchanges: tuple[Exchange, ...] = ()
+    line: Line | None = None
+    """For a run that keeps champions: with this night in it."""
+    champion: str | None = None
+    """What became of it."""
+    slowdown: Slowdown | None = None
+    prefect_url: str | None = None
     version: int = VERSION
 
 
-def write_record(folder: Path, record: Record) -> Record:
-    """Gives the record as it was written, which is free of secrets."""
-    text = redact(to_json(record))
-    write_whole(folder / FILE, text)
-    return restore(Record, from_json(text), folder / FILE)
+def without_secrets(record: Record) -> Record:
+    return restore(Record, from_json(redact(to_json(record))), Path(FILE))
+
+
+def write_record(folder: Path, record: Record) -> None:
+    write_whole(folder / FILE, to_json(record))
 
 
 def read_record(folder: Path) -> Record:

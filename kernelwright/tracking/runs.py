@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
 import re
@@ -9,63 +10,87 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from mlflow.entities import Metric, Param, RunTag, ViewType
+from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 
 from kernelwright.kernel.results import Trial
-from kernelwright.tracking import contents
+from kernelwright.tracking import contents, markdown
+from kernelwright.tracking.lines import LINE_TAG
 from kernelwright.tracking.record import Record
-from kernelwright.tracking.store import client, experiment_id
+from kernelwright.tracking.report import PAGE
+from kernelwright.tracking.store import artifacts_of, client, experiment_id
 from kernelwright.tracking.traces import log_traces
+from kernelwright.tracking.wording import gain_of, status_of, time_of
 
-KEY_TAG = "kernelwright.key"
-_METRICS_A_BATCH, _OTHERS_A_BATCH, _MOST_CHARACTERS = 1000, 100, 5000
+KEY_TAG, NOTE_TAG = "kernelwright.key", "mlflow.note.content"
+_PARENT_TAG = "mlflow.parentRunId"
+_BATCH = 800, 100, 100
+"""The metrics, parameters and tags that one request may hold."""
+_MOST_CHARACTERS = 5000
 
 
-def open_run(key: str, name: str, started: float, tags: Mapping[str, str]) -> str:
-    """The id of the run that carries `key`, which is made if there is none. `key` holds no quotes."""
+def open_run(key: str, name: str, started: float, tags: Mapping[str, str]) -> Run:
+    """The run that carries `key`, which is made if there is none. `key` holds no quotes."""
     experiment = experiment_id()
     found = client().search_runs([experiment], f"tags.`{KEY_TAG}` = '{key}'", ViewType.ALL, max_results=1)
-    if found:
-        return str(found[0].info.run_id)
-    return str(client().create_run(experiment, int(1e3 * started), {**tags, KEY_TAG: key}, name).info.run_id)
+    return found[0] if found else client().create_run(experiment, int(1e3 * started), {**tags, KEY_TAG: key}, name)
 
 
-def log_record(run_id: str, key: str, record: Record) -> None:
-    result = record.result
+def log_record(run: Run, key: str, record: Record, report: Mapping[str, bytes]) -> None:
+    result, run_id = record.result, run.info.run_id
+    children = client().search_runs([run.info.experiment_id], f"tags.`{_PARENT_TAG}` = '{run_id}'", ViewType.ALL)
+    by_key = {child.data.tags.get(KEY_TAG): child for child in children}
     for number, trial in enumerate(record.trials):
-        _log_candidate(run_id, f"{key}/{number}", trial, record)
+        own_key = f"{key}/{number}"
+        child = by_key.get(own_key) or _create_candidate(run, own_key, trial.candidate.name, result.kernel)
+        if child.info.lifecycle_stage != "deleted":
+            _log_candidate(child, trial, record)
     params = {**record.settings, **record.environment, **_prefixed("best", result.best_params)}
     tags = {"status": result.status, "best_candidate": result.best_candidate, "error": result.error}
     tags |= {"device": record.environment.get("device"), "replayed": str(result.replayed), "timings": result.timings}
     tags |= {"warnings": "\n".join(result.warnings), "launch": result.launch, "flow_run_id": result.flow_run_id}
+    tags |= {"champion": record.champion, LINE_TAG: record.line.key if record.line else None}
+    tags |= {"slowdown_note": str(record.slowdown or ""), NOTE_TAG: _note(record)}
     log_traces(run_id, record.exchanges)
     if result.status == "failed":  # parameters cannot change, and a resumed run may know more
         tags, params = {**tags, **params}, {}
-    _log(run_id, record, contents.run_metrics(record), params, tags, contents.run_files(record))
+    elif "error" in run.data.tags:
+        client().delete_tag(run_id, "error")
+    _log(run, contents.run_metrics(record), params, tags, {**contents.run_files(record), **report})
     client().set_terminated(run_id, "FAILED" if result.status == "failed" else "FINISHED", int(1e3 * record.ended))
 
 
-def _log_candidate(parent_id: str, key: str, trial: Trial, record: Record) -> None:
-    candidate, kernel = trial.candidate, record.result.kernel
-    tags = {"mlflow.parentRunId": parent_id, "kernel": kernel, "candidate": candidate.name}
-    run_id = open_run(key, f"{kernel}: {candidate.name}", record.started, tags)
-    status = "rejected" if not trial.verdict.accepted else "improved" if trial.won else "unchanged"
-    more = {"status": status, "reason": trial.verdict.reason, "parent": candidate.parent, "against": trial.against}
+def _note(record: Record) -> str:
+    result = record.result
+    parts = [f"**{gain_of(result)}**"]
+    parts += [f"{time_of(result.baseline_ms)} to {time_of(result.best_ms)}"] * (result.status == "improved")
+    parts += [markdown.link("Open in Prefect", record.prefect_url), f"The report is the artifact `{PAGE}`."]
+    return " \N{MIDDLE DOT} ".join(filter(None, parts))
+
+
+def _create_candidate(parent: Run, key: str, name: str, kernel: str) -> Run:
+    tags = {_PARENT_TAG: parent.info.run_id, KEY_TAG: key, "kernel": kernel, "candidate": name}
+    return client().create_run(parent.info.experiment_id, parent.info.start_time, tags, f"{kernel}: {name}")
+
+
+def _log_candidate(run: Run, trial: Trial, record: Record) -> None:
+    candidate = trial.candidate
+    more = {"status": status_of(trial), "reason": trial.verdict.reason, "parent": candidate.parent}
+    more["against"] = trial.against
     params = _prefixed("knob", {name: list(values) for name, values in candidate.knobs.items()})
     params |= _prefixed("best", trial.choice.values if trial.choice else {})
-    _log(run_id, record, contents.candidate_metrics(trial), params, more, contents.candidate_files(trial, record))
-    client().set_terminated(run_id, "FINISHED" if trial.verdict.accepted else "FAILED", int(1e3 * record.ended))
+    _log(run, contents.candidate_metrics(trial), params, more, contents.candidate_files(trial, record))
+    status = "FINISHED" if trial.verdict.accepted else "FAILED"
+    client().set_terminated(run.info.run_id, status, int(1e3 * record.ended))
 
 
 def _log(
-    run_id: str,
-    record: Record,
+    run: Run,
     metrics: contents.Metrics,
     params: Mapping[str, str],
     tags: Mapping[str, str | None],
-    files: Mapping[str, str],
+    files: Mapping[str, str | bytes],
 ) -> None:
-    store, when = client(), int(1e3 * record.started)
+    store, run_id, when = client(), run.info.run_id, run.info.start_time
     tables = json.dumps([{"path": name, "type": "table"} for name in contents.TABLES if name in files])
     # MLflow keeps one copy of a metric whose step and time it has seen.
     points = [
@@ -74,18 +99,21 @@ def _log(
         for step, value in enumerate(values)
         if value is not None and math.isfinite(value)
     ]
-    for start in range(0, len(points), _METRICS_A_BATCH):
-        store.log_batch(run_id, metrics=points[start : start + _METRICS_A_BATCH])
-    all_params = [Param(name, value[:_MOST_CHARACTERS]) for name, value in params.items()]
+    # One that an earlier attempt logged cannot change.
+    all_params = [Param(n, value[:_MOST_CHARACTERS]) for n, value in params.items() if n not in run.data.params]
     all_tags = [RunTag(n, v[:_MOST_CHARACTERS]) for n, v in {**tags, "mlflow.loggedArtifacts": tables}.items() if v]
-    for start in range(0, max(len(all_params), len(all_tags)), _OTHERS_A_BATCH):
-        batch = slice(start, start + _OTHERS_A_BATCH)
-        store.log_batch(run_id, params=all_params[batch], tags=all_tags[batch])
+    for n in itertools.count():
+        batch = [
+            items[n * most : (n + 1) * most] for items, most in zip((points, all_params, all_tags), _BATCH, strict=True)
+        ]
+        if not any(batch):
+            break
+        store.log_batch(run_id, *batch)
     with tempfile.TemporaryDirectory() as folder:
-        for name, text in files.items():
+        for name, held in files.items():
             Path(folder, name).parent.mkdir(exist_ok=True)
-            Path(folder, name).write_text(text, encoding="utf-8", errors="replace")
-        store.log_artifacts(run_id, folder)
+            Path(folder, name).write_bytes(held.encode(errors="replace") if isinstance(held, str) else held)
+        artifacts_of(run).log_artifacts(folder)
 
 
 def _prefixed(prefix: str, values: Mapping[str, object]) -> dict[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Any
 
 import mlflow
 
@@ -24,7 +25,7 @@ def log_traces(run_id: str, exchanges: Sequence[Exchange]) -> None:
         request, reply = exchange.request, exchange.reply
         if str(request.place) in done:
             continue
-        attributes: dict[str, object] = {"model": reply.model, "replayed": reply.replayed}
+        attributes: dict[str, Any] = {"model": reply.model, "replayed": reply.replayed}
         attributes["dollars"] = "unknown" if reply.dollars is None else reply.dollars
         if reply.input_tokens is not None and reply.output_tokens is not None:
             counts = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}

@@ -3,7 +3,6 @@ import os
 import subprocess
 from pathlib import Path
 
-import httpx
 import pytest
 from support import PREFIX, PREFIX_FAST, PREFIX_INPUTS, PREFIX_WRONG, SCALE, ScriptedModel, fenced, kernelwright
 
@@ -19,9 +18,9 @@ def tune(write):
     return ["tune", write("prefix.c", PREFIX), "--inputs", write("inputs.py", PREFIX_INPUTS), "--json"]
 
 
-def task_runs(api, flow_run_id):
+def task_runs(prefect, flow_run_id):
     query = {"flow_runs": {"id": {"any_": [flow_run_id]}}, "sort": "EXPECTED_START_TIME_ASC"}
-    return httpx.post(f"{api}/task_runs/filter", json=query).json()
+    return prefect.request("POST", "/task_runs/filter", json=query).json()
 
 
 def table(run_id, name, folder):
@@ -29,7 +28,7 @@ def table(run_id, name, folder):
     return [dict(zip(stored["columns"], row, strict=True)) for row in stored["data"]]
 
 
-def test_a_whole_run_can_be_read_back_from_prefect_and_mlflow(prefect_api, tune, tmp_path):
+def test_a_whole_run_can_be_read_back_from_prefect_and_mlflow(prefect, tune, tmp_path):
     """In a process of its own, whose embedded server has ended before anything is read."""
     broken, script = fenced("input = [undefined]", "python"), fenced(PREFIX_INPUTS.replace("3000", "200"), "python")
     model = ScriptedModel(tmp_path, broken, script, None, fenced(PREFIX_WRONG), fenced(PREFIX_FAST) + KNOBS)
@@ -44,7 +43,7 @@ def test_a_whole_run_can_be_read_back_from_prefect_and_mlflow(prefect_api, tune,
     assert "NameError" in model.prompts[1]
     assert "rejected (wrong_output)" in model.prompts[4]
 
-    tasks = {task["name"]: task for task in task_runs(prefect_api, result["flow_run_id"])}
+    tasks = {task["name"]: task for task in task_runs(prefect, result["flow_run_id"])}
     assert {task["state_type"] for task in tasks.values()} == {"COMPLETED"}
     assert tasks.keys() >= {
         *("run-test: prefix user", "run-test: prefix test-2", "run-test: prefix test-3", "write-test: prefix naive-2"),
@@ -87,6 +86,7 @@ def test_a_recorded_run_repeats_exactly_with_no_model_and_no_compiler(cli, tune,
 
     differing = {key for key in live if live[key] != again[key]}
     of_the_run = {"run_id", "mlflow_run_id", "flow_run_id", "best_source", "sweep_seconds", "dollars"}
+    of_the_run |= {"mlflow_url", "report"}
     assert differing == of_the_run | {"replayed", "timings"}
     assert (live["status"], again["replayed"], again["timings"]) == ("improved", True, "replayed")
     assert (Path(again["best_source"]).read_text(), len(model.prompts)) == (live_source, calls)
@@ -109,7 +109,7 @@ def test_one_failed_kernel_does_not_stop_the_others(cli, write):
     assert done.exit_code == 2
     assert "broken.c:1" in done.stderr
     assert [line.split()[-2] for line in done.stdout.splitlines() if "best.c" in line] == ["unchanged"]
-    assert "mlflow server" in done.stdout
+    assert "kernelwright up" in done.stdout
 
 
 def test_knobs_are_tuned_with_no_model_and_no_inputs(cli, write):

@@ -1,0 +1,1 @@
+"""The best kernel so far on each device, defended night after night."""

@@ -1,0 +1,67 @@
+"""The values in a pipeline that say when and where it is served."""
+
+from __future__ import annotations
+
+import re
+import zoneinfo
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+
+from kernelwright.errors import InputError, suggest
+from kernelwright.kernel.source import DEVICE_LANGUAGES, LANGUAGES
+
+OWN_POOL = "kernelwright"
+"""Where pipelines themselves run."""
+PASTED = "pasted-kernel"
+"""The deployment that takes a kernel from its form."""
+PROJECT, DEVICE = "KERNELWRIGHT_WORKER_PROJECT", "KERNELWRIGHT_WORKER_DEVICE"
+"""A worker sets these variables for its runs."""
+_AUTO = "auto"
+
+
+def require_cron(expression: str) -> None:
+    from cronsim import CronSim, CronSimError
+
+    hint = "Give minute, hour, day, month and weekday in quotes: '0 2 * * *' is every night at 02:00."
+    try:
+        if len(expression.split()) != 5:  # libraries disagree on what a sixth field is
+            raise CronSimError("it needs five fields")
+        CronSim(expression, datetime.now())
+    except CronSimError as error:
+        raise InputError(f"'{expression}' is no cron schedule: {str(error).lower()}.", hint) from None
+
+
+def require_timezone(name: str) -> None:
+    try:
+        zoneinfo.ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        hint = suggest(name, zoneinfo.available_timezones())
+        hint = hint if hint.startswith("Did") else "Name it as in Europe/Amsterdam."
+        raise InputError(f"Unknown time zone '{name}'.", hint) from None
+
+
+def require_pool_name(name: str) -> None:
+    if (
+        not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,60}", name, re.ASCII)
+        or name == OWN_POOL
+        or name[:7].lower() == "prefect"
+    ):
+        raise InputError(
+            f"A work pool cannot be called '{name}'.",
+            f"Use letters, digits and dashes, as in gpu-a100. {OWN_POOL} and prefect* are taken.",
+        )
+
+
+def require_servable(pipelines: Iterable[str], path: Path) -> None:
+    for name in pipelines:
+        if name == PASTED or not name.strip() or re.search(r"[/%&><]", name):
+            raise InputError(
+                f"{path}: a pipeline called '{name}' cannot be served.",
+                f"Rename it. Prefect allows none of / % & > <, and {PASTED} is taken.",
+            )
+
+
+def pool_for(named: str | None, source: str) -> str:
+    language = LANGUAGES.get(Path(source).suffix.lower(), "")
+    return named if named and named != _AUTO else language if language in DEVICE_LANGUAGES else "cpu"

@@ -1,0 +1,1 @@
+"""What keeps running: both servers, the deployments, and the workers that carry their runs out."""

@@ -1,0 +1,162 @@
+"""Starts the service, or one more worker for it. Prefect is imported late, because it reads its settings then."""
+
+from __future__ import annotations
+
+import errno
+import logging
+import os
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import httpx
+
+from kernelwright import lease
+from kernelwright.backends import open_backend
+from kernelwright.backends.base import BuildSettings
+from kernelwright.config.loading import Project
+from kernelwright.config.serving import DEVICE, OWN_POOL, PROJECT, require_pool_name, require_servable
+from kernelwright.errors import InputError, SetupError, suggest
+from kernelwright.files import home, locked
+from kernelwright.flows import server as prefect
+from kernelwright.kernel.source import LANGUAGES
+from kernelwright.servers import access, addresses
+from kernelwright.servers.process import ServerProcess, listen
+from kernelwright.tracking import store
+from kernelwright.tracking.outbox import deliver_waiting
+
+log = logging.getLogger(__name__)
+
+_PIPELINES_AT_ONCE = 8
+_WHOLE_SERVICE = {
+    "PREFECT_SERVER_UI_ENABLED": "true",
+    "PREFECT_SERVER_UI_API_URL": "/api",  # so that it works under whatever name the browser uses
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    "PREFECT_SERVER_SERVICES_FOREMAN_LOOP_SECONDS": "5",
+}
+
+
+def up(project: Project, host: str, prefect_port: int, mlflow_port: int, ready: Callable[[str, str], None]) -> None:
+    """`ready` is given both links. A server that the environment names is used, and not started."""
+    require_servable(project.pipelines, project.path)
+    access.require_password(host)
+    _prepare(project)
+    with ExitStack() as stack:
+        servers = _start_servers(stack, host, prefect_port, mlflow_port)
+        from kernelwright.service.housekeeping import Housekeeper
+        from kernelwright.service.serving import work
+
+        for server in servers:
+            server.await_answer("/api/health" if server.name == "Prefect" else "/health")
+        prefect.require_reachable(os.environ["PREFECT_API_URL"])
+        try:
+            housekeeper, runs_page = Housekeeper(project), _runs_page()
+        except httpx.HTTPError as error:
+            raise SetupError(f"Prefect did not take the deployments: {store.brief(error)}") from None
+        api = os.environ["PREFECT_API_URL"].rstrip("/").removesuffix("/api")
+        addresses.publish(addresses.Addresses(api, store.tracking_uri(), bool(access.password())))
+        stack.enter_context(locked(addresses.LEASE))
+
+        def chores() -> None:
+            for server in servers:
+                server.require_alive()
+            housekeeper.do_rounds()
+
+        work(OWN_POOL, _PIPELINES_AT_ONCE, chores, lambda: ready(addresses.prefect_page("/deployments"), runs_page))
+
+
+def worker(project: Project, pool: str, device: str | None, ready: Callable[[], None]) -> None:
+    require_pool_name(pool)
+    _require_device(project, pool, device)
+    addresses.join_service()
+    for name, path in (("PREFECT_API_URL", "4200/api"), ("MLFLOW_TRACKING_URI", "5000")):
+        if not os.environ.get(name):
+            raise SetupError("A worker needs the service's addresses.", f"Set {name}, as in http://HOST:{path}.")
+    _prepare(project)
+    prefect.require_reachable(os.environ["PREFECT_API_URL"])
+    from kernelwright.service.serving import work
+
+    os.environ[DEVICE] = device or ""
+    work(pool, 1, deliver_waiting, ready)
+
+
+def _prepare(project: Project) -> None:
+    """Runs inherit this environment."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    access.sign_in()
+    prefect.configure_client()
+    os.environ.update({"KERNELWRIGHT_HOME": str(home()), PROJECT: str(project.path.absolute())})
+    os.environ.setdefault("PREFECT_HOME", str(home("prefect")))
+    os.environ.setdefault("PREFECT_WORKER_QUERY_SECONDS", "1")
+
+
+def _start_servers(stack: ExitStack, host: str, prefect_port: int, mlflow_port: int) -> list[ServerProcess]:
+    # Both ports first, so that a taken one is reported before anything starts.
+    wanted = {"PREFECT_API_URL": ("prefect", prefect_port), "MLFLOW_TRACKING_URI": ("mlflow", mlflow_port)}
+    if (named := os.environ.get("MLFLOW_TRACKING_URI")) and not named.startswith("http"):
+        os.environ["MLFLOW_BACKEND_STORE_URI"] = os.environ.pop("MLFLOW_TRACKING_URI")  # a store with no server yet
+    listeners = {
+        name: stack.enter_context(_listen(host, port, name))
+        for variable, (name, port) in wanted.items()
+        if not os.environ.get(variable)
+    }
+    if lease.is_held(home("locks") / "up"):
+        raise SetupError(f"The service of {home()} is up already, at {addresses.published().prefect}.")
+    stack.enter_context(locked("up"))
+    access.bypass_proxies()
+    servers = []
+    if listener := listeners.get("prefect"):
+        settings = _WHOLE_SERVICE | {"PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home("prefect", "ui"))}
+        settings |= (
+            {"PREFECT_SERVER_API_AUTH_STRING": f"{access.USER}:{access.password()}"} if access.password() else {}
+        )
+        servers.append(
+            stack.enter_context(closing(prefect.start_server(listener, home("logs") / "prefect.log", settings)))
+        )
+        os.environ["PREFECT_API_URL"] = f"{servers[-1].url}/api"
+    if listener := listeners.get("mlflow"):
+        mlflow = ServerProcess(
+            "MLflow", "kernelwright.tracking.server_process", listener, home("logs") / "mlflow.log", {}
+        )
+        servers.append(stack.enter_context(closing(mlflow)))
+        os.environ["MLFLOW_TRACKING_URI"] = mlflow.url
+    return servers
+
+
+def _listen(host: str, port: int, name: str) -> socket.socket:
+    try:
+        return listen(host, port)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise SetupError(
+                f"Port {port} is in use, perhaps by another `kernelwright up`.",
+                f"Stop that program, or choose another port with --{name}-port.",
+            ) from None
+        raise SetupError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}.", "Check --host and the port."
+        ) from None
+
+
+def _runs_page() -> str:
+    try:
+        return store.runs_page()
+    except Exception as error:
+        log.warning("MLflow cannot be reached, so its records will follow later: %s", store.brief(error))
+        return addresses.mlflow_page()
+
+
+def _require_device(project: Project, pool: str, device: str | None) -> None:
+    """A worker that could only emulate its pool's kernels would take them from one that can time them."""
+    placed = [pair for p in project.pipelines.values() for pair in zip(p.pools, p.kernels, strict=False)]
+    if not (entries := [entry for name, entry in placed if name == pool]):
+        hint = suggest(pool, {name for name, _ in placed}) or "Give a pipeline a `pool`."
+        raise InputError(f"No pipeline in {project.path} sends kernels to the pool '{pool}'.", hint)
+    needs = {(LANGUAGES.get(Path(e.source).suffix.lower(), "c"), e.backend, device or e.device) for e in entries}
+    for language, backend_name, wanted in needs:
+        with closing(open_backend(BuildSettings(language, backend=backend_name, device=wanted))) as backend:
+            if not backend.can_time and not backend_name:
+                raise SetupError(
+                    f"This machine has no device that times {language} kernels.", "See: kernelwright doctor"
+                )

@@ -1,0 +1,102 @@
+"""A Prefect worker that runs our flows on its own copy of the project, and nothing else."""
+
+from __future__ import annotations
+
+import logging
+import os
+import secrets
+import shlex
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import anyio
+from anyio.abc import TaskStatus
+from prefect import get_client
+from prefect.client.schemas.objects import FlowRun, State
+from prefect.states import Cancelled
+from prefect.workers.process import ProcessJobConfiguration, ProcessWorker, ProcessWorkerResult
+
+from kernelwright.config.serving import OWN_POOL, PASTED
+from kernelwright.flows.dead_runs import find, mark_dead, mark_leftovers
+from kernelwright.flows.served import SKIPPED
+
+log = logging.getLogger(__name__)
+
+HEARTBEAT_SECONDS = 5
+NO_JOB_VARIABLES: dict[str, Any] = {
+    "job_configuration": {"stream_output": True},
+    "variables": {"type": "object", "properties": {}},
+}
+
+
+class _Job(ProcessJobConfiguration):
+    def prepare_for_flow_run(
+        self,
+        flow_run: FlowRun,
+        deployment: Any = None,
+        flow: Any = None,
+        work_pool: Any = None,
+        *more: Any,
+        **named: Any,
+    ) -> None:
+        """Whoever can start a run can send job variables and edit the deployment, so neither has a say."""
+        kind = "pooled" if work_pool.name != OWN_POOL else "pasted" if deployment.name == PASTED else "listed"
+        # With -P, no file in the working folder stands in for a module.
+        self.command = shlex.join([sys.executable, "-P", "-m", "kernelwright.service.run_process"])
+        self.env = {"PREFECT__FLOW_ENTRYPOINT": f"kernelwright.flows.served.{kind}_flow"}
+        self.working_dir, self.stream_output, self.name = Path.cwd(), True, None
+        super().prepare_for_flow_run(flow_run, deployment, flow, work_pool, *more, **named)
+
+
+class Worker(ProcessWorker):
+    type = "kernelwright"
+    job_configuration = _Job
+
+    def __init__(self, pool: str, runs_at_once: int) -> None:
+        # A new name for each start, so that a restarted worker does not pass for the one that died.
+        name = f"{os.uname().nodename}-{os.getpid()}-{secrets.token_hex(2)}"
+        super().__init__(
+            pool,
+            name=name,
+            prefetch_seconds=0,
+            limit=runs_at_once,
+            heartbeat_interval_seconds=HEARTBEAT_SECONDS,
+            base_job_template=NO_JOB_VARIABLES,
+        )
+
+    async def run(
+        self, flow_run: FlowRun, configuration: ProcessJobConfiguration, task_status: TaskStatus[int] | None = None
+    ) -> ProcessWorkerResult:
+        if flow_run.auto_scheduled and await anyio.to_thread.run_sync(_skip_if_missed, flow_run):
+            (task_status or anyio.TASK_STATUS_IGNORED).started(os.getpid())
+            return ProcessWorkerResult(status_code=0, identifier="")
+        result = None
+        try:
+            return (result := await super().run(flow_run, configuration, task_status))
+        finally:
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(_settle, flow_run, result is None)
+
+
+def _skip_if_missed(flow_run: FlowRun) -> bool:
+    """Of the runs that came due while nothing was serving, only the latest is carried out."""
+    since = {"after_": flow_run.expected_start_time, "before_": datetime.now(UTC)}
+    with get_client(sync_client=True) as client:
+        later = find(client, deployment_id={"any_": [flow_run.deployment_id]}, expected_start_time=since)
+        if flow_run.run_count or not any(other.auto_scheduled and other.id != flow_run.id for other in later):
+            return False
+        skipped: State[Any] = Cancelled(name=SKIPPED, message="It was missed, and a later run is due already.")
+        client.set_flow_run_state(flow_run.id, skipped, force=True)
+    return True
+
+
+def _settle(flow_run: FlowRun, is_stopping: bool) -> None:
+    with get_client(sync_client=True) as client:
+        mark_leftovers(client, flow_run.id)
+        ended = client.read_flow_run(flow_run.id)
+        if is_stopping and ended.state and not ended.state.is_final():
+            mark_dead(client, ended, "Its worker was stopped. Retry goes on from where it was.")
+            ended = client.read_flow_run(flow_run.id)
+    log.info("%s: %s. %s", ended.name, ended.state_name, (ended.state and ended.state.message) or "")

@@ -1,0 +1,40 @@
+"""How one run's best time stands against another's."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from kernelwright.champions.line import changes
+from kernelwright.champions.timing import difference
+from kernelwright.tracking.history import PastRun
+
+_DIGESTS = {"inputs": "The input scripts differ.", "original": "The original kernels differ."}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    first: str
+    second: str
+    ratio: float | None
+    """The second's best time over the first's."""
+    interval: tuple[float, float] | None
+    beyond_noise: bool | None
+    warnings: tuple[str, ...]
+
+    def __str__(self) -> str:
+        if not self.ratio or not self.interval:
+            return "not measured"
+        verdict = f"{'slower' if self.ratio > 1 else 'faster'}, beyond noise" if self.beyond_noise else "within noise"
+        return f"{verdict}: {self.ratio:.3g} times the time ({self.interval[0]:.3g} to {self.interval[1]:.3g})"
+
+
+def compared(first: PastRun, second: PastRun) -> Comparison:
+    warnings = tuple(
+        _DIGESTS.get(name) or f"The {name.replace('_', ' ')} differs: '{old}' against '{new}'."
+        for name, (old, new) in changes(first.conditions, second.conditions).items()
+    )
+    runs = first.mlflow_run_id, second.mlflow_run_id
+    if not (first.best and second.best):
+        return Comparison(*runs, None, None, None, warnings)
+    found = difference(first.best, second.best)
+    return Comparison(*runs, found.ratio, found.interval, found.beyond_noise, warnings)

@@ -1,0 +1,85 @@
+"""Reads finished runs back from MLflow, to compare them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from kernelwright.champions.timing import Timing
+from kernelwright.errors import InputError, SetupError, suggest
+from kernelwright.tracking.store import brief, client, experiment_id
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
+
+_CONDITIONS = ("device", "inputs", "shape", "original", "compiler", "compiler_flags", "driver", "threads", "cache")
+_MOST_RUNS = 5000
+_SHORTEST_PREFIX = 6
+
+
+@dataclass(frozen=True)
+class PastRun:
+    kernel: str
+    run_id: str
+    mlflow_run_id: str
+    started: str
+    status: str
+    speedup: float | None
+    best: Timing | None
+    """None unless it was measured."""
+    conditions: dict[str, str]
+    """What has to be the same for two times to be comparable."""
+
+
+def kernel_history(kernel: str, most: int) -> list[PastRun]:
+    """Oldest first."""
+    runs = _finished(f"tags.kernel = '{kernel}'" if _is_plain(kernel) else "")
+    if found := [run for run in runs if run.kernel == kernel]:
+        return found[:most][::-1]
+    known = {run.kernel for run in _finished("")}
+    raise InputError(f"MLflow has no finished run of a kernel '{kernel}'.", suggest(kernel, known) or "Tune one first.")
+
+
+def find_run(identifier: str, kernel: str | None) -> PastRun:
+    """By our id for the run, by MLflow's, or by the start of MLflow's."""
+    found = _finished(f"tags.run_id = '{identifier}'") if _is_plain(identifier) else []
+    if not found and re.fullmatch(r"[0-9a-f]{32}", identifier):
+        found = _finished(f"attributes.run_id = '{identifier}'")
+    elif not found and len(identifier) >= _SHORTEST_PREFIX:
+        found = [run for run in _finished("") if run.mlflow_run_id.startswith(identifier)]
+    found = [run for run in found if kernel in (None, run.kernel)]
+    if not found:
+        wanted = f"'{identifier}'" + (f" of the kernel '{kernel}'" if kernel else "")
+        raise InputError(f"MLflow has no finished run {wanted}.", "To list a kernel's: kernelwright compare KERNEL")
+    if len(found) > 1:
+        kernels = ", ".join(sorted({run.kernel for run in found}))
+        raise InputError(f"'{identifier}' stands for several runs, of {kernels}.", "Choose one with --kernel.")
+    return found[0]
+
+
+def _is_plain(text: str) -> bool:
+    """MLflow's filters have no escapes, so other text is matched here."""
+    return bool(re.fullmatch(r"[\w.:-]+", text))
+
+
+def _finished(condition: str) -> list[PastRun]:
+    """Newest first. A candidate's run has no run_id."""
+    wanted = " and ".join(filter(None, ("attributes.status = 'FINISHED'", "tags.run_id != ''", condition)))
+    try:
+        runs = client().search_runs([experiment_id()], wanted, max_results=_MOST_RUNS, order_by=["start_time DESC"])
+    except Exception as error:
+        raise SetupError(f"Cannot read from MLflow: {brief(error)}", "Check MLFLOW_TRACKING_URI.") from None
+    return [_past(run) for run in runs]
+
+
+def _past(run: Run) -> PastRun:
+    tags, metrics, params = run.data.tags, run.data.metrics, run.data.params
+    best = None
+    if tags.get("timings") == "measured" and "best_ms" in metrics:
+        best = Timing(metrics["best_ms"], metrics.get("best_spread", 0.0), int(metrics.get("best_samples", 1)))
+    started = datetime.fromtimestamp(run.info.start_time / 1e3, UTC).isoformat(timespec="seconds")
+    conditions = {name: params[name] for name in _CONDITIONS if name in params}
+    identity = tags["kernel"], tags["run_id"], run.info.run_id, started, tags.get("status", "")
+    return PastRun(*identity, metrics.get("speedup"), best, conditions)

@@ -1,0 +1,54 @@
+"""What a person takes away from a run: plots, the winning diff, a header, and one page that holds it all."""
+
+from __future__ import annotations
+
+import base64
+import difflib
+from pathlib import Path
+
+import jinja2
+
+from kernelwright.tracking.record import Record
+from kernelwright.tracking.wording import gain_of, status_of, time_of
+from kernelwright.workbench.tournament import summary
+
+PAGE = "report.html"
+
+
+def report_files(record: Record) -> dict[str, bytes]:
+    from kernelwright.tracking.plots import plots  # matplotlib is slow to import
+
+    images = plots(record)
+    texts = {"best.diff": winning_diff(record), "best.h": _header(record), PAGE: _page(record, images)}
+    files = {name: text.encode(errors="replace") for name, text in texts.items() if text}
+    return files | {f"plots/{name}.png": image for name, image in images.items()}
+
+
+def winning_diff(record: Record) -> str:
+    sides = (f"{code.rstrip()}\n".splitlines(keepends=True) for code in (record.original, record.best))
+    return "".join(difflib.unified_diff(next(sides), next(sides), f"original{record.suffix}", f"best{record.suffix}"))
+
+
+def _header(record: Record) -> str:
+    result = record.result
+    if not result.best_params:
+        return ""
+    rewritten = "" if result.rewriting_speedup in (1, None) else f" They are for best{record.suffix}, a rewrite."
+    device = record.environment.get("device", "").replace("*/", "")
+    defines = "".join(f"#define {name} {value}\n" for name, value in result.best_params.items())
+    return f"/* The winning values on {device}.{rewritten} */\n#pragma once\n{defines}"
+
+
+def _page(record: Record, images: dict[str, bytes]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    templates.filters.update(time=time_of, status=status_of, summary=summary)
+    return templates.get_template("report.html.j2").render(
+        record=record,
+        result=record.result,
+        gain=gain_of(record.result),
+        diff=winning_diff(record),
+        header=_header(record),
+        images={name: base64.b64encode(image).decode() for name, image in images.items()},
+    )

@@ -1,0 +1,19 @@
+"""A result's figures in words, the same in Prefect, in MLflow and in the report."""
+
+from __future__ import annotations
+
+from kernelwright.kernel.results import Result, Trial
+
+
+def time_of(ms: float | None) -> str:
+    return "" if not ms else f"{ms:.3g} ms" if ms < 999 else f"{ms:,.0f} ms"
+
+
+def gain_of(result: Result) -> str:
+    if result.status == "improved" and result.speedup_interval:
+        return f"{result.speedup:.2f}x ({result.speedup_interval[0]:.2f} to {result.speedup_interval[1]:.2f})"
+    return result.status if result.baseline_ms or result.status == "failed" else "not timed"
+
+
+def status_of(trial: Trial) -> str:
+    return "rejected" if not trial.verdict.accepted else "improved" if trial.won else "unchanged"

@@ -1,0 +1,75 @@
+import shutil
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from support import PREFIX, PREFIX_FAST, PREFIX_INPUTS, ScriptedModel, fenced
+
+pytestmark = pytest.mark.soak
+
+# An upgrade that makes worse code, planted by editing the compiler's script.
+COMPILER = """#!/bin/sh
+[ "$1" = --version ] && echo "cc {version}" && exit
+exec {gcc} -DPASSES={passes} "$@"
+"""
+REWRITE = PREFIX_FAST.replace("    long sum", "    for (volatile int p = 0; p < PASSES; p++) {}\n    long sum")
+CRON = {"cron": "* * * * *", "timezone": "Asia/Kathmandu"}
+
+
+def test_a_schedule_fires_twice_and_an_automation_acts_on_a_planted_slowdown(start, wait_for, write, tmp_path):
+    compiler = write("tools/bin/cc", COMPILER.format(version=1, gcc=shutil.which("gcc"), passes=10_000))
+    compiler.chmod(0o755)
+    model = ScriptedModel(tmp_path, fenced(REWRITE))
+    nightly = {"kernels": {"source": "prefix.c", "inputs": "inputs.py"}, "model": model.name, "testing": []}
+    pipelines = {"nightly": nightly | {"budget": {"rewrites": 1}, "schedule": CRON}}
+    files = {"prefix.c": PREFIX, "inputs.py": PREFIX_INPUTS}
+    service = start(tmp_path / "project", files, pipelines, CC=str(compiler), KERNELWRIGHT_HOME=str(tmp_path / "home"))
+    deployment = service.await_ready().prefect("/deployments/name/pipeline/nightly")
+    trigger = {"type": "event", "expect": ["kernelwright.slowdown"], "posture": "Reactive", "threshold": 1}
+    pause = {"type": "pause-deployment", "source": "selected", "deployment_id": deployment["id"]}
+    service.prefect("/automations/", {"name": "pause", "trigger": trigger, "actions": [pause]})
+
+    def nights():
+        return service.mlflow_runs("tags.pipeline = 'nightly' and attributes.status = 'FINISHED'")
+
+    wait_for(nights)
+    compiler.write_text(COMPILER.format(version=2, gcc=shutil.which("gcc"), passes=100_000))
+    wait_for(lambda: service.prefect(f"/deployments/{deployment['id']}")["paused"])
+
+    first, second = nights()[0], nights()[-1]
+    assert deployment["schedules"][0]["schedule"].items() >= CRON.items()
+    assert (first["champion"], first["best_candidate"]) == ("first", "one_prompt-1")
+    assert (second["champion"], second["best_candidate"]) == ("kept", "champion")
+    assert "the champion of run" in str(service.prefect("/logs/filter", {}))
+    assert "compiler was 'cc 1' and is 'cc 2'" in second["slowdown_note"]
+    slower = wait_for(
+        lambda: service.flow_runs(state={"name": {"any_": ["Slower"]}}, deployment_id={"is_null_": False})
+    )
+    assert slower[0]["auto_scheduled"]
+    print(second["slowdown_note"])
+
+
+def test_missed_nights_do_not_pile_up_and_nights_do_not_overlap(start, wait_for, tmp_path):
+    gate = tmp_path / "gate"
+    model = f"command:sh -c 'until [ -e {gate} ]; do sleep 0.2; done'"
+    pipelines = {
+        "nightly": {"kernels": {"source": "prefix.c", "inputs": "inputs.py"}, "model": model, "schedule": CRON}
+    }
+    files, home = {"prefix.c": PREFIX, "inputs.py": PREFIX_INPUTS}, {"KERNELWRIGHT_HOME": str(tmp_path / "home")}
+    service = start(tmp_path / "project", files, pipelines, **home).await_ready()
+    wait_for(lambda: service.flow_runs(state={"type": {"any_": ["SCHEDULED"]}}))
+    service.interrupt()
+    stopped = datetime.now(UTC)
+    wait_for(lambda: datetime.now(UTC) > stopped.replace(second=0) + timedelta(minutes=2))
+
+    service = start(tmp_path / "project", files, pipelines, **home).await_ready()
+
+    def skipped(why):
+        return [
+            run for run in service.flow_runs(state={"name": {"any_": ["Skipped"]}}) if why in run["state"]["message"]
+        ]
+
+    wait_for(lambda: skipped("still under way"))
+    assert skipped("missed")
+    (running,) = service.flow_runs(state={"type": {"any_": ["RUNNING"]}}, deployment_id={"is_null_": False})
+    gate.touch()
+    assert service.end_of(running["id"])["type"] == "COMPLETED"

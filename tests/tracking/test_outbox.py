@@ -1,0 +1,87 @@
+import socket
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from kernelwright.files import home
+from kernelwright.tracking.outbox import deliver_waiting, waiting_runs
+from kernelwright.tracking.store import client, experiment_id
+
+pytestmark = pytest.mark.xdist_group("flows")
+
+
+@contextmanager
+def mlflow_down():
+    # The port is ours, and nothing listens on it.
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        patch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        patch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+        yield
+
+
+def runs_of(tracker):
+    """The kernel's, then its candidates'."""
+    found = client().search_runs([experiment_id()], f"tags.`kernelwright.key` LIKE '{tracker.ticket.key}%'")
+    return sorted(found, key=lambda run: run.data.tags["kernelwright.key"])
+
+
+def test_a_record_waits_while_mlflow_is_down_and_then_arrives_once(tracker_of, record_of):
+    with mlflow_down():
+        with tracker_of() as tracker:
+            assert (tracker.start(), tracker.finish(record_of())) == (None, None)
+        deliver_waiting()
+    assert tracker.ticket.tags["run_id"] in waiting_runs()
+    assert Path(tracker.ticket.folder, "report.html").exists()
+
+    deliver_waiting()
+    deliver_waiting()
+
+    assert [run.info.status for run in runs_of(tracker)] == ["FINISHED", "FINISHED"]
+    assert tracker.ticket.tags["run_id"] not in waiting_runs()
+
+
+def test_a_run_that_is_delivered_again_doubles_nothing(tracker_of, record_of):
+    record = record_of()
+    for attempt in range(2):
+        with tracker_of(run_id="twice") as tracker:
+            run_id = tracker.finish(replace(record, started=record.started + attempt))
+
+    assert len(runs_of(tracker)) == 2
+    assert [point.value for point in client().get_metric_history(run_id, "best_so_far_ms")] == [4, 2, 1]
+
+
+def test_only_a_dead_run_is_marked_as_killed(tracker_of):
+    with tracker_of() as tracker:
+        run_id = tracker.start()
+        deliver_waiting()
+        assert client().get_run(run_id).info.status == "RUNNING"
+
+        tracker._held.close()  # all that kill -9 does
+        deliver_waiting()
+        assert client().get_run(run_id).info.status == "KILLED"
+
+
+def test_with_a_full_disk_the_record_goes_straight_to_mlflow(tracker_of, record_of, full_disk, warnings_logged):
+    with full_disk(0):
+        opened = tracker_of()
+    with opened as tracker:
+        Path(tracker.ticket.folder, "record.json").mkdir()  # it cannot be written either
+        run_id = tracker.finish(record_of())
+
+    assert client().get_run(run_id).data.metrics["speedup"] == 4
+    assert len(warnings_logged) == 2
+
+
+def test_a_damaged_record_does_not_hold_up_the_others(tracker_of, record_of):
+    with mlflow_down(), tracker_of(run_id="a-damaged") as damaged, tracker_of(run_id="b-whole") as whole:
+        damaged.finish(record_of())
+        whole.finish(record_of())
+    Path(damaged.ticket.folder, "record.json").write_text("{")
+
+    deliver_waiting()
+
+    assert (len(runs_of(damaged)), len(runs_of(whole))) == (0, 2)
+    next(home("outbox").glob("a-damaged-*")).unlink()
