@@ -27,8 +27,8 @@ for name in sys.argv[1:] or CASES:
         started = time.perf_counter()
         with tournament_for(Problem(source, knobs=knobs, search="brute_force"), matmul_test(n)) as tournament:
             winner = tournament.tune_original(listed=True).sweep.winner.values
-            tried = tournament.finish(name, folder).configs_tried
-        ours = time.perf_counter() - started
+            result = tournament.finish(name, folder)
+        tried, ours = result.configs_tried, time.perf_counter() - started
     with cold_start():
         started = time.perf_counter()
         best = min(plain_kernel_tuner(source, n, knobs), key=lambda row: row["time"])

@@ -13,6 +13,7 @@ DEFAULTS = {
     "YAML_DEPTH": (30, "levels of nesting"),
     "YAML_VALUES": (100_000, "values, with aliases expanded"),
     "REPLY_BYTES": (2**20, "bytes"),
+    "RESULTS_BYTES": (64 * 2**20, "bytes"),
     "PROMPT_CHARACTERS": (60_000, "characters"),
     "COMBINATIONS": (10_000_000, "combinations"),
 }

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from kernelwright.backends.arena import Arena, Placement
 from kernelwright.errors import CandidateError, SetupError
@@ -17,6 +17,7 @@ from kernelwright.kernel.source import Source
 from kernelwright.sandbox.policy import Limits
 
 CPU = "cpu"
+ENTRY = "kernelwright_entry"
 
 
 class Flavour(Enum):
@@ -48,6 +49,12 @@ class Build:
     flavour: Flavour = Flavour.PLAIN
     details: tuple[tuple[str, int | str], ...] = ()
     """What the sweep's row should say of it, such as its registers, and under `launch` how to launch it."""
+    entry: str = ENTRY
+
+    @property
+    def is_draft(self) -> bool:
+        """It shares a binary with other configurations: good for a first look, but not what would be shipped."""
+        return self.entry != ENTRY
 
 
 @dataclass(frozen=True)
@@ -134,3 +141,11 @@ class Backend(Protocol):
         """The device, compiler and flags."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Drafter(Protocol):
+    """A backend that can build many configurations in one compiler call."""
+
+    def drafts(self, kernel: Kernel, codes: Sequence[str]) -> list[Build] | None:
+        """None where these must be built one by one. Thread-safe."""

@@ -9,9 +9,11 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from kernelwright.backends import unity
 from kernelwright.backends.arena import Arena
 from kernelwright.backends.base import CPU, Build, BuildSettings, Flavour, Worker
 from kernelwright.backends.c_entry import entry_code
@@ -24,7 +26,7 @@ from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.parser import parse_signature
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import Source, without_comments
-from kernelwright.kernel.syntax import with_only_types_from_headers
+from kernelwright.kernel.syntax import own_and_included, with_only_types_from_headers
 from kernelwright.sandbox.policy import Policy
 from kernelwright.sandbox.tools import build_tool, find_compiler
 
@@ -53,6 +55,8 @@ class CBackend:
         self._compiler = find_compiler(settings.language)
         self._folder = tempfile.TemporaryDirectory(prefix="kernelwright-builds-")
         self._builds: dict[bytes, Build] = {}
+        self._library_words: dict[str, set[str]] = {}
+        self._unjoinable: set[str] = set()
         self.cores = usable_cores()
 
     def describe(self, source: Source, name: str | None) -> Signature:
@@ -70,12 +74,27 @@ class CBackend:
         code += entry_code(kernel.signature, self._settings.language)
         key = hashlib.sha256(f"{flavour}{code}".encode(errors="replace")).digest()
         if key not in self._builds:
-            binary = self._binary(kernel.source, code, flavour)
-            digest = hashlib.sha256(binary).hexdigest()
-            path = Path(self._folder.name, digest)
-            path.write_bytes(binary)
-            self._builds[key] = Build(path, digest, any(symbol in binary for symbol in _THREAD_SYMBOLS), flavour)
+            self._builds[key] = self._stored(self._binary(kernel.source, code, flavour), flavour)
         return self._builds[key]
+
+    def drafts(self, kernel: Kernel, codes: Sequence[str]) -> list[Build] | None:
+        if self._settings.language != "c" or kernel.code in self._unjoinable or not unity.can_be_joined(kernel.code):
+            return None
+        entry = entry_code(kernel.signature, "c")
+        try:
+            if kernel.code not in self._library_words:
+                flags = ["-E", "-dD", "-w", "-o", "out", *_OPTIMISED, *self._settings.flags]
+                expanded = self._compile(self._compiler, kernel.source, kernel.code, flags).output
+                self._library_words[kernel.code] = unity.words_in(
+                    own_and_included(expanded)[1].decode(errors="replace")
+                )
+            code = unity.joined([code + entry for code in codes], self._library_words[kernel.code])
+            whole = self._stored(self._binary(kernel.source, code, Flavour.PLAIN), Flavour.PLAIN)
+        except CandidateError:
+            self._unjoinable.add(kernel.code)
+            return None
+        digests = (hashlib.sha256((code + entry).encode(errors="replace")).hexdigest() for code in codes)
+        return [replace(whole, digest=digest, entry=unity.entry_name(n)) for n, digest in enumerate(digests)]
 
     def worker(self, arena: Arena, threads: int | None = None) -> Worker:
         return NativeWorker(arena, functools.partial(self._recipe, threads))
@@ -103,6 +122,12 @@ class CBackend:
 
     def close(self) -> None:
         self._folder.cleanup()
+
+    def _stored(self, binary: bytes, flavour: Flavour) -> Build:
+        digest = hashlib.sha256(binary).hexdigest()
+        path = Path(self._folder.name, digest)
+        path.write_bytes(binary)
+        return Build(path, digest, any(symbol in binary for symbol in _THREAD_SYMBOLS), flavour)
 
     def _binary(self, source: Source, code: str, flavour: Flavour) -> bytes:
         language, own = self._settings.language, self._settings.flags

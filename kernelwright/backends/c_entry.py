@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from kernelwright.backends.base import ENTRY
 from kernelwright.kernel.dtypes import fields
 from kernelwright.kernel.signature import Parameter, Signature
 
@@ -28,7 +29,7 @@ def entry_code(signature: Signature, language: str) -> str:
     return (
         '\n#line 1 "<call to the kernel>"\n'
         + (_ANY_POINTER if cpp else declaration)
-        + f'{linkage}__attribute__((__visibility__("default"))) void kernelwright_entry(void **kernelwright_at) {{\n'
+        + f'{linkage}__attribute__((__visibility__("default"))) void {ENTRY}(void **kernelwright_at) {{\n'
         + "".join(f"    using namespace {name};\n" for name in _namespaces(signature))
         + "".join(f"    {line}\n" for line in _layout_checks(signature, cpp))
         + f"    {call};\n}}\n"

@@ -2,7 +2,7 @@
 // expected answer, and nothing that it says is a verdict.
 //
 // Requests are lines of text. Each is answered with three 64-bit integers.
-//   load NUMBER                                    open ./NUMBER.so
+//   load NUMBER ENTRY                              open ./NUMBER.so
 //   map SIZE COUNT {OFFSET LENGTH} SETS SLOTS {OFFSET}   say where the arguments lie
 //   go UNTIMED PRELOAD SEAL                        reply: timed, all and CPU nanoseconds
 #define _GNU_SOURCE
@@ -54,11 +54,12 @@ static void touch(const volatile char *start, size_t size, size_t step) {
 }
 
 static void load(void) {
-    char path[32];
+    char path[32], name[64];
     snprintf(path, sizeof path, "./%zu.so", number());
+    if (fscanf(requests, "%63s", name) != 1) fail("the request was cut short");
     // Never closed: OpenMP's threads may still be parked in a library that this one pulled in.
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!library || !(entry = (void (*)(void **))dlsym(library, "kernelwright_entry"))) fail(dlerror());
+    if (!library || !(entry = (void (*)(void **))dlsym(library, name))) fail(dlerror());
     reply(0, 0, 0);
 }
 

@@ -91,7 +91,7 @@ class NativeWorker:
         if self._build != build:
             self._loads += 1
             job.add_file(f"{self._loads}.so", build.path.read_bytes())
-            self._ask(job, f"load {self._loads}", _SETUP_SECONDS)
+            self._ask(job, f"load {self._loads} {build.entry}", _SETUP_SECONDS)
             self._build = build
         if self._layout != layout:
             numbers = [layout.size, len(layout.accessible), *(n for pair in layout.accessible for n in pair)]

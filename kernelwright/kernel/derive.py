@@ -50,7 +50,9 @@ def derive_script(signature: Signature, dimensions: int = 1, elements: int = MOS
     room = min(fixed, default=nominal) if not unshaped else nominal
     length = _variable(sizes[0]) if sizes else str(nominal)
     lines = [f"# Inputs for {signature}", *(f"# To settle: {doubt}." for doubt in doubts)]
-    lines += [f"{_variable(p)} = dim({_fitting(nominal if p.name in declared else min(nominal, room), p):_})" for p in sizes]
+    lines += [
+        f"{_variable(p)} = dim({_fitting(nominal if p.name in declared else min(nominal, room), p):_})" for p in sizes
+    ]
     has_const = any(p.is_const for p in arrays)
     for parameter in signature.parameters:
         if parameter not in sizes:

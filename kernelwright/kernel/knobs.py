@@ -94,7 +94,11 @@ def with_values(source: Source, values: Mapping[str, Value], only_undefined: boo
     """The source with `values` as its defaults. It compiles with no flags."""
     text = source.text
     definitions = [d for d in _definitions(text) if d.name in values]
-    for definition in () if only_undefined else reversed(definitions):
+    # A knob at its default leaves the source as written, where another branch may define it otherwise.
+    unchanged = (
+        values.keys() if only_undefined else {name for name, v in defaults(text).items() if values.get(name) == v}
+    )
+    for definition in reversed([d for d in definitions if d.name not in unchanged]):
         gap = " " if definition.start == definition.end else ""
         text = f"{text[: definition.start]}{gap}{values[definition.name]}{text[definition.end :]}"
     missing = [name for name in values if all(d.name != name for d in definitions)]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _ATTRIBUTE = re.compile(rb"__attribute(?:__)?\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
 _SHAPES_TYPE = re.compile(rb"packed|vector")
 _TYPE_DEFINITION = re.compile(rb"\s*(?:__extension__\s+)?(?:typedef\b|using\s+\w+\s*=|(?:struct|enum)[\s\w:]*\{)")
+_LINE_MARKER = re.compile(rb'(?m)^# \d+ "(.*)"(?: ([12]))?[ \d]*$')
 _NEXT = b"\nvoid next(void) {}"
 
 
@@ -63,17 +64,22 @@ def _blank(data: bytes) -> bytes:
     return re.sub(rb"[^\n]", b" ", data)
 
 
+def own_and_included(preprocessed: bytes) -> tuple[bytes, bytes]:
+    """A preprocessor's output in two parts: what the file says itself, and what its headers and the compiler do."""
+    own, included, depth = list[bytes](), list[bytes](), 0
+    parts = _LINE_MARKER.split(preprocessed)
+    for name, move, text in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        depth += {b"1": 1, b"2": -1}.get(move, 0)
+        (included if depth or name in (b"<built-in>", b"<command-line>") else own).append(text)
+    return b"".join(own), b"".join(included)
+
+
 def with_only_types_from_headers(preprocessed: bytes) -> str:
     """A preprocessor's output, less the functions and variables of what it included."""
-    own, included, depth = list[bytes](), list[bytes](), 0
-    for line in preprocessed.splitlines():
-        if marker := re.fullmatch(rb'# \d+ ".*"(?: ([12]))?[ \d]*', line):
-            depth += {b"1": 1, b"2": -1}.get(marker[1], 0)
-        elif not line.startswith(b"#"):
-            (included if depth else own).append(line)
-    headers = re.sub(rb'extern "C(?:\+\+)?"\s*\{', b"", b"\n".join(included))
+    own, included = own_and_included(preprocessed)
+    headers = re.sub(rb'(?m)^#.*|extern "C(?:\+\+)?"\s*\{', b"", included)
     types = [piece for piece in _pieces(headers) if _TYPE_DEFINITION.match(piece)]
-    return b"\n".join(types + own).decode(errors="replace")
+    return b"\n".join([*types, own]).decode(errors="replace")
 
 
 def without_directives(text: str) -> str:

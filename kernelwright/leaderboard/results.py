@@ -77,7 +77,7 @@ def append_result(path: Path, row: Row) -> None:
 
 def read_results(path: Path) -> list[Row]:
     """As people save them. A last row that a kill cut short is left out."""
-    text = read_text(path, "results file")
+    text = read_text(path, "results file", "RESULTS_BYTES")
     records = list(_records(text, path))
     rows = []
     for line, cells in records:

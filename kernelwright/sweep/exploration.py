@@ -18,7 +18,7 @@ from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, GUIDED
 from kernelwright.sweep.space import Measure, space_of
 
 DEFAULT_BUDGET = 200
-_BUILDS_AT_ONCE = 8
+_BUILDS_AT_ONCE = 16
 """Per core."""
 
 
@@ -71,7 +71,9 @@ def built(
     for start in range(0, len(order), step):
         chunk = order[start : start + step]
         for pair in zip(
-            chunk, build_all(backend, kernel, [kernel.code_with(configurations[n]) for n in chunk]), strict=True
+            chunk,
+            build_all(backend, kernel, [kernel.code_with(configurations[n]) for n in chunk], drafts=True),
+            strict=True,
         ):
             yield pair
             if time.monotonic() > deadline:

@@ -10,6 +10,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from kernelwright.backends.base import Build
+from kernelwright.backends.parallel import build_all
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration
@@ -20,11 +21,12 @@ from kernelwright.verify.gate import Gate
 
 log = logging.getLogger(__name__)
 
-_CUTOFF_FACTOR, _CUTOFF_SLACK_SECONDS = 1.5, 0.01
+_CUTOFF_FACTOR, _CUTOFF_SLACK_SECONDS = 1.25, 0.01
 _SETTLED_MS = 20.0
 """A launch this long is not much changed by threads that have yet to wake."""
 _CONTENDER_FACTOR, _CONTENDER_LAUNCHES = 1.3, 2
-_FINALISTS, _FINAL_ROUNDS, _FINAL_SECONDS = 6, 9, 2.0
+_FINALISTS, _FINAL_ROUNDS, _FINAL_SECONDS = 6, 9, 1.0
+_BATCH_PER_CORE = 4
 _MOST_REJECTED_WINNERS = 5
 
 
@@ -49,7 +51,7 @@ class Sweeper:
     def run(self) -> Sweep:
         started = time.perf_counter()
         with closing(self._worker):
-            explore(self._kernel, self._settings, self._gate.backend.cores, self._measure)
+            explore(self._kernel, self._settings, _BATCH_PER_CORE * self._gate.backend.cores, self._measure)
             winner, verdict = self._choose_winner()
         rows = tuple(self._row(*row) for row in self._rows)
         return Sweep(rows, winner, verdict, time.perf_counter() - started)
@@ -69,10 +71,20 @@ class Sweeper:
         if build.digest not in self._binaries:
             row = self._settings.finished.get(build.digest)
             if row is None:
-                row = self._settings.finished[build.digest] = self._first_look(values, build)
+                row = self._first_look(values, build)
+                if row.failed and build.is_draft:  # no configuration is blamed for what joining did to it
+                    (build,) = self._built_alone([(build, row)])
+                    row = self._first_look(values, build)
+                self._settings.finished[build.digest] = row
             self._keep(build, replace(row, values=values))
         self._rows.append((values, build.digest))
         return self._row(*self._rows[-1])
+
+    def _built_alone(self, drafts: list[tuple[Build, Measurement]]) -> list[Build]:
+        """Each under its draft's digest, by which the rows know it."""
+        codes = [self._kernel.code_with(row.values) for _, row in drafts]
+        pairs = zip(drafts, build_all(self._gate.backend, self._kernel, codes), strict=True)
+        return [replace(new, digest=old.digest) if isinstance(new, Build) else old for (old, _), new in pairs]
 
     def _keep(self, build: Build, row: Measurement) -> None:
         self._binaries[build.digest] = build, replace(row, build=dict(build.details))
@@ -137,6 +149,9 @@ class Sweeper:
         """Times the leaders in turns, so that a drift in the machine's speed favours none."""
         leaders = self._ranking(lambda row: min(row.times_ms))[:_FINALISTS]
         leaders = [d for d in leaders if min(self._binaries[d][1].times_ms) <= _CONTENDER_FACTOR * self._best_ms]
+        drafts = [self._binaries[d] for d in leaders if self._binaries[d][0].is_draft and len(leaders) > 1]
+        for build, (_, row) in zip(self._built_alone(drafts), drafts, strict=True):
+            self._keep(build, row)
         deadline = time.monotonic() + _FINAL_SECONDS
         for turn in range(_FINAL_ROUNDS):
             if len(leaders) < 2 or (turn >= 3 and time.monotonic() > deadline):
