@@ -4,7 +4,7 @@ PYTHON ?= $(shell for p in python3 python3.11 python3.12 python3.13; do \
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
 # Twice as quick as pip's own compiling, because it uses every core. A few packages hold files that do not compile.
-COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests?/' .venv/lib >/dev/null 2>&1 || true
+COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests?/' .venv/lib kernelwright flows tasks strategies >/dev/null 2>&1 || true
 
 .PHONY: run test soak lint requirements
 

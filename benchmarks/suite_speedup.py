@@ -3,7 +3,7 @@
     suite_speedup.py suite        every C kernel, and the best matmul at n=1024 beside OpenBLAS
     suite_speedup.py strategies   the four strategies, each with four model calls, on three kernels
 
-The replies are replayed. Compiling, checking and timing are live.
+The replies are replayed. Compiling, checking and timing are live, on up to 16 configurations a rewrite.
 """
 
 import statistics
@@ -22,12 +22,13 @@ from kernelwright.workbench.loading import read_test
 from kernelwright.workbench.protocol import Problem
 from kernelwright.workbench.tunable import TunableKernel
 
+MAX_CONFIGS = 16
 COMPARED = ("matmul", "stencil", "convolution")
 
 
 def optimise(name, strategy, folder) -> Result:
     source, inputs = suite.locate(name)
-    with tournament_for(Problem(source), read_test(inputs)) as tournament:
+    with tournament_for(Problem(source, max_configs=MAX_CONFIGS), read_test(inputs)) as tournament:
         tournament.tune_original(listed=False)
         kernel = TunableKernel.of(tournament, tournament.workbench.arrays)
         model = ReplayModel(suite.RECORDINGS, strict=False)

@@ -39,7 +39,7 @@ def confirm(stopwatch: Stopwatch, baseline: Build, challenger: Build, attempt: i
         ratio, low, high = ratio_interval(before, after, risk / len(_LOOKS))
         confirmed = low > LEAST_GAIN
         spent = time.monotonic() - started
-        settled = confirmed and (high / low < _NARROW or spent > _NARROWING_SECONDS * (high / low))
+        settled = confirmed and (high / low < _NARROW or spent > _NARROWING_SECONDS)
         if settled or high < LEAST_GAIN or 2 * spent > _MOST_SECONDS:
             break
     _require_honest_clock(*sides)

@@ -25,7 +25,7 @@ _CUTOFF_FACTOR, _CUTOFF_SLACK_SECONDS = 1.25, 0.01
 _SETTLED_MS = 20.0
 """A launch this long is not much changed by threads that have yet to wake."""
 _CONTENDER_FACTOR, _CONTENDER_LAUNCHES = 1.3, 2
-_FINALISTS, _FINAL_ROUNDS, _FINAL_SECONDS = 6, 9, 1.0
+_FINALISTS, _FINAL_ROUNDS, _FINAL_SECONDS = 8, 9, 2.0
 _BATCH_PER_CORE = 4
 _MOST_REJECTED_WINNERS = 5
 
@@ -95,7 +95,7 @@ class Sweeper:
         return replace(self._binaries[outcome][1], values=values) if isinstance(outcome, str) else outcome
 
     def _first_look(self, values: Configuration, build: Build) -> Measurement:
-        cutoff = _CUTOFF_FACTOR * self._best_ms / 1e3 + _CUTOFF_SLACK_SECONDS
+        cutoff = max(_CUTOFF_FACTOR * self._best_ms / 1e3, self._best_ms / 1e3 + _CUTOFF_SLACK_SECONDS)
         times: list[float] = []
         try:
             self._gate.screen(self._worker, build)
@@ -159,7 +159,7 @@ class Sweeper:
             for digest in leaders:
                 self._time_again(digest)
             leaders = [d for d in self._ranking(_typical) if d in leaders]
-            leaders = leaders[: max(2, len(leaders) - turn // 2)]
+            leaders = leaders[: max(2, len(leaders) - min(turn, 2))]
         return leaders[0] if leaders else next(iter(self._ranking(_typical)), None)
 
     def _time_again(self, digest: str) -> None:

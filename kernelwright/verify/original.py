@@ -30,6 +30,8 @@ class Original:
             self.build = backend.build(kernel, kernel.code)
         except CandidateError as error:
             raise SourceError(f"{kernel.source.path} cannot be used. {error}") from None
+        self.has_repeated = False
+        """Whether it has agreed with itself at a nominal size. Showing that once is enough."""
         self._arena = Arena()
         self._worker = backend.worker(self._arena)
         self._variant_worker = backend.worker(self._arena)

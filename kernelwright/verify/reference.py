@@ -155,8 +155,9 @@ class Reference:
         for index in range(1, 4 if cheap else 2 if at_nominal or not costly else 1):
             more = self._inputs(shape, index)[0]
             group.cases.append((index % 2 and self._junk_case(more, first, index)) or self._case(more, seconds))
-        if first.seconds < 0.05 or (at_nominal and self.original.build.threaded):
+        if first.seconds < 0.05 or (at_nominal and self.original.build.threaded and not self.original.has_repeated):
             self._require_repeatable(first, seconds)
+            self.original.has_repeated |= at_nominal
         if self.test.origin == "user":
             group.claimed = output.expected
         self._by_sizes[output.sizes] = group

@@ -57,5 +57,5 @@ def test_each_draft_behaves_as_its_own_configuration(write, tmp_path, more):
         workbench.run_test(Test("user", SCALE_INPUTS, "user"))
         rows = workbench.sweep(Tournament(workbench).original(listed=True)).measurements
 
-    failed = {mode: "wrong_output" for mode in MODES[1::2]} | {4: "crash"} | ({2: "compile_error"} if more else {})
+    failed = dict.fromkeys(MODES[1::2], "wrong_output") | {4: "crash"} | ({2: "compile_error"} if more else {})
     assert {row.values["MODE"]: row.status for row in rows if row.failed} == failed
