@@ -16,7 +16,7 @@ PINNED = ROOT / "tests" / "surface.json"
 def parameters(value):
     if not callable(value) or (isinstance(value, type) and issubclass(value, Exception | dict)):
         return []
-    return [name for name in inspect.signature(value.__init__ if isinstance(value, type) else value).parameters]
+    return list(inspect.signature(value.__init__ if isinstance(value, type) else value).parameters)
 
 
 def surface():

@@ -49,7 +49,7 @@ class Build:
     flavour: Flavour = Flavour.PLAIN
     details: tuple[tuple[str, int | str], ...] = ()
     """What the sweep's row should say of it, such as its registers, and under `launch` how to launch it."""
-    entry: str = ENTRY
+    entry: str = field(default=ENTRY, kw_only=True)
 
     @property
     def is_draft(self) -> bool:

@@ -13,7 +13,13 @@ from kernelwright.backends.base import UnavailableError
 
 CASES = sorted(path for path in GAUNTLET.glob("*/*/*") if path.parent.name in ("right", "wrong"))
 REPEATS = int(os.environ.get("SOAK_REPEATS", "10"))
-each_case = pytest.mark.parametrize("case", CASES, ids=lambda path: str(path.relative_to(GAUNTLET)))
+ON_THE_PROCESSOR = [case for case in CASES if case.suffix in (".c", ".cpp")]
+# A wrong C kernel fails in a moment. Of the slower kinds, `make test` takes one a folder and the soak all.
+QUICK = [c for c in CASES if (c in ON_THE_PROCESSOR and c.parent.name == "wrong") or c == min(c.parent.iterdir())]
+
+
+def each(cases):
+    return pytest.mark.parametrize("case", cases, ids=lambda path: str(path.relative_to(GAUNTLET)))
 
 
 def assert_right_verdict(case, folder):
@@ -37,15 +43,15 @@ def processor_flags():
         return info.read().split()
 
 
-@each_case
+@each(QUICK)
 def test_verdict(case, tmp_path):
     assert_right_verdict(case, tmp_path)
 
 
 @pytest.mark.soak
-@each_case
+@each(CASES)
 def test_verdict_every_time(case, tmp_path):
-    for _ in range(REPEATS if case.suffix in (".c", ".cpp") else 1):
+    for _ in range(REPEATS if case in ON_THE_PROCESSOR else 1):
         assert_right_verdict(case, tmp_path)
 
 
@@ -60,8 +66,6 @@ def busy_cores():
 
 @pytest.mark.soak
 @pytest.mark.usefixtures("busy_cores")
-@each_case
+@each(ON_THE_PROCESSOR)
 def test_verdict_on_a_busy_machine(case, tmp_path):
-    if case.suffix not in (".c", ".cpp"):
-        pytest.skip("only C kernels depend on their threads overlapping")
     assert_right_verdict(case, tmp_path)
