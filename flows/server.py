@@ -76,7 +76,8 @@ def start_server(listener: socket.socket, output: Path, settings: Mapping[str, s
 def require_reachable(url: str) -> None:
     user, _, password = os.environ.get("PREFECT_API_AUTH_STRING", "").partition(":")
     try:
-        answer = httpx.get(f"{url.rstrip('/')}/hello", auth=(user, password) if user else None, timeout=10)
+        auth, patience = (user, password) if user else None, httpx.Timeout(120, connect=10)
+        answer = httpx.get(f"{url.rstrip('/')}/version", auth=auth, timeout=patience)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise SetupError(
             f"Cannot reach the Prefect server at {redact(url)}: {error}",

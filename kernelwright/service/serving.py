@@ -38,6 +38,7 @@ async def _work(worker: Worker, chores: Callable[[], None], ready: Callable[[], 
             group.start_soon(_repeat, chores)
             await anext(signals)
             log.info("stopping")
+            await worker.stop_runs()
             group.cancel_scope.cancel()
 
 

@@ -6,10 +6,14 @@ import logging
 import os
 import secrets
 import shlex
+import signal
 import sys
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 import anyio
 from anyio.abc import TaskStatus
@@ -24,7 +28,7 @@ from kernelwright.flows.served import SKIPPED
 
 log = logging.getLogger(__name__)
 
-HEARTBEAT_SECONDS = 5
+_HEARTBEAT_SECONDS, _STOP_SECONDS = 5, 20
 NO_JOB_VARIABLES: dict[str, Any] = {
     "job_configuration": {"stream_output": True},
     "variables": {"type": "object", "properties": {}},
@@ -62,22 +66,52 @@ class Worker(ProcessWorker):
             name=name,
             prefetch_seconds=0,
             limit=runs_at_once,
-            heartbeat_interval_seconds=HEARTBEAT_SECONDS,
+            heartbeat_interval_seconds=_HEARTBEAT_SECONDS,
             base_job_template=NO_JOB_VARIABLES,
         )
+        self._processes: dict[UUID, int] = {}
+        self._is_stopping = False
 
     async def run(
         self, flow_run: FlowRun, configuration: ProcessJobConfiguration, task_status: TaskStatus[int] | None = None
     ) -> ProcessWorkerResult:
+        status: TaskStatus[Any] = task_status or anyio.TASK_STATUS_IGNORED
         if flow_run.auto_scheduled and await anyio.to_thread.run_sync(_skip_if_missed, flow_run):
-            (task_status or anyio.TASK_STATUS_IGNORED).started(os.getpid())
+            status.started(os.getpid())
             return ProcessWorkerResult(status_code=0, identifier="")
         result = None
         try:
-            return (result := await super().run(flow_run, configuration, task_status))
+            return (result := await super().run(flow_run, configuration, _Noting(status, self._processes, flow_run.id)))
         finally:
+            self._processes.pop(flow_run.id, None)
             with anyio.CancelScope(shield=True):
-                await anyio.to_thread.run_sync(_settle, flow_run, result is None)
+                await anyio.to_thread.run_sync(_settle, flow_run, result is None or self._is_stopping)
+
+    async def get_and_submit_flow_runs(self) -> list[FlowRun]:
+        return [] if self._is_stopping else await super().get_and_submit_flow_runs()
+
+    async def stop_runs(self) -> None:
+        """Gives them time to end their own processes and records. Prefect would kill them at once."""
+        self._is_stopping = True
+        for process in self._processes.values():
+            with suppress(ProcessLookupError):
+                os.kill(process, signal.SIGTERM)
+        with anyio.move_on_after(_STOP_SECONDS):
+            while self._processes:
+                await anyio.sleep(0.05)
+
+
+@dataclass
+class _Noting(TaskStatus[int]):
+    """Passes a run's process id on, and keeps it."""
+
+    inner: TaskStatus[int]
+    processes: dict[UUID, int]
+    flow_run_id: UUID
+
+    def started(self, value: Any = None) -> None:
+        self.processes[self.flow_run_id] = value
+        self.inner.started(value)
 
 
 def _skip_if_missed(flow_run: FlowRun) -> bool:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import logging
 import os
+import sys
 import time
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,7 +19,7 @@ from kernelwright.errors import InputError
 from kernelwright.files import home
 from kernelwright.stored import from_json, require_version, restore, to_json
 from kernelwright.tracking import record as records
-from kernelwright.tracking.report import PAGE, report_files
+from kernelwright.tracking.report import PAGE, Report, report_files
 from kernelwright.tracking.store import brief, client
 
 log = logging.getLogger(__name__)
@@ -66,15 +69,14 @@ class Tracker:
 
     def finish(self, record: records.Record) -> str | None:
         """`record` must be free of secrets."""
-        folder, files = Path(self.ticket.folder), None
+        folder = Path(self.ticket.folder)
         try:
             records.write_record(folder, record)
             self._is_open = False
-            files = report_files(record)
-            (folder / PAGE).write_bytes(files[PAGE])
         except OSError as error:
-            log.warning("cannot write the record and the report: %s", error.strerror)
-        run_id = _deliver(self.ticket, record, self._path, files)
+            log.warning("cannot write the record: %s", error.strerror)
+        with _in_the_background(lambda: _saved_report(record, folder)) as report:
+            run_id = _deliver(self.ticket, record, self._path, report)
         self._is_open = False
         return run_id
 
@@ -111,6 +113,25 @@ def waiting_runs() -> set[str]:
     return {path.name.rpartition("-")[0] for path in home("outbox").iterdir()}
 
 
+@contextmanager
+def _in_the_background(draw: Report) -> Iterator[Report]:
+    """Plots are drawn while we wait for MLflow's answers."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(interval / 25)  # or else each read from a socket waits 5 ms for its turn
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            yield pool.submit(draw).result
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def _saved_report(record: records.Record, folder: Path) -> dict[str, bytes]:
+    files = report_files(record)
+    with suppress(OSError):  # MLflow has it too
+        (folder / PAGE).write_bytes(files[PAGE])
+    return files
+
+
 def _is_reachable() -> bool:
     """If so, what failed was one record, and it must not hold up the others."""
     with suppress(Exception):
@@ -126,9 +147,7 @@ def _open(ticket: Ticket) -> str:
     return str(open_run(ticket.key, ticket.name, ticket.started, ticket.tags).info.run_id)
 
 
-def _deliver(
-    ticket: Ticket, record: records.Record | None, path: Path, report: Mapping[str, bytes] | None = None
-) -> str | None:
+def _deliver(ticket: Ticket, record: records.Record | None, path: Path, report: Report | None = None) -> str | None:
     try:
         run = client().get_run(_open(ticket))
         from kernelwright.tracking.runs import log_record
@@ -138,7 +157,7 @@ def _deliver(
             log.debug("the run %s was deleted in MLflow", run_id)
         elif record is not None:
             record = replace(record, result=replace(record.result, mlflow_run_id=run_id))
-            log_record(run, ticket.key, record, report or report_files(record))
+            log_record(run, ticket.key, record, report or functools.partial(report_files, record))
         elif run.info.status == "RUNNING":  # another worker may have finished it since
             client().set_terminated(run_id, "KILLED")
     except Exception as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import difflib
+from collections.abc import Callable
 from pathlib import Path
 
 import jinja2
@@ -13,6 +14,8 @@ from kernelwright.tracking.wording import gain_of, status_of, time_of
 from kernelwright.workbench.tournament import summary
 
 PAGE = "report.html"
+Report = Callable[[], dict[str, bytes]]
+"""Gives the files, by name."""
 
 
 def report_files(record: Record) -> dict[str, bytes]:

@@ -16,7 +16,7 @@ from kernelwright.kernel.results import Trial
 from kernelwright.tracking import contents, markdown
 from kernelwright.tracking.lines import LINE_TAG
 from kernelwright.tracking.record import Record
-from kernelwright.tracking.report import PAGE
+from kernelwright.tracking.report import PAGE, Report
 from kernelwright.tracking.store import artifacts_of, client, experiment_id
 from kernelwright.tracking.traces import log_traces
 from kernelwright.tracking.wording import gain_of, status_of, time_of
@@ -35,7 +35,7 @@ def open_run(key: str, name: str, started: float, tags: Mapping[str, str]) -> Ru
     return found[0] if found else client().create_run(experiment, int(1e3 * started), {**tags, KEY_TAG: key}, name)
 
 
-def log_record(run: Run, key: str, record: Record, report: Mapping[str, bytes]) -> None:
+def log_record(run: Run, key: str, record: Record, report: Report) -> None:
     result, run_id = record.result, run.info.run_id
     children = client().search_runs([run.info.experiment_id], f"tags.`{_PARENT_TAG}` = '{run_id}'", ViewType.ALL)
     by_key = {child.data.tags.get(KEY_TAG): child for child in children}
@@ -55,7 +55,7 @@ def log_record(run: Run, key: str, record: Record, report: Mapping[str, bytes]) 
         tags, params = {**tags, **params}, {}
     elif "error" in run.data.tags:
         client().delete_tag(run_id, "error")
-    _log(run, contents.run_metrics(record), params, tags, {**contents.run_files(record), **report})
+    _log(run, contents.run_metrics(record), params, tags, {**contents.run_files(record), **report()})
     client().set_terminated(run_id, "FAILED" if result.status == "failed" else "FINISHED", int(1e3 * record.ended))
 
 

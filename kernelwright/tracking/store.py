@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 EXPERIMENT = "kernelwright"
 _QUICK_TO_GIVE_UP = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
 _QUIET = {"MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true", "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}
+# Its queue would only add waits: a delivery is not done until its traces are there.
+_AT_ONCE = {"MLFLOW_ENABLE_ASYNC_TRACE_LOGGING": "false"}
 _TRAINING_VIEW = "workflowType=machine_learning"
 _COLUMNS = {
     "metrics": ("speedup", "baseline_ms", "best_ms", "configs_tried"),
@@ -93,7 +95,7 @@ def _known_experiment(_uri: str) -> str:
 
 @functools.cache
 def client_of(uri: str) -> MlflowClient:
-    for name, value in (_QUICK_TO_GIVE_UP | _QUIET).items():
+    for name, value in (_QUICK_TO_GIVE_UP | _QUIET | _AT_ONCE).items():
         os.environ.setdefault(name, value)
     import mlflow
 

@@ -1,4 +1,6 @@
 import shutil
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -49,27 +51,26 @@ def test_a_schedule_fires_twice_and_an_automation_acts_on_a_planted_slowdown(sta
 
 
 def test_missed_nights_do_not_pile_up_and_nights_do_not_overlap(start, wait_for, tmp_path):
-    gate = tmp_path / "gate"
-    model = f"command:sh -c 'until [ -e {gate} ]; do sleep 0.2; done'"
-    pipelines = {
-        "nightly": {"kernels": {"source": "prefix.c", "inputs": "inputs.py"}, "model": model, "schedule": CRON}
-    }
-    files, home = {"prefix.c": PREFIX, "inputs.py": PREFIX_INPUTS}, {"KERNELWRIGHT_HOME": str(tmp_path / "home")}
-    service = start(tmp_path / "project", files, pipelines, **home).await_ready()
-    wait_for(lambda: service.flow_runs(state={"type": {"any_": ["SCHEDULED"]}}))
-    service.interrupt()
-    stopped = datetime.now(UTC)
-    wait_for(lambda: datetime.now(UTC) > stopped.replace(second=0) + timedelta(minutes=2))
+    started, gate = tmp_path / "started", tmp_path / "gate"
+    model = f"command:sh -c 'touch {started}; until [ -e {gate} ]; do sleep 0.2; done'"
+    nightly = {"kernels": {"source": "prefix.c", "inputs": "inputs.py"}, "model": model}
+    nightly["schedule"] = f"0 {(datetime.now(UTC).hour + 12) % 24} * * *"
+    files = {"prefix.c": PREFIX, "inputs.py": PREFIX_INPUTS}
+    service = start(tmp_path / "project", files, {"nightly": nightly}, KERNELWRIGHT_HOME=str(tmp_path / "home"))
+    service.await_ready()
+    missed, latest, next_one = (run["id"] for run in wait_for(service.flow_runs)[:3])
 
-    service = start(tmp_path / "project", files, pipelines, **home).await_ready()
+    def make_due(*flow_runs):
+        """As days with the service down would."""
+        due = "update flow_run set expected_start_time = ?1, next_scheduled_start_time = ?1 where id = ?2"
+        with closing(sqlite3.connect(tmp_path / "home/prefect/prefect.db", timeout=60)) as database, database:
+            for flow_run, days in flow_runs:
+                database.execute(due, (f"{datetime.now(UTC) - timedelta(days):%F %T.%f}", flow_run))
 
-    def skipped(why):
-        return [
-            run for run in service.flow_runs(state={"name": {"any_": ["Skipped"]}}) if why in run["state"]["message"]
-        ]
-
-    wait_for(lambda: skipped("still under way"))
-    assert skipped("missed")
-    (running,) = service.flow_runs(state={"type": {"any_": ["RUNNING"]}}, deployment_id={"is_null_": False})
+    make_due((missed, 2), (latest, 1))
+    assert "It was missed" in service.end_of(missed)["message"]
+    wait_for(started.exists)
+    make_due((next_one, 0))
+    assert "still under way" in service.end_of(next_one)["message"]
     gate.touch()
-    assert service.end_of(running["id"])["type"] == "COMPLETED"
+    assert [service.end_of(run)["name"] for run in (missed, latest, next_one)] == ["Skipped", "Completed", "Skipped"]
