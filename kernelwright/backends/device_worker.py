@@ -14,7 +14,7 @@ from kernelwright.backends.arena import Arena, Layout, Placement
 from kernelwright.backends.base import Build, Launch, OutOfBoundsError
 from kernelwright.backends.device_layout import in_place_layout, mirrored_layout
 from kernelwright.backends.devices import Device
-from kernelwright.backends.driver_job import DriverJob, JobPool
+from kernelwright.backends.driver_job import SETUP_SECONDS, DriverJob, JobPool
 from kernelwright.errors import CandidateError, KernelwrightError
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.geometry import Geometry
@@ -113,7 +113,7 @@ class DeviceWorker:
         driver.open(self._launcher.device.number, self._launcher.device.name)
         driver.job.shared_bytes = max(driver.job.shared_bytes, 2 * layout.size)  # a driver may stage a copy
         if self._loaded != binary:
-            driver.ask("load", binary=base64.b64encode(binary.read_bytes()).decode(), **build.loading)
+            driver.ask("load", SETUP_SECONDS, binary=base64.b64encode(binary.read_bytes()).decode(), **build.loading)
             self._loaded, self._loads = binary, self._loads + 1
         if self._layout != layout:
             driver.ask("map", size=layout.size, accessible=layout.accessible if self._launcher.in_place else None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,7 +43,8 @@ def builtin_dtype(words: list[str]) -> DType | None:
     if sorted(words) == ["double", "long"]:
         return np.dtype(np.longdouble)
     if len(words) == 1 and words[0] in _NAMED:
-        return np.dtype(_NAMED[words[0]])
+        named: DType = np.dtype(_NAMED[words[0]])
+        return named
     if words and set(words) <= {"signed", "unsigned", "char", "short", "int", "long"}:
         size = 1 if "char" in words else 2 if "short" in words else 8 if "long" in words else 4
         return np.dtype(f"{'u' if 'unsigned' in words else 'i'}{size}")
@@ -77,7 +78,7 @@ def same_layout(one: DType, other: DType) -> bool:
 
 def fields(dtype: DType) -> list[tuple[str, DType, int]]:
     """A struct's fields as (name, dtype, offset); none for any other type."""
-    found = dtype.fields or {}
+    found: Mapping[str, tuple[Any, ...]] = dtype.fields or {}
     return [(name, found[name][0], found[name][1]) for name in dtype.names or ()]
 
 

@@ -211,7 +211,7 @@ def _parameter(declared: Declared, name: str, path: str) -> Parameter:
     is_reference = declared.is_reference and is_array and not depth
     dtype, lanes = declared.dtype, 1
     if declared.is_vector and dtype is not None:
-        dtype, lanes = dtype[0] if is_array else dtype, len(dtype)
+        dtype, lanes = dtype[0] if is_array else dtype, len(dtype.names or ())
     return Parameter(
         name, declared.type_name, dtype, is_array, declared.is_const, declared.extents, is_reference, lanes
     )

@@ -85,7 +85,7 @@ class StageChat(BaseChatModel):
     ) -> Iterator[ChatGenerationChunk]:
         for token in re.findall(r"\s*\S+|\s+", self._reply(messages, more.get("schema")).text) or [""]:
             sleep(self._seconds_per_token)
-            yield ChatGenerationChunk(message=AIMessageChunk(token))
+            yield ChatGenerationChunk(message=AIMessageChunk(content=token))
 
     def _reply(self, messages: list[BaseMessage], schema: dict[str, Any] | None) -> Reply:
         return self.ask(Request(self.next_place(), as_messages(messages), schema=schema))

@@ -109,4 +109,5 @@ def _type_chars(dtype: DType | None) -> set[str]:
     if dtype is None:
         return {"?"}
     members = fields(dtype.base)
-    return {char for _, field, _ in members for char in _type_chars(field)} if members else {dtype.base.char} - {"?"}
+    own = {str(dtype.base.char)} - {"?"}
+    return {char for _, field, _ in members for char in _type_chars(field)} if members else own

@@ -71,7 +71,7 @@ class KernelTest:
     def stored(self, folder: Path) -> Test:
         """A script that loads the arrays as they are now."""
         folder = Path(tempfile.mkdtemp(dir=folder))
-        files = []
+        files: list[str] = []
 
         def saved(value: Any) -> str:
             if value is None:
@@ -153,7 +153,11 @@ class TunableKernel:
             count = len(self.signature.parameters)
             inputs = [array.copy()[()] for array in before[:count]]
             outputs = [None if new is old else new.copy() for old, new in zip(before[:count], after, strict=False)]
-            size = list(before[-1].item()) if self.signature.on_device else [max(np.size(a) for a in (1, *outputs))]
+            size = (
+                list(before[-1].item())
+                if self.signature.on_device
+                else [max((a.size for a in outputs if a is not None), default=1)]
+            )
             while len(size) > 1 and size[-1] == 1:
                 size.pop()
             return inputs, outputs, tuple(size) if len(size) > 1 else size[0]

@@ -42,8 +42,8 @@ def run_kernel(write):
     return run
 
 
-def run_script(code):
-    with closing(ScriptRunner(Test("script", code + "\ninput = [1]", "model"), Limits(memory_mb=256))) as runner:
+def run_script(code, memory_mb=4096):
+    with closing(ScriptRunner(Test("script", code + "\ninput = [1]", "model"), Limits(memory_mb))) as runner:
         runner.run(seed=0)
 
 
@@ -157,7 +157,7 @@ def test_a_worker_dies_with_its_parent():
 def test_a_broken_limit_ends_that_job_alone(run_kernel, reason, c, python):
     assert run_kernel(c).reason == reason
     with pytest.raises(ScriptError, match=reason):
-        run_script(python)
+        run_script(python, 256 if reason == "memory_limit" else 4096)
     run_script("")
 
 

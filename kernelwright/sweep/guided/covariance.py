@@ -26,7 +26,7 @@ class Covariance:
         self._mixing = np.zeros(np.add(columns.shape, 2))
         """Turns deviations, which are standard normal under the prior, into logarithms of the parameters."""
         self._mixing[:-2, :-2], self._mixing[-2:, -2:] = columns, np.diag([_LIKENESS_DOUBT, _NOISE_DOUBT])
-        self._set(np.zeros(self._mixing.shape[1]))
+        self._set(np.zeros(len(self._mixing.T)))
 
     def between(self, left: Floats, right: Floats) -> Floats:
         products, distances = self._geometry(left, right)

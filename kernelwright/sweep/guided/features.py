@@ -122,4 +122,5 @@ def _identity(count: int) -> Floats:
     """Points that are all a distance of 1 apart; roughly so, where there are many."""
     if count <= _MOST_COLUMNS:
         return np.eye(count) / math.sqrt(2)
-    return np.random.default_rng(0).choice([-1.0, 1.0], (count, _MOST_COLUMNS)) / math.sqrt(2 * _MOST_COLUMNS)
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (count, _MOST_COLUMNS))
+    return np.asarray(signs / math.sqrt(2 * _MOST_COLUMNS))

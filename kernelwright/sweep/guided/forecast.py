@@ -52,7 +52,7 @@ class Forecast:
         self._whitener[size, :size] = -(loadings[:, candidate] @ self._whitener[:size, :size]) / pivot
         self._whitener[size, size] = 1 / pivot
         self._variances -= np.square(self._loadings[size])
-        self._best = min(self._best, float(self.means[candidate]))
+        self._best: float = min(self._best, float(self.means[candidate]))
         self._size += 1
 
     def tell(self, outcomes: Sequence[Outcome]) -> None:
