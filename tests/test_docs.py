@@ -12,7 +12,7 @@ from kernelwright.limits import DEFAULTS
 pytestmark = pytest.mark.xdist_group("flows")
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"(?:<!-- (?P<file>\S+) -->\n)?```(?P<tag>\w+)\n(?P<code>(?s:.*?))```")
+BLOCK = re.compile(r"(?:<!-- (?P<file>\S+) -->\n)?```(?P<tag>\w+)\n(?P<code>(?s:.*?\n))```\n")
 
 
 def blocks(name, tag):

@@ -75,9 +75,12 @@ class Driver:
         except cl.Error as error:
             return {"messages": str(error)}
         kernel, variant = cl.Kernel(program, entry), pocl.variant_name(block, wide)
-        if placeholder:
-            pocl.prepare_binary(entry, variant, placeholder)
-        binary, facts = program.get_info(cl.program_info.BINARIES)[0], cl.kernel_work_group_info
+        facts = cl.kernel_work_group_info
+
+        def read_binary() -> bytes:
+            return bytes(program.get_info(cl.program_info.BINARIES)[0])
+
+        binary = pocl.binary_of(entry, variant, placeholder, read_binary) if placeholder else read_binary()
         return {
             "binary": base64.b64encode(binary).decode(),
             "digest": pocl.code_digest(entry, variant, binary) or hashlib.sha256(binary).hexdigest(),

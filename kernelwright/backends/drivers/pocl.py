@@ -10,27 +10,39 @@ import hashlib
 import os
 import shutil
 import struct
+from collections.abc import Callable
 from pathlib import Path
 
 CACHE = Path("pocl")
 _ANY_BLOCK = "0-0-0"
 _SHT_PROGBITS, _SHF_ALLOC = 1, 2
-_generated: dict[tuple[str, str, str], bytes] = {}
-"""By program, kernel and variant. A process does not write the same code to the cache twice."""
 
 
 def variant_name(block: list[int], wide: bool) -> str:
     return f"{'-'.join(map(str, block))}-goffs0{'' if wide else '-smallgrid'}"
 
 
-def prepare_binary(entry: str, variant: str, placeholder: str) -> None:
-    """The next binary will hold this variant alone. The placeholder takes the place of code for any block size."""
-    os.environ["POCL_BINARY_SPECIALIZE_WG"] = variant
+def binary_of(entry: str, variant: str, placeholder: str, read_binary: Callable[[], bytes]) -> bytes:
+    """A binary that holds this variant alone. The placeholder takes the place of code for any block size."""
     for program in _programs():
         shutil.rmtree(program / entry, ignore_errors=True)
         _write(program, entry, _ANY_BLOCK, base64.b64decode(placeholder))
-        if known := _generated.get((program.name, entry, variant)):
-            _write(program, entry, variant, known)
+    # In a child, because PoCL reads the variable only once in a process.
+    reading, writing = os.pipe()
+    if not (child := os.fork()):
+        try:
+            os.environ["POCL_BINARY_SPECIALIZE_WG"] = variant
+            with open(writing, "wb") as pipe:
+                pipe.write(read_binary())
+            os._exit(0)
+        finally:
+            os._exit(1)
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        binary = pipe.read()
+    if os.waitpid(child, 0)[1]:
+        raise RuntimeError("PoCL could not generate the kernel's code")
+    return binary
 
 
 def code_digest(entry: str, variant: str, binary: bytes) -> str | None:
@@ -42,8 +54,7 @@ def code_digest(entry: str, variant: str, binary: bytes) -> str | None:
     for program in _programs():
         library = program / entry / variant / f"{entry}.so"
         if program.name.encode() in binary and library.exists():
-            code = _generated[program.name, entry, variant] = library.read_bytes()
-            digest = hashlib.sha256(_code_and_data(code)).hexdigest()
+            digest = hashlib.sha256(_code_and_data(library.read_bytes())).hexdigest()
         else:
             shutil.rmtree(program)
     return digest
