@@ -16,7 +16,7 @@ from kernelwright.config.serving import require_servable
 from kernelwright.errors import InputError
 from kernelwright.flows.dead_runs import UNDER_WAY, find, mark_dead, mark_dead_commands
 from kernelwright.service.deployments import deploy
-from kernelwright.service.worker import Worker
+from kernelwright.service.worker import Worker, own_name
 from kernelwright.tracking.outbox import deliver_waiting
 
 log = logging.getLogger(__name__)
@@ -56,10 +56,12 @@ def _mark_runs_of_dead_workers(client: SyncPrefectClient) -> None:
     online = WorkerFilter.model_validate({"status": {"any_": [WorkerStatus.ONLINE]}})
     for flow_run in find(client, state=UNDER_WAY, deployment_id={"is_null_": False}):
         labels = flow_run.labels or {}
-        name, pool = labels.get("prefect.worker.name"), flow_run.work_pool_name
+        name, pool = str(labels.get("prefect.worker.name")), flow_run.work_pool_name
         # Just after a worker takes a retried run, the label still names the one before it.
         is_settled = flow_run.state and flow_run.state.timestamp < datetime.now(UTC) - _HANDING_OVER
         if labels.get("prefect.worker.type") != Worker.type or not pool or not is_settled:
+            continue
+        if name == own_name():  # we are alive, however late our heartbeats are
             continue
         if all(worker.name != name for worker in client.read_workers_for_work_pool(pool, online)):
             mark_dead(client, flow_run, f"Its worker {name} has stopped. Retry goes on from where it was.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import os
 import secrets
@@ -54,16 +55,20 @@ class _Job(ProcessJobConfiguration):
         super().prepare_for_flow_run(flow_run, deployment, flow, work_pool, *more, **named)
 
 
+@functools.cache
+def own_name() -> str:
+    """New for each start, so that a restarted worker does not pass for the one that died."""
+    return f"{os.uname().nodename}-{os.getpid()}-{secrets.token_hex(2)}"
+
+
 class Worker(ProcessWorker):
     type = "kernelwright"
     job_configuration = _Job
 
     def __init__(self, pool: str, runs_at_once: int) -> None:
-        # A new name for each start, so that a restarted worker does not pass for the one that died.
-        name = f"{os.uname().nodename}-{os.getpid()}-{secrets.token_hex(2)}"
         super().__init__(
             pool,
-            name=name,
+            name=own_name(),
             prefetch_seconds=0,
             limit=runs_at_once,
             heartbeat_interval_seconds=_HEARTBEAT_SECONDS,

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -117,7 +118,8 @@ def test_a_pasted_kernel_is_confined_and_job_variables_run_nothing(service, tmp_
     assert re.search("PermissionError|FileNotFoundError", service.subflows(flow_run)[0]["state"]["message"])
 
 
-def test_cancelling_frees_the_device_and_a_retry_resumes(service, wait_for):
+@pytest.mark.parametrize("retried", [False, pytest.param(True, marks=pytest.mark.soak)])
+def test_cancelling_frees_the_device_and_a_retry_resumes(retried, service, wait_for):
     knobs = f"PASSES={','.join(str(10_000_000 + n) for n in range(12))}"
     flow_run = service.trigger("pasted-kernel", source=SLOW, inputs=SCALE_INPUTS, knobs=knobs)
     runs = Path(os.environ["KERNELWRIGHT_HOME"], "runs")
@@ -131,7 +133,10 @@ def test_cancelling_frees_the_device_and_a_retry_resumes(service, wait_for):
     wait_for(lambda: all(run["end_time"] for run in service.subflows(flow_run)))
     tracked = f"tags.run_id = '{journal.parts[-3]}'"
     assert [run["state"] for run in service.mlflow_runs(tracked)] == ["KILLED"]
+    if not retried:
+        return
     measured = journal.read_text()
+    time.sleep(70)  # Prefect's worker hears the last minute's events again, and would cancel the retry too
 
     service.set_state(flow_run, "SCHEDULED")
 
