@@ -4,6 +4,7 @@ pipelines:
     description: Four bundled kernels, rewritten from recorded replies, checked and timed here.
     kernels: [suite:matmul, suite:stencil, suite:reduction, suite:transpose]
     model: replay:suite
+    budget: {rewrites: 2, max_configs: 16}
 
   nightly:
     description: Every night, checks and times each kernel's champion, and searches on from it.
@@ -22,9 +23,11 @@ pipelines:
     kernels: [suite:opencl_convolution, suite:opencl_histogram, suite:opencl_matmul, suite:opencl_sum,
               suite:opencl_transpose]
     model: replay:suite
+    budget: {max_configs: 8}
 
   cuda:
-    description: The bundled CUDA kernels, rewritten from recorded replies. With no GPU they are checked, not timed.
+    description: The bundled CUDA kernels, with their knobs tuned. With no GPU they are checked, not timed.
     kernels: [suite:cuda_convolution, suite:cuda_histogram, suite:cuda_matmul, suite:cuda_sum,
               suite:cuda_transpose, suite:cuda_vector_add]
-    model: replay:suite
+    model: none
+    budget: {max_configs: 25}
