@@ -158,7 +158,7 @@ class KernelJob:
         pipeline, tests = self.run.pipeline, self._tournament.tests if self._tournament else []
         settings = {"kernel": self.name, "model": self.run.settings.label, "search": pipeline.search or "default"}
         if self.run.model:
-            settings |= {"strategy": pipeline.strategy.name, "rewrites": str(pipeline.budget.rewrites)}
+            settings |= {"strategy": self.run.strategy_for(self.name).name, "rewrites": str(pipeline.budget.rewrites)}
             settings["testing"] = ", ".join(entry.name for entry in pipeline.testing)
         if self._tournament and tests:
             settings |= {"shape": tests[0].nominal_shape, "inputs": inputs_of(tests)}

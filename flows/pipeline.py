@@ -119,8 +119,8 @@ def _write_rewrites(job: KernelJob, kernel: TunableKernel) -> Exception | None:
     """Gives the model's failure, if that is what ended the strategy."""
     from kernelwright.strategies.stages import write_rewrites
 
-    pipeline = job.run.pipeline
-    strategy = registry.tuning_strategy(pipeline.strategy.name, job.run.folder, **pipeline.strategy.arguments)
+    pipeline, entry = job.run.pipeline, job.run.strategy_for(job.name)
+    strategy = registry.tuning_strategy(entry.name, job.run.folder, **entry.arguments)
     model = job.progress.counting(job.model("write-rewrite"), pipeline.budget.rewrites, 0.3, 0.9)
     end = write_rewrites(kernel, job.name, model, strategy, pipeline.budget.rewrites)
     return end if type(end) in (ModelError, ModelOutageError) else None

@@ -10,13 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernelwright.champions.line import Slowdown
-from kernelwright.config.schema import KernelEntry, Pipeline
+from kernelwright.config.schema import KernelEntry, Pipeline, StrategyEntry
 from kernelwright.errors import InputError, KernelwrightError, suggest
 from kernelwright.files import home, safe_name
 from kernelwright.journal import workbench as journal
 from kernelwright.journal.log import Journal
 from kernelwright.kernel.results import Result
 from kernelwright.models.budget import Budget
+from kernelwright.models.exchange import Place
+from kernelwright.models.recording import exchange_path
 from kernelwright.models.registry import open_model
 from kernelwright.strategies import registry
 from kernelwright.workbench.local import LocalWorkbench
@@ -56,6 +58,14 @@ class Run:
     @property
     def device_recording(self) -> Path | None:
         return self.settings.recording if self.pipeline.model and self.pipeline.model.replay_device else None
+
+    def strategy_for(self, kernel: str) -> StrategyEntry:
+        """A replay that names no strategy follows one that its recording has."""
+        own, recording = self.pipeline.strategy, self.settings.recording
+        if recording is None or "strategy" in self.pipeline.model_fields_set:
+            return own
+        recorded = (n for n in (own.name, *registry.TUNING) if exchange_path(recording, Place(kernel, n, 1)).exists())
+        return StrategyEntry(name=next(recorded, own.name))
 
     def _require_strategies(self) -> None:
         from kernelwright.strategies.stages import require_sandbox

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import atexit
 import gc
+import io
 import os
+import sys
 
 import typer
 
@@ -33,4 +35,6 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # importing Prefect and MLflow makes millions of objects, and no garbage
     atexit.register(gc.freeze)  # nor need they be collected on the way out
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII locale must not cost a finished run its table
     app(prog_name="kernelwright")

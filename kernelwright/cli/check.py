@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -49,5 +48,4 @@ def check(
         common.print_json({"accepted": verdict.accepted, **asdict(verdict), "detail": str(verdict)})
     else:
         print(verdict)
-    gc.freeze()  # spares the interpreter a last collection, which is a tenth of a small check
     raise typer.Exit(0 if verdict.accepted else 2 if verdict.reason == "unsupported" else 1)

@@ -57,6 +57,10 @@ class Document:
         hint = "Check the indentation, and put text that holds ': ', '#' or starts with '*' in quotes."
         if "\t" in line[: mark.column + 1]:
             hint = "Indent with spaces: YAML allows no tabs there."
+        elif "\xa0" in text:
+            hint = "The file holds non-breaking spaces, as pasted text may: replace them with plain ones."
+        elif "```" in text:
+            hint = "Remove the lines of ``` around it."
         since = f" (in what starts at line {opened.line + 1})" if opened and opened.line != mark.line else ""
         return ConfigError(
             f"{self.path}, line {mark.line + 1}: not valid YAML: {getattr(error, 'problem', '')}{since}.", hint
