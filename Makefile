@@ -2,7 +2,10 @@
 PYTHON ?= $(shell for p in python3 python3.11 python3.12 python3.13; do \
 	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
+UV := $(BIN)/python -m uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+# uv takes a tenth of pip's time, but knows nothing of a mirror that pip is set to use.
+install = { ! $(BIN)/python -m pip config list | grep -q '\.index-url' && $(PIP) uv && $(UV) $(1); } 2>/dev/null || $(PIP) $(1)
 # Twice as quick as pip's own compiling, because it uses every core. A few packages hold files that do not compile.
 COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests?/' .venv/lib kernelwright flows tasks strategies >/dev/null 2>&1 || true
 
@@ -35,13 +38,13 @@ $(BIN)/pip: | requirements
 	@$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip requirements
-	@echo "Installing into .venv; the first time takes a few minutes." >&2
-	@$(INSTALL) --editable .
+	@echo "Installing into .venv." >&2
+	@$(call install,--editable .)
 	@$(COMPILE)
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip requirements
-	@echo "Installing into .venv; the first time takes a few minutes." >&2
-	@$(INSTALL) --editable '.[dev]'
+	@echo "Installing into .venv." >&2
+	@$(call install,--editable '.[dev]')
 	@$(COMPILE)
 	@touch $@ .venv/installed
