@@ -9,6 +9,7 @@ import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 
@@ -102,10 +103,9 @@ def _log(
     # One that an earlier attempt logged cannot change.
     all_params = [Param(n, value[:_MOST_CHARACTERS]) for n, value in params.items() if n not in run.data.params]
     all_tags = [RunTag(n, v[:_MOST_CHARACTERS]) for n, v in {**tags, "mlflow.loggedArtifacts": tables}.items() if v]
+    kinds: tuple[list[Any], ...] = (points, all_params, all_tags)
     for n in itertools.count():
-        batch = [
-            items[n * most : (n + 1) * most] for items, most in zip((points, all_params, all_tags), _BATCH, strict=True)
-        ]
+        batch = [items[n * most : (n + 1) * most] for items, most in zip(kinds, _BATCH, strict=True)]
         if not any(batch):
             break
         store.log_batch(run_id, *batch)
