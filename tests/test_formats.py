@@ -16,7 +16,7 @@ each_version = pytest.mark.parametrize("sample", sorted((ROOT / "tests" / "forma
 @each_version
 @pytest.mark.xdist_group("flows")
 def test_a_recording_with_device_results_replays_to_the_result_that_it_had(sample, cli):
-    words = ["--inputs", sample / "inputs.py", "--model", f"replay:{sample / 'run'}", "--replay-device"]
+    words = ["--inputs", sample / "inputs.py", "--model", f"replay:{sample / 'run'}", "--replay-device", "--rewrites=2"]
     (result,) = cli("tune", sample / "prefix.c", *words, "--json").json["results"]
 
     stored = json.loads((sample / "run" / "prefix" / "record.json").read_text())["result"]

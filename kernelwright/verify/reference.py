@@ -95,6 +95,8 @@ class Reference:
     def _order(self, costly: bool) -> Iterator[tuple[str, str | None]]:
         yield from ((name, None) for name in self._shapes if name not in _COSTLY_SHAPES)
         yield from (("medium", kind) for kind in HARD_KINDS)
+        # A wrong rule for ties still picks the right one by chance, so ties get more turns.
+        yield from ((name, "repeated") for name in ("ragged", "even"))
         yield from ((name, None) for name in _COSTLY_SHAPES if costly)
 
     def _seed_for(self, *purpose: object) -> int:

@@ -30,6 +30,8 @@ def plan_shapes(seed: int) -> dict[str, Shape]:
         Shape("smallest", (least,)),
         Shape("tiny", tuple(("above_least", float(n)) for n in draw.sample(range(1, 8), _AXES))),
         Shape("swapped", tuple(odd[axis ^ 1] for axis in range(_AXES))),
+        # One short of a power of two leaves a remainder at every width of vector and tile.
+        Shape("ragged", tuple(("exactly", float(n)) for n in (127, 31, 63, 15))),
         Shape("even", tuple(("exactly", float(n)) for n in (64, 32, 48, 16))),
         *(Shape(f"thin {n + 1}", tuple(least if axis == n else odd[axis] for axis in range(3))) for n in range(3)),
         Shape("medium", tuple(("power", power - 0.1 * (axis > 0)) for axis, power in enumerate(powers))),

@@ -85,7 +85,11 @@ def _harder_floats(values: Array, kind: str) -> Array:
         return values / (2**12 if narrow else 2**14)
     if kind == "repeated":
         step = 2.0 ** np.floor(np.log2(top / 2))
-        return np.asarray(np.ceil(values / step) * step)
+        coarse = np.ceil(values / step) * step
+        levels = np.unique(coarse[np.isfinite(coarse)])
+        # The outermost levels may hold one value each, and it is the extremes that should tie.
+        merged = np.clip(coarse, levels[1], levels[-2]) if len(levels) > 3 else coarse
+        return np.asarray(np.where(np.isfinite(values) & (values != 0), merged, coarse))
     shifted = values - (max(0.0, float(finite.max(initial=0))) + top / 16)
     zeros = values == 0
     return np.where(zeros, values, shifted) if zeros.mean() > 0.05 else shifted  # many zeros are structure

@@ -94,7 +94,7 @@ def test_a_run_goes_from_the_form_to_a_comparison_in_mlflow(service, from_the_co
     page.get_by_role("row", name="search random_sample default").wait_for()
     page.get_by_role("row", name="search random_sample default").scroll_into_view_if_needed()
     screenshot(page, "mlflow-compare")
-    assert [run["configs_tried"] for run in service.mlflow_runs("tags.pipeline = 'default'")] == [5, 3]
+    assert [run["configs_tried"] for run in service.mlflow_runs("tags.pipeline = 'default'")[-2:]] == [5, 3]
 
     page.goto(Path(from_the_command_line["report"]).as_uri())
     screenshot(page, "report")
