@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import re
+import shutil
 import subprocess
 import threading
 from collections.abc import Sequence
@@ -23,8 +24,8 @@ _choosing = threading.Lock()
 
 def quick_linker(compiler: Path) -> tuple[str, ...]:
     """GNU ld spends longer reading the C library than a small kernel takes to compile."""
-    with _choosing:
-        return _quick_linker(compiler)
+    sandbox_path = f"{compiler.parent}:/usr/bin:/bin"
+    return ("-fuse-ld=gold",) if shutil.which("ld.gold", path=sandbox_path) else ()
 
 
 def precompiled_intrinsics(compiler: Path, language: str, flags: Sequence[str], code: str) -> Path | None:
@@ -34,17 +35,6 @@ def precompiled_intrinsics(compiler: Path, language: str, flags: Sequence[str], 
         return None
     with _choosing:
         return _precompiled(compiler, language, tuple(flags), home("tools"))
-
-
-@functools.cache
-def _quick_linker(compiler: Path) -> tuple[str, ...]:
-    for name in ("lld", "gold"):
-        flag = f"-fuse-ld={name}"
-        trial = [str(compiler), flag, "-Wl,--version"]
-        environment = {"PATH": f"{compiler.parent}:/usr/bin:/bin"}  # as in the sandbox
-        if not subprocess.run(trial, capture_output=True, env=environment, check=False).returncode:
-            return (flag,)
-    return ()
 
 
 @functools.cache
