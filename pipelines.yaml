@@ -4,12 +4,14 @@ pipelines:
     description: Four bundled kernels, rewritten from recorded replies, checked and timed here.
     kernels: [suite:matmul, suite:stencil, suite:reduction, suite:transpose]
     model: replay:suite
+    strategy: one_prompt
     budget: {rewrites: 2, max_configs: 16}
 
   nightly:
     description: Every night, checks and times each kernel's champion, and searches on from it.
     kernels: [suite:matmul, suite:stencil, suite:reduction, suite:transpose]
     model: replay:suite
+    strategy: one_prompt
     schedule: {cron: "0 2 * * *", timezone: UTC}
 
   suite:
@@ -17,12 +19,14 @@ pipelines:
     kernels: [suite:convolution, suite:histogram, suite:matmul, suite:nbody, suite:reduction,
               suite:scan, suite:softmax, suite:spmv, suite:stencil, suite:transpose]
     model: replay:suite
+    strategy: one_prompt
 
   opencl:
     description: The bundled OpenCL kernels, rewritten from recorded replies.
     kernels: [suite:opencl_convolution, suite:opencl_histogram, suite:opencl_matmul, suite:opencl_sum,
               suite:opencl_transpose]
     model: replay:suite
+    strategy: one_prompt
     budget: {max_configs: 8}
 
   cuda:

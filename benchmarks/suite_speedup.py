@@ -1,6 +1,6 @@
 """What the recorded replies gain on this machine.
 
-    suite_speedup.py suite        every C kernel, and the best matmul at n=1024 beside OpenBLAS
+    suite_speedup.py suite        every C kernel under one_prompt, and the best matmul at n=1024 beside OpenBLAS
     suite_speedup.py strategies   the four strategies, each with four model calls, on three kernels
 
 The replies are replayed. Compiling, checking and timing are live, on up to 16 configurations a rewrite.
@@ -50,7 +50,7 @@ def openblas_ms(n):
 def whole_suite(folder):
     results = {}
     for name in (name for name, path in suite.sources().items() if path.suffix == ".c"):
-        result = results[name] = optimise(name, registry.DEFAULT_TUNING, folder)
+        result = results[name] = optimise(name, "one_prompt", folder)
         low, high = result.speedup_interval
         print(f"{name:12} {result.speedup:7.2f}x ({low:.2f} to {high:.2f}) in {result.sweep_seconds:.0f} s", flush=True)
     for part in ("speedup", "tuning_speedup", "rewriting_speedup"):

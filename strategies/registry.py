@@ -23,7 +23,7 @@ TUNING = {
     "autonomous": "kernelwright.strategies.tuning.autonomous:AutonomousTuningStrategy",
     "evolve": "kernelwright.strategies.tuning.evolve:EvolveTuningStrategy",
 }
-DEFAULT_TESTING, DEFAULT_TUNING = "naive", "one_prompt"
+DEFAULT_TESTING, DEFAULT_TUNING = "naive", "autonomous"
 DEFAULT_REWRITES = 4
 
 

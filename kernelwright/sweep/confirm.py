@@ -18,7 +18,7 @@ RUN_RISK = 0.02
 LEAST_GAIN = 1.02
 """Where code lands in memory moves its time by a percent or two, and that does not ship."""
 _LOOKS = (6, 10, 20, 40, 80, 160)
-_NARROW = 1.25
+_NARROW, _WIDEST = 1.25, 1.6
 _NARROWING_SECONDS = 2.0
 _MOST_SECONDS = 30.0
 _NOISY = 0.15
@@ -39,7 +39,7 @@ def confirm(stopwatch: Stopwatch, baseline: Build, challenger: Build, attempt: i
         ratio, low, high = ratio_interval(before, after, risk / len(_LOOKS))
         confirmed = low > LEAST_GAIN
         spent = time.monotonic() - started
-        settled = confirmed and (high / low < _NARROW or spent > _NARROWING_SECONDS)
+        settled = confirmed and high / low < (_WIDEST if spent > _NARROWING_SECONDS else _NARROW)
         if settled or high < LEAST_GAIN or 2 * spent > _MOST_SECONDS:
             break
     _require_honest_clock(*sides)

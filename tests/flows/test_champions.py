@@ -29,6 +29,7 @@ def night(cli, write):
         write("inputs.py", PREFIX_INPUTS)
         kernel = {"source": "prefix.c", "inputs": "inputs.py", "name": name, "flags": f"-DPASSES={passes}"}
         pipeline = {"kernels": kernel, "champions": True, "slowdown": 3, "testing": [], "budget": {"rewrites": 1}}
+        pipeline["strategy"] = "one_prompt"
         done = cli("run", "-f", write("p.yaml", json.dumps({"pipelines": {"default": pipeline | more}})), "--json")
         return done.json["results"][0]
 

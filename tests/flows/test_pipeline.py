@@ -15,7 +15,8 @@ KNOBS = fenced('{"knobs": {"UNUSED_STEP": [1, 2]}}', "json")
 
 @pytest.fixture
 def tune(write):
-    return ["tune", write("prefix.c", PREFIX), "--inputs", write("inputs.py", PREFIX_INPUTS), "--json"]
+    files = write("prefix.c", PREFIX), "--inputs", write("inputs.py", PREFIX_INPUTS)
+    return ["tune", *files, "--strategy=one_prompt", "--json"]
 
 
 def task_runs(prefect, flow_run_id):

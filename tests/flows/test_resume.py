@@ -55,6 +55,7 @@ class Attempts:
         model = f"command:{sys.executable} -S {write(f'{name}/model.py', MODEL)} {self.folder}"
         files = write("prefix.c", PREFIX), "--inputs", write("inputs.py", PREFIX_INPUTS)
         self.words = ["tune", *map(str, files), "--model", model, "--rewrites", "2", "--resume", name, "--json"]
+        self.words.append("--strategy=one_prompt")
 
     def start(self):
         context = multiprocessing.get_context("forkserver")

@@ -22,7 +22,7 @@ def test_a_schedule_fires_twice_and_an_automation_acts_on_a_planted_slowdown(sta
     compiler.chmod(0o755)
     model = ScriptedModel(tmp_path, fenced(REWRITE))
     nightly = {"kernels": {"source": "prefix.c", "inputs": "inputs.py"}, "model": model.name, "testing": []}
-    pipelines = {"nightly": nightly | {"budget": {"rewrites": 1}, "schedule": CRON}}
+    pipelines = {"nightly": nightly | {"strategy": "one_prompt", "budget": {"rewrites": 1}, "schedule": CRON}}
     files = {"prefix.c": PREFIX, "inputs.py": PREFIX_INPUTS}
     service = start(tmp_path / "project", files, pipelines, CC=str(compiler), KERNELWRIGHT_HOME=str(tmp_path / "home"))
     deployment = service.await_ready().prefect("/deployments/name/pipeline/nightly")

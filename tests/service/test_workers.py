@@ -60,7 +60,7 @@ def test_a_pipeline_spreads_over_two_workers_and_finishes_when_one_is_killed(pos
     files = {"prefix.c": PREFIX, "inputs.py": PREFIX_INPUTS, "model.py": MODEL}
     kernels = [{"source": "prefix.c", "inputs": "inputs.py", "name": name} for name in KERNELS]
     spread = {"kernels": kernels, "model": f"command:{sys.executable} model.py", "testing": [], "pool": "auto"}
-    pipelines = {"spread": spread | {"budget": {"rewrites": 2}, "champions": True}}
+    pipelines = {"spread": spread | {"strategy": "one_prompt", "budget": {"rewrites": 2}, "champions": True}}
 
     def machine(name, *words, more_files=None, **environment):
         own = {"KERNELWRIGHT_HOME": str(tmp_path / name / "home"), "KERNELWRIGHT_PASSWORD": PASSWORD}
