@@ -11,6 +11,7 @@ from peers import cold_start, tournament_for
 
 from kernelwright.kernel.test import Test
 from kernelwright.workbench.protocol import Problem
+from kernelwright.workbench.tournament import Tournament
 
 # SALT changes the binary and not the work. Each unit of SAVED drops one pass of eleven.
 SOURCE = """
@@ -31,11 +32,13 @@ with cold_start() as folder:
     path = folder / "smooth.c"
     path.write_text(SOURCE)
     for label, knobs in {"no real gain": {"SALT": (0, 1, 2, 3)}, "a real gain of 10%": {"SAVED": (0, 1)}}.items():
-        ours = usual = 0
-        for _ in range(RUNS):
-            with tournament_for(Problem(path, knobs=knobs), TEST) as tournament:
+        ours, usual, finished = 0, 0, {}
+        with tournament_for(Problem(path, knobs=knobs), TEST, finished=finished) as first:
+            for _ in range(RUNS):
+                finished.clear()  # runs share their builds and inputs, but no measurement
+                tournament = Tournament(first.workbench)
                 rows = tournament.tune_original(listed=True).sweep.measurements
                 ours += tournament.finish("smooth", folder).status == "improved"
-            default = next(row for row in rows if not any(row.values.values()))
-            usual += min(row.time_ms for row in rows) < 0.99 * default.time_ms
+                default = next(row for row in rows if not any(row.values.values()))
+                usual += min(row.time_ms for row in rows) < 0.99 * default.time_ms
         print(f"{label}: called improved in {ours} of {RUNS} runs; by the usual rule, in {usual}", flush=True)
