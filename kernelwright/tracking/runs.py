@@ -108,7 +108,7 @@ def _log(
         batch = [items[n * most : (n + 1) * most] for items, most in zip(kinds, _BATCH, strict=True)]
         if not any(batch):
             break
-        store.log_batch(run_id, *batch)
+        store.log_batch(run_id, metrics=batch[0], params=batch[1], tags=batch[2])
     with tempfile.TemporaryDirectory() as folder:
         for name, held in files.items():
             Path(folder, name).parent.mkdir(exist_ok=True)
