@@ -39,8 +39,10 @@ def _create_app() -> Any:
     from prefect.server.api.server import create_app
     from prefect.settings import get_current_settings
 
+    from kernelwright.servers.retrying import Retrying
+
     prepare_database()
-    return create_app(ephemeral=not get_current_settings().server.ui.enabled)
+    return Retrying(create_app(ephemeral=not get_current_settings().server.ui.enabled))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -75,6 +76,8 @@ def test_a_run_goes_from_the_form_to_a_comparison_in_mlflow(service, from_the_co
     screenshot(page, "prefect-run")
     page.get_by_role("tab", name="Artifacts").click()
     page.get_by_text("Summary", exact=True).click()
+    page.wait_for_url("**/artifacts/artifact/**")
+    page.get_by_role("tab", name="Raw").wait_for()  # the page before it shows a preview, with the same heading
     page.get_by_role("heading", name="The winning change").wait_for()
     screenshot(page, "prefect-summary")
     assert_markup_is_text(page)
@@ -102,8 +105,9 @@ def test_a_run_goes_from_the_form_to_a_comparison_in_mlflow(service, from_the_co
 
 
 def assert_markup_is_text(page):
+    in_the_note_and_the_source = "text => document.body.innerText.split(text).length > 2"
+    page.wait_for_function(in_the_note_and_the_source, arg=MARKUP.partition(" `")[0])
     assert page.locator("marquee, a[href*=elsewhere], strong:has-text('loud')").count() == 0
-    assert page.locator("body").inner_text().count(MARKUP.partition(" `")[0]) >= 2, "the reply's note, and the source"
 
 
 def test_a_pasted_kernel_is_confined_and_job_variables_run_nothing(service, tmp_path):
@@ -144,6 +148,14 @@ def test_cancelling_frees_the_device_and_a_retry_resumes(retried, service, wait_
     assert journal.read_text().startswith(measured)
     assert len(journal.read_text().splitlines()) == 1 + 12
     assert [run["state"] for run in service.mlflow_runs(tracked)] == ["FINISHED"]
+
+
+def test_writes_that_collide_in_the_database_all_arrive_once(service):
+    deployment = service.prefect("/deployments/name/pipeline/default")["id"]
+    body = {"tags": ["crowd"], "state": {"type": "SCHEDULED", "state_details": {"scheduled_time": "2999-01-01T00:00Z"}}}
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda _: service.prefect(f"/deployments/{deployment}/create_flow_run", body), range(12)))
+    assert len(service.flow_runs(tags={"all_": ["crowd"]})) == 12
 
 
 def test_an_edit_to_the_file_changes_the_deployments(service, wait_for):
