@@ -12,7 +12,7 @@ from kernelwright.flows.run import Outcome, Run
 from kernelwright.flows.server import prefect_server
 from kernelwright.kernel.results import Result
 from kernelwright.redaction import redact
-from kernelwright.tracking.store import brief, client, tracking_uri
+from kernelwright.tracking.store import brief, connect, tracking_uri
 
 
 def launch(run: Run) -> tuple[list[Outcome], str]:
@@ -36,4 +36,4 @@ def launch(run: Run) -> tuple[list[Outcome], str]:
 def _warm_up() -> None:
     importlib.import_module("kernelwright.flows.pipeline")
     with suppress(Exception):  # the run reports an MLflow that is down, and goes on
-        client()
+        connect()

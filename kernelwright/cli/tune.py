@@ -117,8 +117,9 @@ def tune(
 
 def _carry_out(prepare: Callable[[], Run], as_json: bool) -> None:
     from kernelwright.cli.progress import live_progress, printable
+    from kernelwright.tracking.courier import courier
 
-    with common.reporting_errors(as_json, results=[]), live_progress():
+    with common.reporting_errors(as_json, results=[]), courier(), live_progress():
         from kernelwright.flows.launch import launch
 
         run = prepare()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kernelwright.champions.line import FILE, Line, read_line, write_line
 from kernelwright.files import home, locked
+from kernelwright.tracking.courier import errand
 from kernelwright.tracking.store import artifacts_of, brief, client, experiment_id
 
 log = logging.getLogger(__name__)
@@ -18,11 +19,8 @@ LINE_TAG = "line"
 def load_line(key: str) -> Line:
     line = read_line(_path(key)) or Line(key)
     try:
-        wanted = f"tags.{LINE_TAG} = '{key}' and attributes.status = 'FINISHED'"
-        for run in client().search_runs([experiment_id()], wanted, max_results=1, order_by=["end_time DESC"]):
-            with tempfile.TemporaryDirectory() as folder:
-                shared = read_line(Path(artifacts_of(run).download_artifacts(FILE, folder)))
-            line = line.merged(shared or line)
+        if shared := _shared_line(key):
+            line = line.merged(shared)
     except Exception as error:
         log.warning("MLflow gave no champion, so only this machine's is known: %s", brief(error))
     return line
@@ -35,6 +33,15 @@ def keep_line(line: Line) -> None:
             write_line(path, (read_line(path) or line).merged(line))
     except OSError as error:
         log.warning("cannot write %s: %s", path, error.strerror)
+
+
+@errand
+def _shared_line(key: str) -> Line | None:
+    wanted = f"tags.{LINE_TAG} = '{key}' and attributes.status = 'FINISHED'"
+    for run in client().search_runs([experiment_id()], wanted, max_results=1, order_by=["end_time DESC"]):
+        with tempfile.TemporaryDirectory() as folder:
+            return read_line(Path(artifacts_of(run).download_artifacts(FILE, folder)))
+    return None
 
 
 def _path(key: str) -> Path:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from kernelwright.files import home, locked
 from kernelwright.redaction import redact
 from kernelwright.servers.addresses import mlflow_page
+from kernelwright.tracking.courier import errand
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -41,6 +42,13 @@ def client() -> MlflowClient:
     return client_of(tracking_uri())
 
 
+@errand
+def connect() -> None:
+    """A new database takes seconds to create."""
+    client()
+
+
+@errand
 def experiment_id(name: str = EXPERIMENT) -> str:
     store = client()
     with locked("mlflow"):
