@@ -14,6 +14,7 @@ DEFAULTS = {
     "YAML_VALUES": (100_000, "values, with aliases expanded"),
     "REPLY_BYTES": (2**20, "bytes"),
     "RESULTS_BYTES": (64 * 2**20, "bytes"),
+    "CACHE_BYTES": (256 * 2**20, "bytes, uncompressed"),
     "PROMPT_CHARACTERS": (60_000, "characters"),
     "COMBINATIONS": (10_000_000, "combinations"),
 }

@@ -192,9 +192,10 @@ class CBackend:
 
     @functools.cached_property
     def _sanitized_runner(self) -> Path | None:
-        if self._archer is None:
+        if self._archer is None or self._clang is None:
             return None
         try:
-            return build_tool(RUNNER_SOURCE, ("-O1", "-fsanitize=thread", "-ldl", "-rdynamic"), self._clang)
+            flags = ("-O1", "-fsanitize=thread", "-ldl", "-rdynamic", *quick_linker(self._clang))
+            return build_tool(RUNNER_SOURCE, flags, self._clang)
         except SetupError:
             return None

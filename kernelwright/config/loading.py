@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from kernelwright import suite
-from kernelwright.config.document import Document, KeyPath
 from kernelwright.config.schema import Pipeline, PipelineFile, UnknownKeyError
+from kernelwright.document import Document, KeyPath
 from kernelwright.errors import ConfigError, suggest
 
 FILE_NAME = "pipelines.yaml"
@@ -41,7 +41,7 @@ class Project:
 def load_project(path: Path | None = None) -> Project:
     """By default the file in the working folder, or else the bundled one."""
     path = path or next((p for p in (Path(FILE_NAME), Path("pipelines.yml")) if p.exists()), suite.FOLDER / FILE_NAME)
-    document = Document(path)
+    document = Document(path, "pipeline file")
     try:
         return Project(
             PipelineFile.model_validate(document.data or {}, context={"folder": path.parent}).pipelines, path

@@ -20,17 +20,16 @@ from pydantic import (
 )
 
 from kernelwright import suite
-from kernelwright.config.document import Quoted
 from kernelwright.config.serving import pool_for, require_cron, require_pool_name, require_timezone
+from kernelwright.document import Quoted
 from kernelwright.errors import InputError, suggest
 from kernelwright.kernel.knobs import Value, parse_value
-from kernelwright.kernel.test import Test
+from kernelwright.kernel.test import Test, read_test
 from kernelwright.models.registry import BUNDLED, NONE, ModelSettings
 from kernelwright.sandbox.policy import Limits
 from kernelwright.strategies import registry
 from kernelwright.sweep.kernel_tuner_adapter import require_search
 from kernelwright.verify.tolerance import Tolerance
-from kernelwright.workbench.loading import read_test
 from kernelwright.workbench.protocol import Problem
 
 T = TypeVar("T")

@@ -52,13 +52,10 @@ class JournalWorkbench:
         return self._step("derived_test", Test, lambda live: live.derived_test())
 
     def run_test(self, test: Test) -> TestOutcome:
-        def run(live: LocalWorkbench) -> TestOutcome:
-            ran.append(test)
-            return live.run_test(test)
-
-        ran: list[Test] = []
-        outcome = self._step(f"run_test {test.name}", TestOutcome, run, test.script)
-        if not ran and not outcome.error:
+        name = f"run_test {test.name}"
+        is_journalled = self._key(name, test.script) in self._journal.entries
+        outcome = self._step(name, TestOutcome, lambda live: live.run_test(test), test.script)
+        if is_journalled and not outcome.error:
             self._unseen_tests.append(outcome.test)
         return outcome
 
@@ -88,15 +85,18 @@ class JournalWorkbench:
         if self._live:
             self._live.close()
 
-    def _step(self, name: str, kind: type[T], do: Callable[[LocalWorkbench], T], *arguments: Any) -> T:
+    def _key(self, name: str, *arguments: Any) -> str:
         step = f"{name} {_digest(*arguments)}"
-        key = f"{step} #{self._times_asked[step] + 1}"
+        return f"{step} #{self._times_asked[step] + 1}"
+
+    def _step(self, name: str, kind: type[T], do: Callable[[LocalWorkbench], T], *arguments: Any) -> T:
+        key = self._key(name, *arguments)
         if key in self._journal.entries:
             value = self._journal.get(key, kind)
         else:
             value = do(self._caught_up(f"'{name}' with these arguments"))
             self._journal.add(key, value)
-        self._times_asked[step] += 1
+        self._times_asked[key.rpartition(" #")[0]] += 1
         return value
 
     def _caught_up(self, wanted: str) -> LocalWorkbench:

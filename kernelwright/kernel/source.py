@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 import re
@@ -16,6 +17,8 @@ LANGUAGES = {".c": "c", ".cpp": "cpp", ".cc": "cpp", ".cxx": "cpp", ".cu": "cuda
 DEVICE_LANGUAGES = ("cuda", "opencl")
 HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".cuh", ".clh", *LANGUAGES}
 
+_DEEPEST_INCLUDE = 200
+"""As in GCC."""
 _COMMENT_OR_STRING = re.compile(
     r"""//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"|'(?:\\[^\n][^'\n]{0,8}|[^'\\\n])'""", re.DOTALL
 )
@@ -62,19 +65,26 @@ def line_directive(line: int, path: str) -> str:
 
 def _fold_headers(text: str, path: Path, roots: tuple[Path, ...] | None, parents: tuple[Path, ...]) -> str:
     parents = (*parents, path.resolve())
-    for match in reversed(list(_LOCAL_INCLUDE.finditer(without_comments(text)))):
-        header = _find_header(match[1], path, roots)
-        if header is None:
+    if len(parents) > _DEEPEST_INCLUDE:
+        raise SourceError(f"The headers of {parents[0]} are nested over {_DEEPEST_INCLUDE} deep, at {path}.")
+
+    @functools.cache
+    def folded(name: str) -> str | None:
+        if (header := _find_header(name, path, roots)) is None:
+            return None
+        body = "" if header in parents else _guarded(_fold_headers(read_text(header, "header"), header, roots, parents))
+        return f"{line_directive(1, header.name)}{body}\n"
+
+    parts, done, line, size, most = [], 0, 1, len(text), limit("SOURCE_BYTES")
+    for match in _LOCAL_INCLUDE.finditer(without_comments(text)):
+        if (contents := folded(match[1])) is None:
             continue
-        body = ""
-        if header not in parents:
-            body = _guarded(_fold_headers(read_text(header, "header"), header, roots, parents))
-        line = text.count("\n", 0, match.start()) + 1
-        folded = f"{line_directive(1, header.name)}{body}\n{line_directive(line, path.name)}"
-        text = text[: match.start()] + folded + text[match.end() :]
-        if len(text) > (most := limit("SOURCE_BYTES")).value:
+        line += text.count("\n", done, match.start())
+        parts += [text[done : match.start()], contents + line_directive(line, path.name)]
+        done, size = match.end(), size + len(parts[-1]) - len(match[0])
+        if size > most.value:
             raise SourceError(f"{path} and its headers are over {most}.", most.hint)
-    return text
+    return "".join(parts) + text[done:]
 
 
 def _find_header(name: str, includer: Path, roots: tuple[Path, ...] | None) -> Path | None:

@@ -2,8 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
+
+from kernelwright.files import read_text
+
+_DATA_FILE = re.compile(r"""["']([^"'\n]{1,500}\.(?:npy|npz|csv|txt|bin))["']""", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,3 +58,10 @@ class MutationScore:
     @property
     def fraction(self) -> float:
         return self.caught / self.total if self.total else 0.0
+
+
+def read_test(path: Path) -> Test:
+    """For the user's own script only: it is lent every data file that it names."""
+    script = read_text(path, "input script")
+    named = dict.fromkeys(_DATA_FILE.findall(script))
+    return Test("user", script, "user", str(path), tuple(name for name in named if os.path.isfile(path.parent / name)))

@@ -5,22 +5,19 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TypeVar
 
-import yaml
 from pydantic import BaseModel, ValidationError
 
-from kernelwright.errors import InputError
-from kernelwright.files import read_text
+from kernelwright.document import Document
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
 
 def read_settings(path: Path, model: type[Settings]) -> Settings:
     """Every scalar stays text until `model` says what it is, so `010` and `no` mean what was typed."""
-    hint = "docs/leaderboards.md shows the format."
+    document = Document(path, "file")
     try:
-        return model.model_validate(yaml.load(read_text(path, "file", "YAML_BYTES"), yaml.BaseLoader))
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path} is not valid YAML: {error}", hint) from None
+        return model.model_validate(document.data)
     except ValidationError as error:
-        faults = [f"{'.'.join(map(str, fault['loc'])) or 'the top'}: {fault['msg']}" for fault in error.errors()]
-        raise InputError(f"{path} is not valid. {'; '.join(faults[:3])}.", hint) from None
+        first = error.errors()[0]
+        problem = f"the key '{first['loc'][-1]}' is missing" if first["type"] == "missing" else first["msg"]
+        raise document.error(first["loc"], f"{problem}.", "docs/leaderboards.md shows the format.") from None

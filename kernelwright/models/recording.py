@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from kernelwright.document import require_shallow
 from kernelwright.errors import InputError
 from kernelwright.files import home, read_text, safe_name, write_whole
 from kernelwright.models.exchange import Exchange, Place
@@ -53,9 +54,11 @@ def write_exchange(recording: Path, exchange: Exchange) -> None:
 
 
 def read_exchange(path: Path) -> Exchange:
+    text = read_text(path, "recording")
     try:
-        document = yaml.load(read_text(path, "recording"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except (yaml.YAMLError, RecursionError) as error:
+        require_shallow(text, path)
+        document = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"The recording {path} is not valid YAML: {error}", "Record it again.") from None
     require_version(document, VERSION, path)
     return restore(Exchange, document, path)

@@ -13,6 +13,7 @@ import traceback
 from typing import Any
 
 import numpy as np
+import numpy.random  # now, while nobody waits for us
 
 
 def choose_size(choices: list[Any], call: int, nominal: int, multiple_of: int, at_least: int) -> int:

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import json
 import math
-import os
-import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,11 +14,11 @@ from kernelwright.errors import CandidateError, ScriptError
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.test import Test
 from kernelwright.sandbox.job import Job
-from kernelwright.sandbox.policy import MIB, Limits, python_policy
+from kernelwright.sandbox.policy import MIB, Limits
+from kernelwright.sandbox.script_job import ScriptJob
 
 SCRIPT_SECONDS = 60.0
 _MAX_HEADER_BYTES = MIB
-_WORKER = Path(__file__).with_name("script_worker.py")
 
 
 @dataclass(frozen=True)
@@ -40,10 +37,12 @@ class ScriptOutput:
 class ScriptRunner:
     """One worker for one script, kept between runs because importing numpy is slow."""
 
-    def __init__(self, test: Test, limits: Limits, seconds: float = SCRIPT_SECONDS) -> None:
+    def __init__(
+        self, test: Test, limits: Limits, seconds: float = SCRIPT_SECONDS, started: ScriptJob | None = None
+    ) -> None:
         self._test, self._limits, self._seconds = test, limits, seconds
         self._name = test.path or test.name
-        self._job: Job | None = self._start()
+        self._job: ScriptJob | None = started or ScriptJob(test, limits)
 
     def run(
         self, seed: int, choices: Sequence[tuple[str, float]] = (), script: str | None = None, on_device: bool = False
@@ -52,10 +51,10 @@ class ScriptRunner:
 
         Only `on_device` do the names `problem_size` and `constants` mean anything.
         """
-        job = self._job = self._job or self._start()
+        job = self._job = self._job or ScriptJob(self._test, self._limits)
         request: dict[str, object]
         request = {"script": script or self._test.script, "name": self._name, "seed": seed, "choices": choices}
-        request |= {"on_device": on_device, "folder": str(self._folder)}
+        request |= {"on_device": on_device, "folder": str(job.folder)}
         try:
             job.forget_output()
             job.resume()
@@ -70,28 +69,14 @@ class ScriptRunner:
             self.close()
             raise
         if isinstance(reply, str):
-            raise ScriptError(f"The input script failed. {reply}")
+            hint = f"Use smaller sizes. The limit is {self._limits.memory_mb} MB (--memory-mb)."
+            raise ScriptError(f"The input script failed. {reply}", hint * ("MemoryError" in reply))
         return reply
 
     def close(self) -> None:
         if self._job:
             self._job.close()
             self._job = None
-
-    def _start(self) -> Job:
-        python = python_policy(self._limits, ["numpy"])
-        data = {name: Path(self._test.path).parent.joinpath(name).resolve() for name in self._test.files}
-        readable = [_WORKER, *python.readable, *data.values()]
-        job = Job([sys.executable, "-SPB", _WORKER], replace(python, readable=readable))
-        self._folder = job.scratch.joinpath(*[".up"] * max((Path(name).parts.count("..") for name in data), default=0))
-        for name, path in data.items():
-            if not Path(name).is_absolute():
-                link = Path(os.path.normpath(self._folder / name))
-                link.parent.mkdir(parents=True, exist_ok=True)
-                if not link.is_symlink():
-                    link.symlink_to(path)
-        job.widen_replies()
-        return job
 
     def _receive(self, job: Job) -> ScriptOutput | str:
         """The script shares a process with the worker, so no part of the reply is trusted."""

@@ -16,10 +16,9 @@ from typing import Any
 from kernelwright.errors import InputError
 from kernelwright.kernel.knobs import Configuration, Value
 from kernelwright.kernel.results import Measurement
+from kernelwright.limits import limit
 from kernelwright.sweep.space import KnobValues, Space
 
-MAX_CACHE_BYTES = 256 * 2**20
-"""After decompression."""
 FORMAT = 1
 """Of the keys that we add."""
 _FORMAT, _STATUS, _DETAIL, _VALUES = (f"kernelwright_{key}" for key in ("format", "status", "detail", "values"))
@@ -146,19 +145,17 @@ def _value(value: Any) -> Value:
 
 
 def _read(path: Path) -> str:
+    most = limit("CACHE_BYTES")
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_CACHE_BYTES + 1)
-        if data.startswith(_GZIP_MAGIC) and len(data) <= MAX_CACHE_BYTES:
-            data = zlib.decompressobj(wbits=31).decompress(data, MAX_CACHE_BYTES + 1)
+            data = file.read(most.value + 1)
+        if data.startswith(_GZIP_MAGIC) and len(data) <= most.value:
+            data = zlib.decompressobj(wbits=31).decompress(data, most.value + 1)
     except (OSError, zlib.error) as error:
         reason = getattr(error, "strerror", "its compression is damaged")
         raise InputError(f"Cannot read the cache file {path}: {reason}.", _HINT) from None
-    if len(data) > MAX_CACHE_BYTES:
-        raise InputError(
-            f"The cache file {path} is over the limit of {MAX_CACHE_BYTES >> 20} MiB, uncompressed.",
-            "Drop its per-launch `times`, or some rows.",
-        )
+    if len(data) > most.value:
+        raise InputError(f"The cache file {path} is over {most}.", f"Drop its per-launch `times`. {most.hint}")
     return data.decode(json.detect_encoding(data), errors="replace")
 
 

@@ -25,7 +25,7 @@ _CUTOFF_FACTOR, _CUTOFF_SLACK_SECONDS = 1.25, 0.01
 _SETTLED_MS = 20.0
 """A launch this long is not much changed by threads that have yet to wake."""
 _CONTENDER_FACTOR, _CONTENDER_LAUNCHES = 1.3, 2
-_FINALISTS, _FINAL_ROUNDS, _FINAL_SECONDS = 8, 9, 2.0
+_FINALISTS, _BUILT_ALONE, _FINAL_ROUNDS, _FINAL_SECONDS = 8, 3, 9, 2.0
 _BATCH_PER_CORE = 4
 _MOST_REJECTED_WINNERS = 5
 
@@ -149,18 +149,25 @@ class Sweeper:
         """Times the leaders in turns, so that a drift in the machine's speed favours none."""
         leaders = self._ranking(lambda row: min(row.times_ms))[:_FINALISTS]
         leaders = [d for d in leaders if min(self._binaries[d][1].times_ms) <= _CONTENDER_FACTOR * self._best_ms]
-        drafts = [self._binaries[d] for d in leaders if self._binaries[d][0].is_draft and len(leaders) > 1]
-        for build, (_, row) in zip(self._built_alone(drafts), drafts, strict=True):
-            self._keep(build, row)
         deadline = time.monotonic() + _FINAL_SECONDS
         for turn in range(_FINAL_ROUNDS):
             if len(leaders) < 2 or (turn >= 3 and time.monotonic() > deadline):
                 break
+            if len(leaders) <= _BUILT_ALONE:
+                deadline += self._replace_drafts(leaders)
             for digest in leaders:
                 self._time_again(digest)
             leaders = [d for d in self._ranking(_typical) if d in leaders]
             leaders = leaders[: max(2, len(leaders) - min(turn, 2))]
         return leaders[0] if leaders else next(iter(self._ranking(_typical)), None)
+
+    def _replace_drafts(self, digests: list[str]) -> float:
+        """The last few are timed as they would ship. Gives the seconds that building took."""
+        started = time.monotonic()
+        drafts = [self._binaries[digest] for digest in digests if self._binaries[digest][0].is_draft]
+        for build, (_, row) in zip(self._built_alone(drafts), drafts, strict=True):
+            self._keep(build, row)
+        return time.monotonic() - started
 
     def _time_again(self, digest: str) -> None:
         build, row = self._binaries[digest]

@@ -52,6 +52,10 @@ class Gate:
         judge = self._judge(test, seed)
         try:
             if validate:
+                with ThreadPoolExecutor(1) as pool:
+                    if self.original.build.threaded:  # the detector is set up while small cases leave a core idle
+                        pool.submit(self.backend.race_detector)
+                    list(judge.groups(costly=False))
                 list(judge.groups())
         except BaseException:
             self._runners.pop(test).close()

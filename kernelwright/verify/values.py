@@ -86,7 +86,7 @@ def _harder_floats(values: Array, kind: str) -> Array:
     if kind == "repeated":
         step = 2.0 ** np.floor(np.log2(top / 2))
         coarse = np.ceil(values / step) * step
-        levels = np.unique(coarse[np.isfinite(coarse)])
+        levels = [level for level in step * np.arange(-4, 5) if (coarse == level).any()]
         # The outermost levels may hold one value each, and it is the extremes that should tie.
         merged = np.clip(coarse, levels[1], levels[-2]) if len(levels) > 3 else coarse
         return np.asarray(np.where(np.isfinite(values) & (values != 0), merged, coarse))

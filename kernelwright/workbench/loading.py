@@ -1,4 +1,4 @@
-"""From files to a kernel and a test."""
+"""From files to a kernel."""
 
 from __future__ import annotations
 
@@ -6,26 +6,15 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from kernelwright.backends import open_backend
 from kernelwright.backends.base import Backend, BuildSettings
 from kernelwright.errors import CandidateError, KnobError, SourceError
-from kernelwright.files import read_text
 from kernelwright.kernel.expressions import compile_expression
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Value, resolve_knobs, with_values
 from kernelwright.kernel.source import Source, read_source
-from kernelwright.kernel.test import Test
 from kernelwright.workbench.protocol import Problem
-
-_DATA_FILE = re.compile(r"""["']([^"'\n]{1,500}\.(?:npy|npz|csv|txt|bin))["']""", re.IGNORECASE)
-
-
-def read_test(path: Path) -> Test:
-    script = read_text(path, "input script")
-    named = dict.fromkeys(_DATA_FILE.findall(script))
-    return Test("user", script, "user", str(path), tuple(name for name in named if os.path.isfile(path.parent / name)))
 
 
 def load_original(problem: Problem) -> tuple[Kernel, Backend]:

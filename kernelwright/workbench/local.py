@@ -24,6 +24,7 @@ from kernelwright.kernel.results import ORIGINAL, Candidate, Choice, Confirmatio
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
 from kernelwright.sandbox.policy import confinement
+from kernelwright.sandbox.script_job import ScriptJob
 from kernelwright.sandbox.scripts import ScriptRunner
 from kernelwright.sweep.bandwidth import peak_bandwidth
 from kernelwright.sweep.cache_file import read_cache, write_cache
@@ -118,17 +119,12 @@ class LocalWorkbench:
         with self._device():
             return self._gate.check(kernel, kernel.code, self._save(candidate, kernel, {}), threads=False)
 
-    def check_once(self, source: Source, test: Test | None) -> Verdict:
+    def check_once(self, source: Source, test: Test | None, started: ScriptJob | None = None) -> Verdict:
         """The whole gate for one source, making no case that an early rejection would waste."""
-        with ThreadPoolExecutor(1) as pool, ExitStack() as unless_added:
-            # The script's worker needs a while to import numpy, so both compilers run meanwhile.
-            runner = ScriptRunner(test, self._problem.limits) if test else None
-            if runner:
-                unless_added.callback(runner.close)
+        with ThreadPoolExecutor(1) as pool:
             loading = pool.submit(self._load_and_build, source)
             test = self._saved(test or self.derived_test())
-            self._gate.add(test, runner or ScriptRunner(test, self._problem.limits), self._seed, validate=False)
-            unless_added.pop_all()
+            self._gate.add(test, ScriptRunner(test, self._problem.limits, started=started), self._seed, validate=False)
         try:
             kernel = loading.result()
         except CandidateError as error:

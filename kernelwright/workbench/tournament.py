@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import math
 import time
 from collections import Counter
 from dataclasses import replace
@@ -24,6 +23,7 @@ from kernelwright.kernel.results import (
     Verdict,
 )
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
+from kernelwright.sweep.space import Space
 from kernelwright.workbench.protocol import Workbench
 
 log = logging.getLogger(__name__)
@@ -87,9 +87,13 @@ class Tournament:
     def sweep_further(self, name: str) -> Trial:
         """Gives a candidate that had a small share of the sweep budget the whole of it."""
         trial = self.trials[name]
-        combinations = math.prod(map(len, trial.candidate.knobs.values()))
-        swept = trial.sweep.measurements if trial.sweep else ()
-        return self._contest(trial) if len(swept) < combinations else trial
+        if trial.sweep is None:
+            return trial
+        swept = trial.sweep.measurements
+        # A restriction may name a knob that the source declares and that nobody listed.
+        knobs = {knob: (value,) for row in swept[:1] for knob, value in row.values.items()} | trial.candidate.knobs
+        is_whole = len(swept) >= Space.restricted(knobs, trial.candidate.restrictions).size
+        return trial if is_whole else self._contest(trial)
 
     def score_tests(self) -> MutationScore:
         if self._score is None or self._score[0] != len(self.tests):

@@ -16,11 +16,11 @@ from kernelwright.backends.cuda_host import CudaHostBackend
 from kernelwright.errors import CandidateError, SetupError
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.source import Source, read_source
+from kernelwright.kernel.test import read_test
 from kernelwright.sandbox.policy import Limits
 from kernelwright.sandbox.scripts import ScriptRunner
 from kernelwright.sandbox.tools import find_compiler
 from kernelwright.verify.shapes import plan_shapes
-from kernelwright.workbench.loading import read_test
 
 try:
     find_compiler("cpp")

@@ -106,5 +106,5 @@ def test_a_live_kernel_is_measured_in_full_and_only_once(write, tmp_path, monkey
 @pytest.mark.parametrize("text", ["version: 2\nsource: a.c\nknobs: {}", "version: 1\nknob: {}", "[", ""])
 def test_a_bad_space_file_is_named(write, tmp_path, text):
     write("live/scale/space.yaml", text)
-    with pytest.raises(InputError, match=r"space\.yaml is not valid"):
+    with pytest.raises(InputError, match=r"space\.yaml, line \d"):
         KernelEnv(dataset=tmp_path / "live")

@@ -8,6 +8,7 @@ from kernelwright.models.exchange import Reply
 from kernelwright.strategies.registry import tuning_strategy
 from kernelwright.strategies.stages import write_rewrites
 from kernelwright.strategies.tuning.feedback import knob_effects
+from kernelwright.workbench.local import LocalWorkbench
 
 FAST, WRONG = fenced(PREFIX_FAST) + fenced('{"UNUSED_STEP": [1, 2]}', "json"), fenced(PREFIX_WRONG)
 
@@ -90,6 +91,14 @@ def test_evolve_remembers_failures_and_sweeps_the_promising_further():
     assert len({prompts[place] for place in ("evolve-1", "evolve-1-1", "evolve-1-2")}) == 3
     assert len(trials["evolve-1-1"].sweep.measurements) < len(trials["evolve-1"].sweep.measurements) == 40
     assert ("rejected (wrong_output)" in prompts["evolve-2"], trials["evolve-2"].candidate.parent) == (True, "evolve-1")
+
+
+def test_evolve_does_not_sweep_again_what_the_restrictions_leave_whole(monkeypatch):
+    listing = '{"knobs": {"UNUSED_STEP": [1, 2, 3]}, "restrictions": ["UNUSED_STEP < 3"]}'
+    swept, sweep = [], LocalWorkbench.sweep
+    monkeypatch.setattr(LocalWorkbench, "sweep", lambda self, c, share: swept.append(c.name) or sweep(self, c, share))
+    run(tuning_strategy("evolve", width=1), {"evolve-1": fenced(PREFIX_FAST) + fenced(listing, "json")}, 1)
+    assert swept == ["original", "evolve-1"]
 
 
 def test_a_knobs_effect_is_the_best_time_at_each_value():

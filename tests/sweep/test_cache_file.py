@@ -9,7 +9,6 @@ from kernel_tuner.interface import Options
 
 from kernelwright.errors import InputError
 from kernelwright.kernel.results import Measurement
-from kernelwright.sweep import cache_file
 from kernelwright.sweep.cache_file import RecordedSpace, read_cache, write_cache
 
 KNOBS = {"block_size_x": (32, 64, 128), "TYPE": ("float", "double")}
@@ -127,9 +126,9 @@ def test_a_missing_file_is_bad_input(tmp_path):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_the_size_limit_counts_uncompressed_bytes(ours, monkeypatch, pack):
-    monkeypatch.setattr(cache_file, "MAX_CACHE_BYTES", 2**20)
+    monkeypatch.setenv("KERNELWRIGHT_MAX_CACHE_BYTES", str(2**20))
     ours.write_bytes(pack(ours.read_bytes() + b" " * 2**20))
-    with pytest.raises(InputError, match="over the limit of 1 MiB"):
+    with pytest.raises(InputError, match="over the limit of 1,048,576 bytes"):
         read_cache(ours)
 
 

@@ -19,7 +19,7 @@ from kernelwright.files import home, locked, safe_name
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import parse_value
 from kernelwright.kernel.results import Measurement
-from kernelwright.kernel.test import Test
+from kernelwright.kernel.test import Test, read_test
 from kernelwright.leaderboard.settings_file import read_settings
 from kernelwright.sandbox.policy import Limits
 from kernelwright.sandbox.scripts import ScriptRunner
@@ -28,7 +28,7 @@ from kernelwright.sweep.space import space_of
 from kernelwright.sweep.stopwatch import Stopwatch
 from kernelwright.verify.gate import Gate, GateSettings
 from kernelwright.verify.original import Original
-from kernelwright.workbench.loading import load_original, read_test
+from kernelwright.workbench.loading import load_original
 from kernelwright.workbench.protocol import Problem
 
 log = logging.getLogger(__name__)

@@ -22,14 +22,32 @@ class Quoted(str):
     __slots__ = ()
 
 
+def require_shallow(text: str, path: Path) -> None:
+    """Before composing, which recurses in C. Raises YAMLError too."""
+    depth, most = 0, limit("YAML_DEPTH")
+    try:
+        for event in yaml.parse(text, _Loader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > most.value:
+                mark: Any = event.start_mark
+                break
+        else:
+            return
+    except yaml.MarkedYAMLError as error:
+        if "nesting depth" not in str(error.problem):  # libyaml reads ahead, and may meet a limit of its own first
+            raise
+        mark = error.problem_mark
+    raise ConfigError(f"{path}, line {mark.line + 1}: over {most}.", most.hint)
+
+
 class Document:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, what: str) -> None:
         self.path = path
         self._lines: dict[KeyPath, int] = {}
         self._depth, self._values, self._count = limit("YAML_DEPTH"), limit("YAML_VALUES"), 0
-        text = read_text(path, "pipeline file", "YAML_BYTES")
+        text = read_text(path, what, "YAML_BYTES")
         try:
-            self._require_shallow(text)
+            require_shallow(text, path)
             root = yaml.compose(text, _Loader)
         except yaml.YAMLError as error:
             raise self._syntax_error(error, text) from None
@@ -39,15 +57,6 @@ class Document:
         known = next((keys[:n] for n in range(len(keys), 0, -1) if keys[:n] in self._lines), ())
         where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in known).lstrip(".")
         return ConfigError(f"{self.path}, line {self._lines.get(known, 1)}: {where}{': ' * bool(where)}{problem}", hint)
-
-    def _require_shallow(self, text: str) -> None:
-        """Before composing, which recurses."""
-        depth = 0
-        for event in yaml.parse(text, _Loader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > self._depth.value:
-                line = event.start_mark.line + 1 if event.start_mark else 1
-                raise ConfigError(f"{self.path}, line {line}: over {self._depth}.", self._depth.hint)
 
     def _syntax_error(self, error: yaml.YAMLError, text: str) -> ConfigError:
         mark, opened = getattr(error, "problem_mark", None), getattr(error, "context_mark", None)
