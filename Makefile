@@ -9,7 +9,7 @@ install = { ! $(BIN)/python -m pip config list | grep -q '\.index-url' && $(PIP)
 # Twice as quick as pip's own compiling, because it uses every core. A few packages hold files that do not compile.
 COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests?/' .venv/lib kernelwright flows tasks strategies >/dev/null 2>&1 || true
 
-.PHONY: run test soak lint requirements
+.PHONY: run test soak oldest lint requirements
 
 run: .venv/installed
 	@$(BIN)/kernelwright run
@@ -18,7 +18,15 @@ test: .venv/installed-dev
 	@$(BIN)/pytest -n 2 --dist loadgroup
 
 soak: .venv/installed-dev
-	@$(BIN)/pytest -m soak
+	@$(BIN)/pytest -m soak -n 2 --dist loadgroup
+	@FUZZ_ROUNDS=3000 $(BIN)/pytest -n 2 tests/test_fuzz.py
+
+# The tests, with every dependency at the lower bound that pyproject.toml states.
+oldest: .venv/installed-dev
+	@$(BIN)/python -m uv venv --quiet --clear --python $(BIN)/python .venv/oldest
+	@grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/"//; s/>=/==/' >.venv/oldest/bounds.txt
+	@$(BIN)/python -m uv pip install --quiet --compile-bytecode --python .venv/oldest --constraint .venv/oldest/bounds.txt --editable '.[dev]'
+	@.venv/oldest/bin/pytest -n 2 --dist loadgroup
 
 lint: .venv/installed-dev
 	@$(BIN)/ruff check .

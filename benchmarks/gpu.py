@@ -28,7 +28,7 @@ from kernelwright import suite
 from kernelwright.backends import BACKENDS, open_backend
 from kernelwright.backends.base import BuildSettings, UnavailableError
 from kernelwright.kernel.results import ORIGINAL, Candidate, Choice
-from kernelwright.workbench.loading import read_test
+from kernelwright.kernel.test import read_test
 from kernelwright.workbench.local import LocalWorkbench
 from kernelwright.workbench.protocol import Problem
 

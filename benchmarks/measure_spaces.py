@@ -18,9 +18,11 @@ def main() -> None:
     names = sorted(folder.name for folder in KERNELS.iterdir())
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=names, help=", ".join(names))
+    parser.add_argument("--into", type=Path, default=SPACES.bundled_folder, help="by default, over the bundled files")
+    options = parser.parse_args()
     print("| Space | Knobs | Configurations | Failed | Best (ms) | Median / best |\n|---|---|---|---|---|---|")
-    for name in parser.parse_args().names:
-        space = TimedSpace(shutil.copyfile(measured_here(KERNELS / name), SPACES.bundled_folder / f"{name}.json.gz"))
+    for name in options.names:
+        space = TimedSpace(shutil.copyfile(measured_here(KERNELS / name), options.into / f"{name}.json.gz"))
         times = [time for time in space.times_ms if time is not None]
         size, median = len(space.times_ms), statistics.median(times) / space.optimum_ms
         print(f"| {name} | {len(space.knobs)} | {size} | {size - len(times)} | {space.optimum_ms:.3g} | {median:.2f} |")

@@ -82,7 +82,9 @@ def main() -> None:
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kernel", nargs="?", default="suite:matmul")
-    words = ["tune", parser.parse_args().kernel]
+    parser.add_argument("options", nargs=argparse.REMAINDER, help="for `tune`")
+    arguments = parser.parse_args()
+    words = ["tune", arguments.kernel, *arguments.options]
     with starter_project() as folder, serving(folder):
         output, started = folder / "seconds.json", time.perf_counter()
         subprocess.run([sys.executable, __file__, *words], env={**os.environ, "SECONDS_TO": str(output)}, check=True)

@@ -2,10 +2,12 @@
 
     suite_speedup.py suite        every C kernel under one_prompt, and the best matmul at n=1024 beside OpenBLAS
     suite_speedup.py strategies   the four strategies, each with four model calls, on three kernels
+    suite_speedup.py KERNEL       that one, under one_prompt
 
 The replies are replayed. Compiling, checking and timing are live, on up to 16 configurations a rewrite.
 """
 
+import functools
 import statistics
 import sys
 import time
@@ -15,10 +17,10 @@ from peers import cold_start, side_by_side, tournament_for
 
 from kernelwright import suite
 from kernelwright.kernel.results import Result
+from kernelwright.kernel.test import read_test
 from kernelwright.models.replay import ReplayModel
 from kernelwright.strategies import registry
 from kernelwright.strategies.stages import write_rewrites
-from kernelwright.workbench.loading import read_test
 from kernelwright.workbench.protocol import Problem
 from kernelwright.workbench.tunable import TunableKernel
 
@@ -47,12 +49,17 @@ def openblas_ms(n):
     return 1e3 * statistics.median(times)
 
 
+def one_kernel(folder, name):
+    result = optimise(name, "one_prompt", folder)
+    low, high = result.speedup_interval
+    print(f"{name:12} {result.speedup:7.2f}x ({low:.2f} to {high:.2f}) in {result.sweep_seconds:.0f} s", flush=True)
+    return result
+
+
 def whole_suite(folder):
     results = {}
     for name in (name for name, path in suite.sources().items() if path.suffix == ".c"):
-        result = results[name] = optimise(name, "one_prompt", folder)
-        low, high = result.speedup_interval
-        print(f"{name:12} {result.speedup:7.2f}x ({low:.2f} to {high:.2f}) in {result.sweep_seconds:.0f} s", flush=True)
+        results[name] = one_kernel(folder, name)
     for part in ("speedup", "tuning_speedup", "rewriting_speedup"):
         print(f"geometric mean of {part}: {statistics.geometric_mean(getattr(r, part) for r in results.values()):.2f}x")
     theirs, (ours,) = openblas_ms(1024), side_by_side(folder / results["matmul"].best_source, 1024, [{}], turns=41)
@@ -71,4 +78,4 @@ def strategies(folder):
 
 with cold_start() as home:
     for part in sys.argv[1:] or ["suite", "strategies"]:
-        {"suite": whole_suite, "strategies": strategies}[part](home)
+        {"suite": whole_suite, "strategies": strategies}.get(part, functools.partial(one_kernel, name=part))(home)

@@ -1,15 +1,13 @@
 """How soon a search of a live space holds a configuration within 5% of the best, beside Kernel Tuner's.
 
-    time_to_best.py [KERNEL_TUNER_STRATEGY] [SEEDS]
-
 Each run's leaders are timed again afterwards, side by side, and the fastest of all is the best. Our clock
 includes making the tests. Kernel Tuner is stopped at twelve times our median, so its time may be a bound.
 """
 
+import argparse
 import math
 import random
 import statistics
-import sys
 import time
 from datetime import datetime
 
@@ -18,10 +16,16 @@ from peers import KERNELS, cold_start, matmul_test, plain_kernel_tuner, side_by_
 
 from kernelwright.workbench.protocol import Problem
 
-SOURCE, N, BUDGET = KERNELS / "blocked_matmul.c", 1024, 100
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--strategy", default="genetic_algorithm", help="Kernel Tuner's")
+parser.add_argument("--seeds", type=int, default=5)
+parser.add_argument("--size", type=int, default=1024)
+parser.add_argument("--seconds", type=float, default=200, help="the most that a run of Kernel Tuner gets")
+OPTIONS = parser.parse_args()
+SOURCE, N, BUDGET = KERNELS / "blocked_matmul.c", OPTIONS.size, 100
 KNOBS = {"ROWS": (1, 2, 3, 4, 6, 8), "COLS": (4, 8, 16, 24, 32, 64), "DEPTH": (4, 8, 16, 64, 256, 1024)}
 KNOBS |= {"TILES_DOWN": (1, 4, 16, 64), "TILES_ACROSS": (1, 4, 16, 64)}
-STRATEGY, SEEDS = (sys.argv[1:2] or ["genetic_algorithm"])[0], range(int((sys.argv[2:3] or ["5"])[0]))
+STRATEGY, SEEDS = OPTIONS.strategy, range(OPTIONS.seeds)
 
 
 class Stamped(dict):
@@ -73,7 +77,7 @@ def arrivals(runs):
 
 
 our_runs = [ours(seed) for seed in SEEDS]
-cap = 12 * min(statistics.median(arrivals(our_runs)), 10)
+cap = min(12 * statistics.median(arrivals(our_runs)), OPTIONS.seconds)
 times = arrivals(our_runs + [theirs(seed, cap) for seed in SEEDS])
 our_times, their_times = times[: len(SEEDS)], times[len(SEEDS) :]
 print(f"{math.prod(map(len, KNOBS.values()))} configurations; seconds until within 5% of the best, by seed")

@@ -1,51 +1,106 @@
-"""The examples of the user's manual run, unless they say what they need."""
+"""Every block of the manual is run, or is a file that other tests run, or says what it needs."""
 
+import itertools
+import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from support import ROOT
+from markdown_it import MarkdownIt
+from support import ROOT, SCALE
 
+from kernelwright.config.loading import load_project
 from kernelwright.limits import DEFAULTS
 
 pytestmark = pytest.mark.xdist_group("flows")
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"(?:<!-- (?P<file>\S+) -->\n)?```(?P<tag>\w+)\n(?P<code>(?s:.*?\n))```\n")
+SLOW_PAGES = ("leaderboards.md", "service.md")
+NEEDS = re.compile(r"# needs a (key|GPU|container engine)$")
+# Commands that serve until they are stopped, or that take minutes, and the tests that run them.
+RUN_ELSEWHERE = {
+    r"make (run|test)$": "test_install.py::test_make_run_and_make_test_set_themselves_up",
+    r"kernelwright up$": "service/test_up.py::test_a_run_goes_from_the_form_to_a_comparison_in_mlflow",
+    r"export |kernelwright (up --host|worker)": "service/test_workers.py::test_a_pipeline_spreads_over_two_workers",
+    r"python tests/gpu/run.py": "test_install.py::test_the_gpu_command_needs_only_the_engines_dependencies",
+    r"python benchmarks/": "test_benchmarks.py::test_it_runs",
+}
+USERS_PROGRAM = """
+#include <stdio.h>
+int main(int count, char **words) {
+    int number, total = 0;
+    for (FILE *file = fopen(words[1], "r"); fscanf(file, "%d", &number) == 1;) total += number;
+    printf("%d\\n", total);
+}
+"""
 
 
-def blocks(name, tag):
-    return [block for block in BLOCK.finditer((ROOT / "docs" / name).read_text()) if block["tag"] == tag]
+def blocks(page):
+    """Each block's tag and text, with the comment that stands before it."""
+    tokens = MarkdownIt().parse(page.read_text())
+    assert "code_block" not in [token.type for token in tokens], "use a fenced block"
+    for before, token in itertools.pairwise(tokens):
+        if token.type == "fence":
+            comment = re.fullmatch(r"<!-- (.*) -->\s*", before.content)
+            yield token.info, token.content, comment[1] if comment else ""
 
 
-@pytest.mark.parametrize("name", ["tuning.md", "models.md"])
-def test_commands_run(name, cli, tmp_path):
-    shutil.copytree(ROOT / "examples" / "blur", tmp_path / "examples" / "blur")
-    lines = [line for block in blocks(name, "sh") for line in block["code"].splitlines() if "# needs" not in line]
-    assert lines
-    for line in lines:
-        done = cli(*shlex.split(line)[1:])
-        assert done.exit_code == 0, done.stderr
+def run(line, cli):
+    words = shlex.split(line, comments=True)
+    if not words or NEEDS.search(line):
+        return
+    if test := next((test for start, test in RUN_ELSEWHERE.items() if re.match(start, shlex.join(words))), None):
+        file, name = test.split("::")
+        assert f"def {name}" in (ROOT / "tests" / file).read_text()
+    elif words[0] == "cd":
+        os.chdir(words[1])
+    elif words[0] == "kernelwright":
+        done = cli(*words[1:])
+        assert done.exit_code == 0, done.stderr + done.stdout
+    else:
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        subprocess.run(line, shell=True, check=True, env={**os.environ, "PATH": path})
 
 
-@pytest.mark.parametrize("name", ["models.md", "strategies.md"])
-def test_python_examples_run_or_show_a_tested_file(name):
-    assert blocks(name, "python")
-    for block in blocks(name, "python"):
-        if block["file"]:
-            assert block["code"] == (ROOT / block["file"]).read_text()
+@pytest.mark.parametrize(
+    "page", [pytest.param(p, id=p.name, marks=[pytest.mark.soak] * (p.name in SLOW_PAGES)) for p in PAGES]
+)
+def test_a_page_works_from_top_to_bottom(page, cli, write, tmp_path):
+    if page.name == "leaderboards.md":
+        if not (shutil.which("llvm-link") and shutil.which("clang")):
+            pytest.skip("needs llvm and clang")
+        write("program.c", USERS_PROGRAM)
+        write("cbench/data/numbers.txt", "3 1 2\n")
+    for folder in ("examples", "leaderboard"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for tag, code, comment in blocks(page):
+        if comment.startswith("save as "):
+            write(comment.removeprefix("save as "), code)
+        elif comment:
+            assert code == (ROOT / comment).read_text()
+        elif tag == "python":
+            exec(code, {})
+        elif tag == "sh":
+            for line in code.splitlines():
+                run(line, cli)
         else:
-            exec(block["code"], {})
+            assert tag == "text"
+    if page.name == "pipelines.md":
+        assert load_project().pipeline("nightly").schedule.timezone == "Europe/Amsterdam"
 
 
-def test_the_input_script_is_the_one_that_the_commands_use():
-    assert blocks("inputs.md", "python")[0]["code"].endswith((ROOT / "examples/blur/inputs.py").read_text())
-
-
-def test_the_cuda_example_is_accepted(cli, write):
-    source, inputs = (write(n, blocks("backends.md", t)[0]["code"]) for n, t in (("k.cu", "cuda"), ("i.py", "python")))
-    assert cli("check", source, source, "--inputs", inputs).exit_code == 0
+def test_the_readmes_table_of_commands(cli, write):
+    write("kernel.c", "#define TILE 8\n" + SCALE.replace("i < n", "i < n && TILE"))
+    write("original.c", SCALE)
+    write("rewrite.c", SCALE.replace("2 * x[i]", "x[i] + x[i]"))
+    commands = re.findall(r"(?m)^\| `(kernelwright .*?)`", PAGES[0].read_text())
+    assert commands
+    for line in commands:
+        run(line, cli)
 
 
 def test_every_limit_is_stated():

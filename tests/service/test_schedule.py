@@ -1,7 +1,9 @@
+import json
 import shutil
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from support import PREFIX, PREFIX_FAST, PREFIX_INPUTS, ScriptedModel, fenced
@@ -26,7 +28,7 @@ def test_a_schedule_fires_twice_and_an_automation_acts_on_a_planted_slowdown(sta
     files = {"prefix.c": PREFIX, "inputs.py": PREFIX_INPUTS}
     service = start(tmp_path / "project", files, pipelines, CC=str(compiler), KERNELWRIGHT_HOME=str(tmp_path / "home"))
     deployment = service.await_ready().prefect("/deployments/name/pipeline/nightly")
-    trigger = {"type": "event", "expect": ["kernelwright.slowdown"], "posture": "Reactive", "threshold": 1}
+    trigger = json.loads(Path(__file__).with_name("slowdown_trigger.json").read_text())
     pause = {"type": "pause-deployment", "source": "selected", "deployment_id": deployment["id"]}
     service.prefect("/automations/", {"name": "pause", "trigger": trigger, "actions": [pause]})
 

@@ -1,0 +1,33 @@
+"""Each benchmark still runs, at a small size where it takes one. No figure is held to anything here."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from support import ROOT
+
+from kernelwright.leaderboard.tuning.recorded import SPACES
+
+pytestmark = pytest.mark.soak
+
+SCRIPTS = sorted(path.stem for path in (ROOT / "benchmarks").glob("*.py") if path.stem != "peers")
+SMALL = {
+    "false_speedups": "2",
+    "large_space": "--evaluations 50",
+    "measure_spaces": "nbody --into .",
+    "overhead": "suite:reduction --model none",
+    "scaling": "1000 1",
+    "search_quality": f"{SPACES.bundled_folder} --budgets 10 --repeats 1",
+    "suite_speedup": "reduction",
+    "sweep_speed": "c256",
+    "time_to_best": "--seeds 1 --size 128 --seconds 3",
+}
+
+
+@pytest.mark.parametrize("name", [name for name in SCRIPTS if name != "gpu"])  # test_install.py runs that one
+def test_it_runs(name, tmp_path):
+    command = [sys.executable, ROOT / "benchmarks" / f"{name}.py", *SMALL.get(name, "").split()]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"\d", done.stdout)
