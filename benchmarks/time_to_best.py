@@ -17,7 +17,7 @@ from peers import KERNELS, cold_start, matmul_test, plain_kernel_tuner, side_by_
 from kernelwright.workbench.protocol import Problem
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--strategy", default="genetic_algorithm", help="Kernel Tuner's")
+parser.add_argument("--strategy", default="pso", help="Kernel Tuner's; this one does best in search_quality.py")
 parser.add_argument("--seeds", type=int, default=5)
 parser.add_argument("--size", type=int, default=1024)
 parser.add_argument("--seconds", type=float, default=200, help="the most that a run of Kernel Tuner gets")
