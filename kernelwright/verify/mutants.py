@@ -19,6 +19,17 @@ _OPERATORS = {
     **{"==": "!=", "!=": "==", "&&": "||", "||": "&&", "<": ">", ">": "<", "<=": ">", ">=": "<"},
     **{"+=": "-=", "-=": "+=", "*=": "/=", "/=": "*=", "=": "+="},
 }
+_THREAD_INDICES = {
+    "threadIdx": ("blockIdx",),
+    "blockIdx": ("threadIdx",),
+    "blockDim": ("gridDim",),
+    "gridDim": ("blockDim",),
+    "get_global_id": ("get_local_id", "get_group_id"),
+    "get_local_id": ("get_group_id",),
+    "get_group_id": ("get_local_id",),
+    "get_global_size": ("get_local_size",),
+    "get_local_size": ("get_num_groups",),
+}
 _LOOPS = ("for_statement", "while_statement", "do_statement")
 
 
@@ -38,7 +49,8 @@ def mutants(kernel: Kernel) -> list[Mutant]:
         parse(plain, kernel.source.language), kernel.name.partition("<")[0].rpartition("::")[2]
     ):
         for node in walk(body):
-            for kind, target, replacement in _edits(node):
+            device_edits = _device_edits(node) if kernel.signature.on_device else ()
+            for kind, target, replacement in (*_edits(node), *device_edits):
                 start, end = target.start_byte, target.end_byte
                 code = kernel.code[:start] + replacement + kernel.code[end:]
                 if code not in seen:
@@ -82,6 +94,28 @@ def _edits(node: Node) -> Iterator[tuple[str, Node, str]]:
         yield "dropped statement", node, ";"
     if node.type == "subscript_expression":
         yield from _index_edits(node)
+
+
+def _device_edits(node: Node) -> Iterator[tuple[str, Node, str]]:
+    """On a device, a thread's index and a guard do the work of a loop's head."""
+    text = text_of(node)
+    for other in _THREAD_INDICES.get(text, ()) if node.type == "identifier" else ():
+        yield "wrong thread index", node, other
+    value = node.child_by_field_name("value") if node.type == "init_declarator" else None
+    if value and any(text_of(part) in _THREAD_INDICES for part in walk(value)):
+        for change in ("+ 1", "- 1", "* 2", "/ 2"):
+            yield "shifted thread index", value, f"({text_of(value)}) {change}"
+    if node.type == "if_statement" and (guard := node.child_by_field_name("condition")):
+        yield "dropped guard", guard, "(0)" if text.endswith("return;") else "(1)"
+        for part in walk(guard):
+            bound = part.child_by_field_name("right")
+            if bound and text_of(part.child_by_field_name("operator")) in ("<", "<=", ">", ">="):
+                yield "bound off by one", bound, f"({text_of(bound)}) + 1"
+                yield "bound off by one", bound, f"({text_of(bound)}) - 1"
+    if node.type == "expression_statement" and text.startswith("atomic"):
+        yield "repeated statement", node, f"{{ {text} {text} }}"
+    if node.type == "subscript_expression" and (array := node.child_by_field_name("argument")):
+        yield "dropped index", node, f"{text_of(array)}[0]"
 
 
 def _index_edits(subscript: Node) -> Iterator[tuple[str, Node, str]]:

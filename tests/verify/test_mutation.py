@@ -1,6 +1,7 @@
 import pytest
 
 from kernelwright import suite
+from kernelwright.backends.base import UnavailableError
 from kernelwright.kernel.test import Test
 from kernelwright.workbench.local import LocalWorkbench
 from kernelwright.workbench.protocol import Problem
@@ -9,21 +10,22 @@ QUICK = ("transpose", "histogram")
 
 
 def score(name, script, folder):
-    with LocalWorkbench(Problem(suite.locate(name)[0]), folder) as workbench:
+    try:
+        workbench = LocalWorkbench(Problem(suite.locate(name)[0]), folder)
+    except UnavailableError as error:
+        pytest.skip(str(error))
+    with workbench:
         assert not workbench.run_test(Test("user", script, "user")).error
         return workbench.score_tests()
 
 
 @pytest.mark.parametrize(
     "name",
-    [
-        pytest.param(name, marks=[] if name in QUICK else [pytest.mark.soak])
-        for name, path in suite.sources().items()
-        if path.suffix == ".c"
-    ],
+    [pytest.param(name, marks=[] if name in QUICK else [pytest.mark.soak]) for name in suite.sources()],
 )
 def test_a_bundled_test_catches_nine_mutants_in_ten(name, tmp_path):
     found = score(name, suite.locate(name)[1].read_text(), tmp_path)
+    print(f"{name}: {found.caught} of {found.total}")
     assert found.total >= 20
     assert found.fraction >= 0.9, found.survivors
 
