@@ -96,7 +96,7 @@ def _start_servers(stack: ExitStack, host: str, prefect_port: int, mlflow_port: 
     # Both ports first, so that a taken one is reported before anything starts.
     wanted = {"PREFECT_API_URL": ("prefect", prefect_port), "MLFLOW_TRACKING_URI": ("mlflow", mlflow_port)}
     if (named := os.environ.get("MLFLOW_TRACKING_URI")) and not named.startswith("http"):
-        os.environ["MLFLOW_BACKEND_STORE_URI"] = os.environ.pop("MLFLOW_TRACKING_URI")  # a store with no server yet
+        os.environ.setdefault("MLFLOW_BACKEND_STORE_URI", os.environ.pop("MLFLOW_TRACKING_URI"))  # it has no server yet
     listeners = {
         name: stack.enter_context(_listen(host, port, name))
         for variable, (name, port) in wanted.items()

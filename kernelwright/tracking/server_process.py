@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -21,7 +23,9 @@ def _create_app() -> ASGIApp:
     os.environ.pop("MLFLOW_TRACKING_URI", None)
     # Our guard decides who is let in.
     os.environ.update(MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false", MLFLOW_SERVER_DISABLE_SECURITY_MIDDLEWARE="true")
-    store.client_of(database)
+    experiment = store.client_of(database).get_experiment_by_name(store.EXPERIMENT)
+    if experiment and (place := urlsplit(experiment.artifact_location)).scheme == "file":
+        artifacts = Path(unquote(place.path))  # another home may have begun this store, and runs are read from there
     from mlflow.server import constants
 
     os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = os.environ[constants.REGISTRY_STORE_URI_ENV_VAR] = database
