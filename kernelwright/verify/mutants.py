@@ -30,6 +30,10 @@ _THREAD_INDICES = {
     "get_global_size": ("get_local_size",),
     "get_local_size": ("get_num_groups",),
 }
+_ATOMICS = {
+    **{"atomic_inc": "atomic_dec", "atomic_add": "atomic_xchg", "atomic_min": "atomic_max", "atomic_max": "atomic_min"},
+    **{"atomicInc": "atomicDec", "atomicAdd": "atomicExch", "atomicMin": "atomicMax", "atomicMax": "atomicMin"},
+}
 _LOOPS = ("for_statement", "while_statement", "do_statement")
 
 
@@ -101,6 +105,8 @@ def _device_edits(node: Node) -> Iterator[tuple[str, Node, str]]:
     text = text_of(node)
     for other in _THREAD_INDICES.get(text, ()) if node.type == "identifier" else ():
         yield "wrong thread index", node, other
+    if node.type == "identifier" and text in _ATOMICS:
+        yield "swapped atomic", node, _ATOMICS[text]
     value = node.child_by_field_name("value") if node.type == "init_declarator" else None
     if value and any(text_of(part) in _THREAD_INDICES for part in walk(value)):
         for change in ("+ 1", "- 1", "* 2", "/ 2"):
@@ -116,6 +122,8 @@ def _device_edits(node: Node) -> Iterator[tuple[str, Node, str]]:
         yield "repeated statement", node, f"{{ {text} {text} }}"
     if node.type == "subscript_expression" and (array := node.child_by_field_name("argument")):
         yield "dropped index", node, f"{text_of(array)}[0]"
+        index = text.removeprefix(text_of(array)).strip()[1:-1]
+        yield "wrong stride", node, f"{text_of(array)}[({index}) / 2]"
 
 
 def _index_edits(subscript: Node) -> Iterator[tuple[str, Node, str]]:
