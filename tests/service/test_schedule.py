@@ -65,9 +65,12 @@ def test_missed_nights_do_not_pile_up_and_nights_do_not_overlap(start, wait_for,
     def make_due(*flow_runs):
         """As days with the service down would."""
         due = "update flow_run set expected_start_time = ?1, next_scheduled_start_time = ?1 where id = ?2"
+        wait = "update flow_run_state set state_details = json_set(state_details, '$.scheduled_time', ?1)"
         with closing(sqlite3.connect(tmp_path / "home/prefect/prefect.db", timeout=60)) as database, database:
             for flow_run, days in flow_runs:
-                database.execute(due, (f"{datetime.now(UTC) - timedelta(days):%F %T.%f}", flow_run))
+                when = datetime.now(UTC) - timedelta(days)
+                database.execute(due, (f"{when:%F %T.%f}", flow_run))
+                database.execute(f"{wait} where flow_run_id = ?2", (when.isoformat(), flow_run))
 
     make_due((missed, 2), (latest, 1))
     assert "It was missed" in service.end_of(missed)["message"]
