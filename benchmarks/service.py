@@ -36,6 +36,7 @@ def serving(folder: Path) -> Iterator[tuple[psutil.Popen, str]]:
             yield process, "/".join(process.stdout.readline().split()[1].split("/")[:3]) + "/api"
         finally:
             process.terminate()
+            process.communicate()
 
 
 def idling(process: psutil.Popen) -> tuple[float, float]:
