@@ -16,6 +16,7 @@ from prefect.states import Cancelled, Crashed, Pending
 from kernelwright import lease
 from kernelwright.files import home
 from kernelwright.flows.run import Run
+from kernelwright.tasks.retrying import interrupts_kept
 
 UNDER_WAY = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 _PROCESS_DIED = "Its process died."
@@ -26,7 +27,7 @@ def run_watched(flow: Flow[[str, Run], Any], run: Run) -> State[Any]:
     path = home("running") / run.id
     with get_client(sync_client=True) as client:
         mark_dead_commands(client)
-        with lease.take(path):
+        with lease.take(path), interrupts_kept():
             created = client.create_flow_run(
                 flow, run.name, parameters={"pipeline": run.name}, tags=[_tag(run.id)], state=Pending()
             )

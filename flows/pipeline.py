@@ -21,6 +21,7 @@ from kernelwright.flows.run import Outcome, Run
 from kernelwright.kernel.results import Result
 from kernelwright.kernel.test import MutationScore
 from kernelwright.strategies import registry
+from kernelwright.tasks.retrying import interrupts_kept
 from kernelwright.tracking.outbox import deliver_waiting
 from kernelwright.tracking.wording import gain_of
 from kernelwright.workbench.tunable import TunableKernel
@@ -47,7 +48,8 @@ def tune_kernels(run: Run) -> State[Any]:
     progress = summary.Progress()
     for done, name in enumerate(run.kernels):
         progress.show(done / len(run.kernels), name)
-        kernel_flow(name, run, return_state=True)
+        with interrupts_kept():
+            kernel_flow(name, run, return_state=True)
     progress.show(1, "done")
     summary.show_pipeline(run.outcomes)
     if run.pipeline.keeps_champions:

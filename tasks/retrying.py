@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
+from prefect.exceptions import TerminationSignal
 from prefect.runtime import task_run
 
 from kernelwright.errors import ModelOutageError, TransientError
@@ -35,8 +37,23 @@ class Retries:
             retries=self.times,
             retry_delay_seconds=[min(self.delay * 2**n, 300.0) for n in range(self.times)],
         )
-        done: T = step(work)
+        with interrupts_kept():
+            done: T = step(work)
         return done
+
+
+@contextmanager
+def interrupts_kept() -> Iterator[None]:
+    """If a signal comes while Prefect sets a run up, its handler fails, and that error hides the signal."""
+    try:
+        yield
+    except Exception as error:
+        earlier = error.__context__
+        while earlier and not isinstance(earlier, KeyboardInterrupt | TerminationSignal):
+            earlier = earlier.__context__
+        if earlier:
+            raise earlier from None
+        raise
 
 
 def _may_pass(_task: Any, _run: Any, state: State[Any]) -> bool:

@@ -182,5 +182,18 @@ def test_a_run_outlives_its_mlflow_server_and_its_record_arrives_once(cli, prefe
         run.finish(prefect)
 
 
+def test_ctrl_c_while_prefect_sets_a_task_up_is_still_ctrl_c(prefect, monkeypatch):
+    from prefect import task_engine
+
+    from kernelwright.tasks.retrying import Retries
+
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(task_engine, "_create_task_run_locally", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        Retries(0, 0).run("step", "nothing", lambda: None)
+
+
 def test_the_embedded_server_turns_strangers_away(prefect_api):
     assert httpx.post(f"{prefect_api}/flow_runs/count").status_code == 401
