@@ -112,8 +112,10 @@ def client_of(uri: str) -> MlflowClient:
     named = os.environ.get("MLFLOW_TRACKING_URI")
     mlflow.set_tracking_uri(uri)  # traces take no other
     # It sets the variable too, which child processes would take for the user's choice.
-    os.environ.pop("MLFLOW_TRACKING_URI", None)
-    os.environ.update({"MLFLOW_TRACKING_URI": named} if named else {})
+    if named:
+        os.environ["MLFLOW_TRACKING_URI"] = named
+    else:
+        os.environ.pop("MLFLOW_TRACKING_URI", None)
     # Two processes that create one store at once crash.
     with locked("mlflow"):
         return mlflow.MlflowClient(uri)

@@ -122,13 +122,16 @@ def _device_edits(node: Node) -> Iterator[tuple[str, Node, str]]:
         yield "repeated statement", node, f"{{ {text} {text} }}"
     if node.type == "subscript_expression" and (array := node.child_by_field_name("argument")):
         yield "dropped index", node, f"{text_of(array)}[0]"
-        index = text.removeprefix(text_of(array)).strip()[1:-1]
-        yield "wrong stride", node, f"{text_of(array)}[({index}) / 2]"
+        yield "wrong stride", node, f"{text_of(array)}[({text_of(_index_of(node))}) / 2]"
+
+
+def _index_of(subscript: Node) -> Node | None:
+    indices = subscript.child_by_field_name("indices")
+    return indices.named_children[0] if indices and indices.named_children else subscript.child_by_field_name("index")
 
 
 def _index_edits(subscript: Node) -> Iterator[tuple[str, Node, str]]:
-    indices = subscript.child_by_field_name("indices")
-    index = indices.named_children[0] if indices and indices.named_children else subscript.child_by_field_name("index")
+    index = _index_of(subscript)
     if index is None:
         return
     yield "index off by one", index, f"{text_of(index)} + 1"
