@@ -10,10 +10,10 @@ from collections.abc import Callable
 from contextlib import closing
 
 import numpy as np
-
 from kernelwright.backends.arena import Arena, Placement
-from kernelwright.backends.base import Backend, BuildSettings
 from kernelwright.backends.cuda_host import CudaHostBackend
+
+from kernelwright.devices.base import Backend, BuildSettings
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.source import Source

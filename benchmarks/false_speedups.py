@@ -10,7 +10,7 @@ import sys
 from peers import cold_start, tournament_for
 
 from kernelwright.kernel.test import Test
-from kernelwright.workbench.protocol import Problem
+from kernelwright.workbench.problem import Problem
 from kernelwright.workbench.tournament import Tournament
 
 # SALT changes the binary and not the work. Each unit of SAVED drops one pass of eleven.

@@ -23,14 +23,14 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import kernel_tuner
 import numpy as np
+from kernelwright.backends import BACKENDS, open_backend
 
 from kernelwright import suite
-from kernelwright.backends import BACKENDS, open_backend
-from kernelwright.backends.base import BuildSettings, UnavailableError
+from kernelwright.devices.base import BuildSettings, UnavailableError
 from kernelwright.kernel.results import ORIGINAL, Candidate, Choice
 from kernelwright.kernel.test import read_test
 from kernelwright.workbench.local import LocalWorkbench
-from kernelwright.workbench.protocol import Problem
+from kernelwright.workbench.problem import Problem
 
 KERNEL_TUNER_NAMES = {"opencl": "OpenCL", "pycuda": "CUDA", "cupy": "cupy"}
 KERNELS = ("matmul", "transpose")

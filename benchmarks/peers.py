@@ -17,7 +17,7 @@ import scipy.special  # noqa: F401 (neither side's imports are timed)
 from kernelwright.kernel.knobs import Configuration
 from kernelwright.kernel.test import Test
 from kernelwright.workbench.local import LocalWorkbench
-from kernelwright.workbench.protocol import Problem
+from kernelwright.workbench.problem import Problem
 from kernelwright.workbench.tournament import Tournament
 
 KERNELS = Path(__file__).with_name("kernels")

@@ -21,7 +21,7 @@ from kernelwright.kernel.test import read_test
 from kernelwright.models.replay import ReplayModel
 from kernelwright.strategies import registry
 from kernelwright.strategies.stages import write_rewrites
-from kernelwright.workbench.protocol import Problem
+from kernelwright.workbench.problem import Problem
 from kernelwright.workbench.tunable import TunableKernel
 
 MAX_CONFIGS = 16

@@ -11,7 +11,7 @@ import time
 from peers import KERNELS, cold_start, matmul_test, plain_kernel_tuner, side_by_side, tournament_for
 
 from kernelwright import suite
-from kernelwright.workbench.protocol import Problem
+from kernelwright.workbench.problem import Problem
 
 TILES = {"TILE_I": (1, 4, 16, 64), "TILE_J": (8, 16, 32, 64, 256, 1024), "TILE_K": (2, 8, 32, 128)}
 BLOCKS = {"block_size_x": (1, 2, 4, 8, 16, 32, 64, 128), "block_size_y": (1, 2, 4, 8, 16, 32)}

@@ -14,7 +14,7 @@ from datetime import datetime
 import numpy as np
 from peers import KERNELS, cold_start, matmul_test, plain_kernel_tuner, side_by_side, tournament_for
 
-from kernelwright.workbench.protocol import Problem
+from kernelwright.workbench.problem import Problem
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--strategy", default="pso", help="Kernel Tuner's; this one does best in search_quality.py")

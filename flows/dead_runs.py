@@ -13,8 +13,8 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.flow_engine import run_flow
 from prefect.states import Cancelled, Crashed, Pending
 
-from kernelwright import lease
-from kernelwright.files import home
+from kernelwright.common import locks
+from kernelwright.common.files import home
 from kernelwright.flows.run import Run
 from kernelwright.tasks.retrying import interrupts_kept
 
@@ -27,7 +27,7 @@ def run_watched(flow: Flow[[str, Run], Any], run: Run) -> State[Any]:
     path = home("running") / run.id
     with get_client(sync_client=True) as client:
         mark_dead_commands(client)
-        with lease.take(path), interrupts_kept():
+        with locks.take(path), interrupts_kept():
             created = client.create_flow_run(
                 flow, run.name, parameters={"pipeline": run.name}, tags=[_tag(run.id)], state=Pending()
             )
@@ -38,7 +38,7 @@ def run_watched(flow: Flow[[str, Run], Any], run: Run) -> State[Any]:
 
 def mark_dead_commands(client: SyncPrefectClient) -> None:
     for path in home("running").iterdir():
-        if held := lease.take_if_free(path):
+        if held := locks.take_if_free(path):
             with held:
                 for flow_run in find(client, tags={"all_": [_tag(path.name)]}, state=UNDER_WAY):
                     mark_dead(

@@ -19,6 +19,7 @@ from prefect.client.schemas.objects import FlowRun, State, WorkerStatus
 from prefect.deployments import run_deployment
 from prefect.states import AwaitingRetry, Cancelled, Cancelling
 
+from kernelwright.common.stored import to_json
 from kernelwright.config.schema import KernelEntry, Pipeline
 from kernelwright.flows import summary
 from kernelwright.flows.dead_runs import find
@@ -26,7 +27,6 @@ from kernelwright.flows.handover import handed_back
 from kernelwright.flows.pipeline import final_state
 from kernelwright.flows.run import Outcome
 from kernelwright.kernel.results import Result
-from kernelwright.stored import to_json
 
 log = logging.getLogger(__name__)
 

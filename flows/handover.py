@@ -13,11 +13,11 @@ from prefect.artifacts import create_table_artifact
 from prefect.client.schemas.filters import ArtifactFilter
 from prefect.client.schemas.sorting import ArtifactSort
 
+from kernelwright.common.redaction import redact
+from kernelwright.common.stored import from_json, require_version, restore, to_json
 from kernelwright.flows.run import Outcome
 from kernelwright.flows.summary import unless_prefect_fails
 from kernelwright.models.exchange import Model, Place, Reply, Request
-from kernelwright.redaction import redact
-from kernelwright.stored import from_json, require_version, restore, to_json
 
 VERSION = 1
 _OUTCOME, _REPLY = "The outcome, for the pipeline's run", "A reply, for a worker that takes over"

@@ -10,23 +10,24 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from kernelwright.champions import line
-from kernelwright.champions.defence import Defence, inputs_of
+from kernelwright.api.job import Authors, Job
+from kernelwright.common.files import home, safe_name
+from kernelwright.common.redaction import redact
 from kernelwright.errors import KernelwrightError
-from kernelwright.files import home, safe_name
 from kernelwright.flows import summary
 from kernelwright.flows.run import Outcome, Run
-from kernelwright.journal import workbench as journal
-from kernelwright.journal.log import Journal, JournalMapping
+from kernelwright.history import line
+from kernelwright.history import workbench as journal
+from kernelwright.history.defence import Defence, inputs_of
+from kernelwright.history.identity import summary_of
+from kernelwright.history.journal import Journal, JournalMapping
 from kernelwright.kernel.results import Measurement, Result
-from kernelwright.kernel.test import MutationScore
 from kernelwright.models.budget import tokens_of
-from kernelwright.models.exchange import Model
 from kernelwright.models.recorder import Recorder
 from kernelwright.models.recording import recording_folder
-from kernelwright.redaction import redact
 from kernelwright.sandbox.policy import UNCONFINED_WARNING
 from kernelwright.servers.addresses import prefect_page
+from kernelwright.strategies import registry
 from kernelwright.tasks.model import TaskModel
 from kernelwright.tasks.retrying import Retries
 from kernelwright.tasks.workbench import TaskWorkbench
@@ -43,12 +44,15 @@ from kernelwright.workbench.tunable import TunableKernel
 
 log = logging.getLogger(__name__)
 
+_REPORT_SECONDS = 2.0
+
 
 class KernelJob:
+    """Gives the job what a flow adds: journals, tasks, champions and tracking."""
+
     def __init__(self, run: Run, name: str, flow_run_id: str) -> None:
         self.run, self.name, self.entry, self._flow_run_id = run, name, run.kernels[name], flow_run_id
         self.folder = home("runs", run.id, safe_name(name))
-        self.mutation: MutationScore | None = None
         self._retries = Retries(run.pipeline.retries, run.pipeline.retry_delay)
         self._recorder = Recorder(run.model, self.folder.parent, run.budget, resume=True) if run.model else None
         self._tournament: Tournament | None = None
@@ -64,22 +68,38 @@ class KernelJob:
         self._link_to_mlflow()
         self.progress.show(0, "testing")
 
-    def open_kernel(self) -> TunableKernel:
+    def optimise(self) -> Result:
+        kernel = self._open_kernel()
+        listed, authors = bool(self.entry.knobs), self._authors()
+        return Job(self.name, self.folder, self.entry.test(), authors, listed, self.defence, self.progress.show).run(
+            kernel
+        )
+
+    def _open_kernel(self) -> TunableKernel:
         if refusal := self.run.refused.get(self.name):
             raise refusal
         pipeline, recording = self.run.pipeline, self.run.device_recording
         steps = Journal((recording / safe_name(self.name) if recording else self.folder) / journal.FILE)
         self._cleanup.callback(steps.flush)
-        if "seed" not in steps.entries and not recording:
+        problem, loaded = pipeline.problem_of(self.entry), self.run.loaded.pop(self.name, None)
+        if loaded:
+            self._cleanup.callback(loaded[1].close)
+        if "problem" not in steps.entries and not recording:
             steps.add("seed", new_seed())
-        problem = self.entry.problem(pipeline.search, pipeline.budget.max_configs, steps.entries.get("seed"))
+            steps.add("identity", self.run.identities[self.name])
+            steps.add("problem", summary_of(problem))
+        kernels_left = len(self.run.kernels) - list(self.run.kernels).index(self.name)
+        deadline = self.run.budget.begin_kernel(kernels_left, _REPORT_SECONDS)
 
         def open_live() -> LocalWorkbench:
-            finished = JournalMapping(self.folder / "measurements.jsonl", Measurement)
+            finished = JournalMapping(self.folder / journal.MEASUREMENTS, Measurement)
             self._cleanup.callback(finished.journal.flush)
-            return LocalWorkbench(problem, self.folder, self.run.budget.deadline, finished)
+            # An earlier kernel may have taken hours, and files that change meanwhile are not what the journal names.
+            if not loaded:
+                self.run.require_unchanged(self.name)
+            return LocalWorkbench(replace(problem, seed=steps.entries["seed"]), self.folder, deadline, finished, loaded)
 
-        workbench = journal.JournalWorkbench(problem, steps, None if recording else open_live)
+        workbench = journal.JournalWorkbench(steps, None if recording else open_live)
         self._cleanup.callback(workbench.close)
         self._tournament = Tournament(TaskWorkbench(workbench, self.name, self._retries))
         if workbench.environment["sandbox"] == "none" and not recording:
@@ -89,9 +109,18 @@ class KernelJob:
             self.defence = Defence(known, self._tournament, self.run.id, bool(self.entry.knobs), pipeline.slowdown)
         return TunableKernel.of(self._tournament, workbench.arrays)
 
-    def model(self, task_name: str) -> Model:
-        assert self._recorder
-        return TaskModel(self._recorder, task_name, self._retries)
+    def _authors(self) -> Authors | None:
+        if self._recorder is None:
+            return None
+        pipeline, folder, entry = self.run.pipeline, self.run.folder, self.run.strategy_for(self.name)
+        tester, rewriter = (TaskModel(self._recorder, task, self._retries) for task in ("write-test", "write-rewrite"))
+        return Authors(
+            tester,
+            [registry.testing_strategy(one.name, folder, **one.options) for one in pipeline.testing],
+            self.progress.counting(rewriter, pipeline.budget.rewrites, 0.3, 0.9),
+            registry.tuning_strategy(entry.name, folder, **entry.arguments),
+            pipeline.budget.rewrites,
+        )
 
     def failure(self, error: Exception) -> Result:
         known = isinstance(error, KernelwrightError | OSError)
@@ -106,7 +135,6 @@ class KernelJob:
         result = replace(
             result,
             timings="replayed" if self.run.device_recording else result.timings,
-            mutation_score=self.mutation.fraction if self.mutation and self.mutation.total else None,
             replayed=any(exchange.reply.replayed for exchange in exchanges),
             model_calls=len(exchanges),
             tokens=sum(map(tokens_of, exchanges)),
@@ -120,7 +148,8 @@ class KernelJob:
             record = replace(record, environment=tournament.workbench.environment, suffix=kernel.source.suffix)
             record = replace(record, original=kernel.code, best=tournament.code_of(tournament.best))
             record = replace(record, tests=tuple(tournament.outcomes), trials=tuple(tournament.trials.values()))
-        record = replace(record, mutation=self.mutation, prefect_url=self._prefect_url)
+            record = replace(record, mutation=tournament.score)
+        record = replace(record, prefect_url=self._prefect_url)
         if (defence := self.defence) and not result.error:
             record = replace(record, line=defence.line, champion=defence.verdict, slowdown=defence.slowdown)
             keep_line(defence.line)

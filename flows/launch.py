@@ -7,11 +7,11 @@ from contextlib import suppress
 
 import httpx
 
+from kernelwright.common.redaction import redact
 from kernelwright.errors import KernelwrightError
 from kernelwright.flows.run import Outcome, Run
 from kernelwright.flows.server import prefect_server
 from kernelwright.kernel.results import Result
-from kernelwright.redaction import redact
 from kernelwright.tracking.store import brief, connect, tracking_uri
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from prefect import flow
 from prefect.runtime import flow_run
 
+from kernelwright.common.redaction import redact
 from kernelwright.leaderboard.ranking import Board, Entry
 from kernelwright.leaderboard.tables import as_markdown
-from kernelwright.redaction import redact
 from kernelwright.tasks.leaderboard import ScriptEvaluation
 from kernelwright.tasks.retrying import Retries
 

@@ -7,7 +7,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from kernelwright.files import home
+from kernelwright.common.files import home
 from kernelwright.tracking.outbox import waiting_runs
 
 log = logging.getLogger(__name__)

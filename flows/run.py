@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
-import re
+import logging
 import secrets
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernelwright.champions.line import Slowdown
+from kernelwright.common.files import home, safe_name
 from kernelwright.config.schema import KernelEntry, Pipeline, StrategyEntry
 from kernelwright.errors import InputError, KernelwrightError, suggest
-from kernelwright.files import home, safe_name
-from kernelwright.journal import workbench as journal
-from kernelwright.journal.log import Journal
+from kernelwright.history import resume
+from kernelwright.history import workbench as journal
+from kernelwright.history.identity import ENVIRONMENT, REPLAYED_PARTS, Identity, changed_parts, identity_of, summary_of
+from kernelwright.history.journal import Journal
+from kernelwright.history.line import Slowdown
+from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.results import Result
+from kernelwright.languages.toolchain import Toolchain
 from kernelwright.models.budget import Budget
 from kernelwright.models.exchange import Place
 from kernelwright.models.recording import exchange_path
 from kernelwright.models.registry import open_model
 from kernelwright.strategies import registry
+from kernelwright.workbench.loading import load_original
 from kernelwright.workbench.local import LocalWorkbench
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,24 +43,44 @@ class Outcome:
 
 
 class Run:
-    # With no __dict__, Prefect cannot store it as a parameter. It may hold a key.
-    __slots__ = ("budget", "folder", "id", "kernels", "model", "name", "outcomes", "pipeline", "refused", "settings")
+    """Making one tries each kernel's input. A resume that is refused raises, and leaves the earlier run as it was."""
 
-    def __init__(self, name: str, pipeline: Pipeline, folder: Path, run_id: str | None = None) -> None:
+    # With no __dict__, Prefect cannot store it as a parameter. It may hold a key.
+    __slots__ = (
+        *("budget", "folder", "id", "identities", "kernels", "loaded"),
+        *("model", "name", "outcomes", "pipeline", "refused", "settings"),
+    )
+
+    def __init__(
+        self, name: str, pipeline: Pipeline, folder: Path, run_id: str | None = None, started: float | None = None
+    ) -> None:
         """`folder` is what the pipeline's paths are relative to. An earlier run's id resumes it."""
         self.name, self.pipeline, self.folder = name, pipeline, folder
         self.id = run_id or f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         self.settings, limits = pipeline.model_settings, pipeline.budget
         self.model = open_model(self.settings, needs_price=limits.dollars is not None)
-        self.budget = Budget(limits.calls, limits.tokens, limits.dollars, limits.seconds)
+        self.budget = Budget(limits.calls, limits.tokens, limits.dollars, limits.seconds, started)
         self.kernels: dict[str, KernelEntry] = {}
         self.refused: dict[str, KernelwrightError] = {}
         """Kernels whose input is bad. They fail, and the others go on."""
+        self.identities: dict[str, Identity] = {}
+        self.loaded: dict[str, tuple[Kernel, Toolchain]] = {}
+        """The first kernel stays as it was tried, because opening a device and compiling take seconds."""
         self.outcomes: list[Outcome] = []
         if self.model:
             self._require_strategies()
         for entry in pipeline.kernels:
             self._admit(entry)
+        if run_id:
+            self._take_up()
+        if len(self.refused) < len(self.kernels):
+            resume.Manifest.of(name, list(map(pipeline.problem_of, pipeline.kernels))).write(self.id)
+
+    @classmethod
+    def of_command(cls, name: str, pipeline: Pipeline, folder: Path, earlier: str | None, started: float) -> Run:
+        """`earlier` is what --resume says."""
+        problems = list(map(pipeline.problem_of, pipeline.kernels))
+        return cls(name, pipeline, folder, earlier and resume.resumable(earlier, name, problems), started)
 
     @property
     def device_recording(self) -> Path | None:
@@ -76,53 +103,94 @@ class Run:
             registry.testing_strategy(entry.name, self.folder, **entry.options)
         registry.tuning_strategy(self.pipeline.strategy.name, self.folder, **self.pipeline.strategy.arguments)
 
+    def require_unchanged(self, kernel: str) -> None:
+        problem = self.pipeline.problem_of(self.kernels[kernel])
+        if changed := set(changed_parts(self.identities[kernel], identity_of(problem))) - {ENVIRONMENT}:
+            raise InputError(
+                f"{problem.source} was edited during the run: {'; '.join(sorted(changed))}.", "Run it anew."
+            )
+
     def _admit(self, entry: KernelEntry) -> None:
-        name, refusal = entry.label, None
+        log.debug("reading %s", entry.label, extra={"transient": True})
         try:
-            name = self._recorded_name(entry) if self.device_recording else self._rehearsed_name(entry)
+            if self.device_recording:
+                self._add(self._recorded_name(entry), entry)
+            else:
+                self._try_out(entry)
         except InputError as error:
-            refusal = error
+            self.refused[self._add(entry.label, entry)] = error
+
+    def _add(self, name: str, entry: KernelEntry) -> str:
+        """Gives the name that it has in this run."""
         unique, number = name, 1
         while safe_name(unique) in map(safe_name, self.kernels):
             number += 1
             unique = f"{name}-{number}"
         self.kernels[unique] = entry
-        if refusal:
-            self.refused[unique] = refusal
+        return unique
 
-    def _rehearsed_name(self, entry: KernelEntry) -> str:
-        with closing(LocalWorkbench(entry.problem(self.pipeline.search, None, None), home("checks"))) as workbench:
-            if not entry.inputs and not self.model:
-                workbench.derived_test()
-            workbench.rehearse(entry.test())
-            name = entry.name or workbench.kernel.name
-        if (recording := self.settings.recording) and not (recording / safe_name(name)).is_dir():
+    def _try_out(self, entry: KernelEntry) -> None:
+        problem = self.pipeline.problem_of(entry)
+        kernel, toolchain = load_original(problem)
+        with ExitStack() as unless_kept:
+            unless_kept.callback(toolchain.close)
+            with closing(LocalWorkbench(problem, home("checks"), loaded=(kernel, toolchain))) as workbench:
+                if not entry.inputs and not self.model:
+                    workbench.derived_test()
+                workbench.dry_run(entry.test())
+                identity = identity_of(problem, workbench.environment)
+            self._require_replies(entry.name or kernel.name, entry)
+            name = self._add(entry.name or kernel.name, entry)
+            self.identities[name] = identity
+            if not self.loaded:
+                self.loaded[name] = kernel, toolchain
+                unless_kept.pop_all()
+
+    def _require_replies(self, name: str, entry: KernelEntry) -> None:
+        recording = self.settings.recording
+        if recording and not (recording / safe_name(name)).is_dir() and not entry.is_bundled:
             known = [path.name for path in recording.iterdir() if path.is_dir()]
-            if not entry.is_bundled:
-                raise InputError(f"The recording {recording} has no replies about '{name}'.", suggest(name, known))
-        return name
+            raise InputError(f"The recording {recording} has no replies about '{name}'.", suggest(name, known))
 
     def _recorded_name(self, entry: KernelEntry) -> str:
         """With no compiler, the entry point's name is the one that the recording has for this source."""
         assert self.device_recording
-        identity = journal.identity_of(entry.problem(None, None, None))
+        problem = self.pipeline.problem_of(entry)
+        summary, identity = summary_of(problem), identity_of(problem)
         for path in sorted(self.device_recording.glob(f"*/{journal.FILE}")):
-            if Journal(path).entries.get("problem") == identity and path.parent.name not in map(
-                safe_name, self.kernels
-            ):
+            entries = Journal(path).entries
+            is_same = set(changed_parts(entries.get("identity", identity), identity)).isdisjoint(REPLAYED_PARTS)
+            if entries.get("problem") == summary and is_same and path.parent.name not in map(safe_name, self.kernels):
                 return entry.name or path.parent.name
         raise InputError(
             f"The recording {self.device_recording} has no device results for {entry.source} as it is now, "
-            "with these knobs and flags.",
+            "with this script, these knobs and these flags.",
             "Record it again.",
         )
 
-
-def resumable(run_id: str) -> str:
-    """The id of an earlier run, or of the `last`."""
-    known = sorted(home("runs").iterdir(), key=lambda path: path.stat().st_mtime)
-    if run_id == "last" and known:
-        return known[-1].name
-    if not re.fullmatch(r"[\w-]+", run_id) or not (home("runs") / run_id).is_dir():
-        raise InputError(f"There is no run '{run_id}' to resume.", suggest(run_id, [path.name for path in known[-5:]]))
-    return run_id
+    def _take_up(self) -> None:
+        """Nothing is written until every kernel has been found fit to go on."""
+        root = home("runs") / self.id
+        folders = {name: root / safe_name(name) for name in self.kernels}
+        begun = {path.parent for name in (journal.FILE, resume.RECORD) for path in root.glob(f"*/{name}")}
+        try:
+            for name, refusal in self.refused.items():
+                # Bad input may hide the entry point's name, and with it the folder that it had.
+                if any(map(resume.has_finished, {folders[name], *begun.difference(folders.values())})):
+                    raise refusal
+            journalled = {folder for folder in begun if (folder / journal.FILE).exists()}
+            if journalled and not self.refused and journalled.isdisjoint(folders.values()):
+                others = ", ".join(sorted(folder.name for folder in journalled))
+                raise InputError(f"The run {self.id} is about other kernels: {others}.", "Start a new run.")
+            stale = [
+                name
+                for name, identity in self.identities.items()
+                if resume.must_measure_anew(folders[name], self.pipeline.problem_of(self.kernels[name]), identity)
+            ]
+        except InputError:
+            for _, toolchain in self.loaded.values():
+                toolchain.close()
+            raise
+        for name in stale:
+            log.warning("%s is measured anew, with the replies that it has: its times may not hold here and now", name)
+            resume.set_measurements_aside(folders[name])

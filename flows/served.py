@@ -16,20 +16,21 @@ from prefect.context import FlowRunContext
 from prefect.runtime import deployment
 from prefect.states import Cancelled, Failed
 
-from kernelwright import lease
+from kernelwright.common import locks
+from kernelwright.common.files import home, safe_name
+from kernelwright.common.locks import locked
+from kernelwright.common.redaction import redact
 from kernelwright.config.forms import Form, PastedForm, PipelineForm, filled_in
 from kernelwright.config.loading import Project, load_project
 from kernelwright.config.schema import Pipeline
 from kernelwright.config.serving import DEVICE, PASTED, PROJECT
 from kernelwright.errors import InputError, KernelwrightError, SetupError
-from kernelwright.files import home, locked, safe_name
 from kernelwright.flows import handover, summary
 from kernelwright.flows.fan_out import fan_out, fingerprint
 from kernelwright.flows.pipeline import tune_kernel, tune_kernels
 from kernelwright.flows.pruning import prune_runs
 from kernelwright.flows.run import Run
 from kernelwright.flows.server import logs_in_the_ui
-from kernelwright.redaction import redact
 from kernelwright.sandbox.policy import confinement
 from kernelwright.tracking.outbox import deliver_waiting
 
@@ -59,7 +60,7 @@ def listed_flow(**_: Any) -> State[Any]:
     """Runs a pipeline from pipelines.yaml."""
     name = str(deployment.name)
     turn = f"pipeline-{safe_name(name)}"
-    if _current().auto_scheduled and lease.is_held(home("locks") / turn):
+    if _current().auto_scheduled and locks.is_held(home("locks") / turn):
         return Cancelled(name=SKIPPED, message="An earlier run of this pipeline is still under way.")
 
     def work(project: Project, stack: ExitStack) -> State[Any]:

@@ -14,9 +14,9 @@ from uuid import UUID
 
 import httpx
 
+from kernelwright.common.files import home
+from kernelwright.common.redaction import redact
 from kernelwright.errors import SetupError
-from kernelwright.files import home
-from kernelwright.redaction import redact
 from kernelwright.servers import access
 from kernelwright.servers.addresses import join_service
 from kernelwright.servers.process import LOOPBACK, ServerProcess, listen
@@ -76,8 +76,8 @@ def start_server(listener: socket.socket, output: Path, settings: Mapping[str, s
 def require_reachable(url: str) -> None:
     user, _, password = os.environ.get("PREFECT_API_AUTH_STRING", "").partition(":")
     try:
-        auth, patience = (user, password) if user else None, httpx.Timeout(120, connect=10)
-        answer = httpx.get(f"{url.rstrip('/')}/version", auth=auth, timeout=patience)
+        auth, timeout = (user, password) if user else None, httpx.Timeout(120, connect=10)
+        answer = httpx.get(f"{url.rstrip('/')}/version", auth=auth, timeout=timeout)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise SetupError(
             f"Cannot reach the Prefect server at {redact(url)}: {error}",

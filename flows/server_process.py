@@ -6,7 +6,7 @@ import asyncio
 from pathlib import Path
 from typing import Any
 
-from kernelwright.files import locked
+from kernelwright.common.locks import locked
 from kernelwright.servers.process import serve
 
 

@@ -25,7 +25,7 @@ from kernelwright.workbench.tournament import summary
 log = logging.getLogger(__name__)
 
 SLOWDOWN_EVENT = "kernelwright.slowdown"
-_MOST_DIFF_CHARACTERS = 20_000
+_MAX_DIFF_CHARACTERS = 20_000
 
 
 class Progress:
@@ -73,7 +73,7 @@ def show_kernel(outcome: Outcome, record: Record) -> None:
     parts = [_table([outcome]), *_remarks([outcome])]
     parts += [markdown.table(("Candidate", "Outcome", "Its author's note"), (map(markdown.code, r) for r in rows))]
     if diff := winning_diff(record):
-        parts += ["### The winning change", markdown.block(diff[:_MOST_DIFF_CHARACTERS], "diff")]
+        parts += ["### The winning change", markdown.block(diff[:_MAX_DIFF_CHARACTERS], "diff")]
     _show("\n\n".join(parts))
     if outcome.slowdown:
         kernel = outcome.result.kernel

@@ -43,7 +43,7 @@ _HOMES = {
     "TuningStep": "strategies.tuning.explicit",
     "OnePromptTuningStrategy": "strategies.tuning.one_prompt",
     "GuidedSearch": "sweep.guided",
-    "LLMKernelTransformer": "transformer",
+    "LLMKernelTransformer": "api.transformer",
     "KernelTest": "workbench.tunable",
     "TunableKernel": "workbench.tunable",
 }

@@ -1,5 +1,6 @@
 # What type checkers see. At run time, __init__.py imports each name when it is first used.
 from kernelwright.api import check as check
+from kernelwright.api.transformer import LLMKernelTransformer as LLMKernelTransformer
 from kernelwright.errors import CandidateError as CandidateError
 from kernelwright.errors import InvalidTestError as InvalidTestError
 from kernelwright.errors import KernelwrightError as KernelwrightError
@@ -25,6 +26,5 @@ from kernelwright.strategies.tuning.explicit import ExplicitTuningStrategy as Ex
 from kernelwright.strategies.tuning.explicit import TuningStep as TuningStep
 from kernelwright.strategies.tuning.one_prompt import OnePromptTuningStrategy as OnePromptTuningStrategy
 from kernelwright.sweep.guided import GuidedSearch as GuidedSearch
-from kernelwright.transformer import LLMKernelTransformer as LLMKernelTransformer
 from kernelwright.workbench.tunable import KernelTest as KernelTest
 from kernelwright.workbench.tunable import TunableKernel as TunableKernel

@@ -10,11 +10,11 @@ from typing import Any
 import jinja2
 import yaml
 
+from kernelwright.common.limits import limit
 from kernelwright.errors import ModelError
-from kernelwright.limits import limit
+from kernelwright.languages.registry import language_of
 
 _FOLDER = Path(__file__).with_name("prompts")
-_LANGUAGES = {"c": "C", "cpp": "C++", "cuda": "CUDA", "opencl": "OpenCL C"}
 
 
 def render(template: str, **values: Any) -> str:
@@ -48,5 +48,5 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(fenced=_fenced, language_name=lambda language: _LANGUAGES.get(language, language))
+    environment.filters.update(fenced=_fenced, language=language_of)
     return environment

@@ -25,12 +25,12 @@ current_kernel: ContextVar[TunableKernel | None] = ContextVar("current_kernel", 
 
 # Asking the model again mends none of these, so only a handler that names one sees it.
 _FINAL = (ModelError, SetupError, ReplayMismatchError, WorkerLostError)
-_MOST_ERROR_CHARACTERS = 3000
+_MAX_ERROR_CHARACTERS = 3000
 
 
 def tell_the_model(state: Any, error: Exception) -> Any:
     """Adds the error to the state's `messages`."""
-    message = HumanMessage(render("retry", error=str(error)[:_MOST_ERROR_CHARACTERS]))
+    message = HumanMessage(render("retry", error=str(error)[:_MAX_ERROR_CHARACTERS]))
     state["messages"] = [*(state.get("messages") or ()), message]
     return state
 

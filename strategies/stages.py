@@ -27,7 +27,7 @@ from kernelwright.workbench.tunable import KernelTest, TunableKernel
 
 log = logging.getLogger(__name__)
 
-_MOST_GRAPH_STEPS = 10_000
+_MAX_GRAPH_STEPS = 10_000
 
 
 def require_sandbox(allow_unconfined: bool) -> None:
@@ -65,7 +65,7 @@ def _run(
     try:
         graph = strategy.create_graph(StageChat(model, name, stage))
         state = {"kernel": kernel, "tests": tests, "messages": [], **more}
-        return graph.invoke(state, {"recursion_limit": _MOST_GRAPH_STEPS}) or {}, None
+        return graph.invoke(state, {"recursion_limit": _MAX_GRAPH_STEPS}) or {}, None
     except RecordingEndedError as error:
         log.debug("%s", error.message)
         return {}, error

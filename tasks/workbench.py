@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.results import Candidate, Choice, Confirmation, Profile, Sweep, Verdict
@@ -12,6 +13,8 @@ from kernelwright.workbench.protocol import Workbench
 
 
 class TaskWorkbench:
+    """See Workbench."""
+
     def __init__(self, inner: Workbench, name: str, retries: Retries) -> None:
         self._inner, self._name, self._run = inner, name, retries.run
 
@@ -29,8 +32,8 @@ class TaskWorkbench:
     def run_test(self, test: Test) -> TestOutcome:
         return self._run("run-test", f"{self._name} {test.name}", lambda: self._inner.run_test(test))
 
-    def score_tests(self) -> MutationScore:
-        return self._run("score-tests", self._name, self._inner.score_tests)
+    def score_tests(self, seconds: float = math.inf) -> MutationScore:
+        return self._run("score-tests", self._name, lambda: self._inner.score_tests(seconds))
 
     def check(self, candidate: Candidate) -> Verdict:
         return self._run("check", self._about(candidate), lambda: self._inner.check(candidate))

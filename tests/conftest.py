@@ -15,6 +15,7 @@ def private_home(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith((*theirs, "KERNELWRIGHT_PASSWORD"))]:
             patch.delenv(name)
         patch.setenv("KERNELWRIGHT_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("KERNELWRIGHT_LOCKS", str(tmp_path_factory.mktemp("locks")))
         yield
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support import ROOT, SCALE
 
-MOST_BYTES, MOST_CPU_SECONDS = 2 * 2**30, 30
+MAX_BYTES, MAX_CPU_SECONDS = 2 * 2**30, 30
 TUNE, RUN = "tune scale.c --inputs inputs.py", "run -f big.yaml"
 INPUTS = "input = [np.zeros(9, 'f'), np.ones(9, 'f'), 9]"
 
@@ -93,8 +93,8 @@ def prepare(name):
 
 def under_caps(command):
     def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
-        resource.setrlimit(resource.RLIMIT_CPU, (MOST_CPU_SECONDS, MOST_CPU_SECONDS))
+        resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
+        resource.setrlimit(resource.RLIMIT_CPU, (MAX_CPU_SECONDS, MAX_CPU_SECONDS))
 
     environment = {**os.environ, "PYTHONPATH": str(ROOT)}
     return subprocess.run(command, preexec_fn=cap, env=environment, capture_output=True, text=True, check=False)

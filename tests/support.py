@@ -43,6 +43,21 @@ def invoke(*words):
     return done
 
 
+def opencl_toolchain():
+    """Or else the test is skipped."""
+    import pytest
+
+    from kernelwright.devices.base import UnavailableError
+    from kernelwright.languages.registry import BY_NAME
+    from kernelwright.languages.toolchain import Toolchain
+    from kernelwright.sandbox.policy import BuildSettings
+
+    try:
+        return Toolchain(BY_NAME["opencl"], BuildSettings())
+    except UnavailableError as error:
+        pytest.skip(error.message)
+
+
 def fenced(code, tag="c"):
     return f"```{tag}\n{code}\n```\n"
 

@@ -13,8 +13,8 @@ import pytest
 from markdown_it import MarkdownIt
 from support import ROOT, SCALE
 
+from kernelwright.common.limits import DEFAULTS
 from kernelwright.config.loading import load_project
-from kernelwright.limits import DEFAULTS
 
 pytestmark = pytest.mark.xdist_group("flows")
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from support import ROOT
 
-from kernelwright.journal.log import JournalMapping
+from kernelwright.history.journal import JournalMapping
 from kernelwright.kernel.results import Measurement
 from kernelwright.sweep.cache_file import read_cache
 from kernelwright.tracking.record import read_record

@@ -8,25 +8,23 @@ from contextlib import suppress
 import pytest
 from support import ROOT
 
-from kernelwright.backends.cuda_host_translate import translate
 from kernelwright.config.loading import load_project
 from kernelwright.errors import KernelwrightError
-from kernelwright.journal.log import Journal
+from kernelwright.history.journal import Journal
 from kernelwright.kernel.expressions import constant_value
 from kernelwright.kernel.geometry import geometry_probe, read_geometry
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import resolve_knobs, with_values
 from kernelwright.kernel.parser import parse_signature
-from kernelwright.kernel.plain_parser import parse_plain_signature
 from kernelwright.kernel.source import read_source
+from kernelwright.languages.cuda.emulated.translate import translate
+from kernelwright.languages.registry import language_of
 from kernelwright.leaderboard.results import read_results
 from kernelwright.models import parsing
 from kernelwright.models.recording import read_exchange
 from kernelwright.sweep.cache_file import read_cache
 from kernelwright.sweep.space import Space
 from kernelwright.tracking.record import read_record
-from kernelwright.verify.mutants import mutants
-from kernelwright.verify.widen import widen, widen_for_device
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
 RUN = ROOT / "tests/formats/1/run/prefix"
@@ -50,8 +48,8 @@ def read_kernel(path):
     source = read_source(path)
     with_values(source, {knob.name: 1 for knob in resolve_knobs(source, {})})
     signature = parse_signature(source)
-    (widen_for_device if signature.on_device else widen)(source.text, signature)
-    mutants(Kernel(source, signature))
+    language_of(source).widened(Kernel(source, signature))
+    language_of(source).mutants(Kernel(source, signature))
 
 
 def read_launch_macro(path):
@@ -73,7 +71,6 @@ def read_reply(path):
 
 PARSERS = {
     "kernel": (read_kernel, sources(".c", ".cpp", ".cu", ".cl")),
-    "plain kernel": (lambda path: parse_plain_signature(read_source(path), None), sources(".cu", ".cl")),
     "cuda translation": (lambda path: translate(path.read_text()), sources(".cu")),
     "launch macro": (read_launch_macro, ["min(128, (n + 255u) / 256) * sizeof(float) + (block_size_x << 1)"]),
     "restriction": (read_restriction, ["A * 4 <= 2 ** 5 && B != 'float' or max(A, 1) % 2 in (0, 1)", "(64u + 2) / 3"]),

@@ -4,46 +4,33 @@ from __future__ import annotations
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from kernelwright.cli import common
+from kernelwright.cli.options import with_problem_options
+from kernelwright.cli.progress import heartbeat
 
 
+@with_problem_options(before="as_json")
 def check(
     original: Annotated[Path, typer.Argument(help="The kernel that is the specification.")],
     candidate: Annotated[Path, typer.Argument(help="The rewrite to check.")],
     inputs: common.Inputs = None,
     kernel: common.KernelName = None,
-    timeout: common.Timeout = None,
     seed: common.Seed = None,
-    rtol: common.Rtol = None,
-    atol: common.Atol = None,
-    flags: common.Flags = None,
-    memory_mb: common.MemoryMb = 4096,
-    backend: common.BackendName = None,
-    device: common.Device = None,
     as_json: common.Json = False,
+    **problem: Any,
 ) -> None:
     """Say whether a candidate does what the original does."""
-    with common.reporting_errors(as_json, accepted=False, reason="bad_input"):
-        from kernelwright import api
+    with common.reporting_errors(as_json, accepted=False, reason="bad_input"), heartbeat():
+        from kernelwright.api.checking import check_against
+        from kernelwright.workbench.problem import Problem
 
-        verdict = api.check(
-            original,
-            candidate,
-            inputs,
-            kernel=kernel,
-            timeout=timeout,
-            seed=seed,
-            rtol=rtol,
-            atol=atol,
-            flags=flags or (),
-            memory_mb=memory_mb,
-            backend=backend,
-            device=device,
-        )
+        given: dict[str, Any]
+        given = {name: tuple(v) if isinstance(v, list) else v for name, v in problem.items() if v is not None}
+        verdict = check_against(Problem(original, kernel, inputs=inputs, seed=seed, **given), candidate)
     if as_json:
         common.print_json({"accepted": verdict.accepted, **asdict(verdict), "detail": str(verdict)})
     else:

@@ -17,13 +17,6 @@ Inputs = Annotated[Path | None, typer.Option(metavar="SCRIPT", help="An input sc
 KernelName = Annotated[
     str | None, typer.Option("--kernel", metavar="NAME", help="The entry point, if there are several.")
 ]
-Timeout = Annotated[float | None, typer.Option(metavar="SECONDS", help="The time limit per launch.")]
-Rtol = Annotated[float | None, typer.Option(help="Your own relative tolerance for floats, in place of measured noise.")]
-Atol = Annotated[float | None, typer.Option(help="Your own absolute tolerance for floats.")]
-Flags = Annotated[list[str] | None, typer.Option("--flag", help="One more compiler flag, as in --flag=-lblas.")]
-MemoryMb = Annotated[int, typer.Option(min=64, help="The memory limit of each sandboxed job.")]
-BackendName = Annotated[str | None, typer.Option("--backend", help="For CUDA: pycuda, cupy or cuda_host.")]
-Device = Annotated[str | None, typer.Option(help="A GPU or OpenCL device: its number, or part of its name.")]
 PipelineFile = Annotated[
     Path | None, typer.Option("--file", "-f", help="By default ./pipelines.yaml, or the bundled one.")
 ]

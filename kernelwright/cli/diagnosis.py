@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import importlib.util
 import os
-import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,13 +12,16 @@ from contextlib import closing
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from kernelwright.backends import BACKENDS, open_backend
-from kernelwright.backends.base import BuildSettings
-from kernelwright.backends.cuda_host_nvcc import find_nvcc
+from kernelwright.devices.cuda.device import find_sanitizer
 from kernelwright.errors import KernelwrightError
+from kernelwright.kernel.source import Source
+from kernelwright.languages.cuda.nvcc import find_nvcc
+from kernelwright.languages.cuda.nvrtc import Nvrtc
+from kernelwright.languages.registry import BACKENDS
+from kernelwright.languages.toolchain import Toolchain
 from kernelwright.models.registry import KEY_VARIABLES
 from kernelwright.sandbox.job import Job
-from kernelwright.sandbox.policy import UNCONFINED_WARNING, Policy, confinement
+from kernelwright.sandbox.policy import UNCONFINED_WARNING, BuildSettings, Policy, confinement
 from kernelwright.sandbox.tools import find_compiler
 
 _SERVER_SECONDS = 3.0
@@ -27,6 +29,8 @@ _SERVER_SECONDS = 3.0
 
 @dataclass(frozen=True)
 class Finding:
+    """Whether one part works, and how to mend it."""
+
     area: str
     name: str
     ok: bool
@@ -40,6 +44,7 @@ def diagnose() -> list[Finding]:
     probes: list[tuple[str, str, bool, Callable[[], str]]] = [
         ("compilers", "C", True, functools.partial(_compiler, "c")),
         ("compilers", "C++", False, functools.partial(_compiler, "cpp")),
+        ("compilers", "NVRTC", False, _nvrtc),
         ("compilers", "nvcc", False, _nvcc),
         ("compilers", "race detector", False, _race_detector),
         ("compilers", "compute-sanitizer", False, _compute_sanitizer),
@@ -68,21 +73,28 @@ def _compiler(language: str) -> str:
     return said.partition("\n")[0] or str(compiler)
 
 
+def _nvrtc() -> str:
+    with closing(Nvrtc(BuildSettings())) as nvrtc:
+        major, minor = nvrtc.version
+        return f"{major}.{minor}, for drivers of CUDA {major} and sm_{min(nvrtc.architectures)} or later"
+
+
 def _nvcc() -> str:
-    if (nvcc := find_nvcc(BuildSettings("cuda"))) is None:
-        raise KernelwrightError("Not on the PATH.", "Install the CUDA toolkit: apt install nvidia-cuda-toolkit")
-    return nvcc.version
+    use = "for what NVRTC cannot compile, and for older drivers and GPUs"
+    if (nvcc := find_nvcc()) is None:
+        raise KernelwrightError(f"Not on the PATH. It is only {use}.", "Run: apt install nvidia-cuda-toolkit")
+    return f"{nvcc.version}, {use}"
 
 
 def _compute_sanitizer() -> str:
-    if not (found := shutil.which("compute-sanitizer")):
+    if not (found := find_sanitizer()):
         raise KernelwrightError("Not on the PATH.", "It comes with the CUDA toolkit: apt install nvidia-cuda-toolkit")
-    return found
+    return str(found)
 
 
 def _race_detector() -> str:
-    with closing(open_backend(BuildSettings("c"))) as backend:
-        if not (name := backend.race_detector()):
+    with closing(Toolchain(BACKENDS["c"], BuildSettings())) as toolchain:
+        if not (name := toolchain.compiler_for(Source("", "c", "")).race_detector()):
             raise KernelwrightError("None for C.", "Run: apt install clang libomp-dev libclang-rt-dev")
         return name
 
@@ -97,9 +109,16 @@ def _sandbox() -> str:
 
 
 def _backend(name: str) -> str:
-    with closing(open_backend(BuildSettings(BACKENDS[name][1][0], backend=name))) as backend:
-        devices = [f"device {device.number}: {device.name}" for device in getattr(backend, "devices", ())]
-        return ("; ".join(devices) or backend.environment()["device"]) + " (verdicts only)" * (not backend.can_time)
+    with closing(Toolchain(BACKENDS[name], BuildSettings(backend=name))) as toolchain:
+        device, environment = toolchain.device, toolchain.environment()
+        if not device.can_time:
+            return f"{device.summary()} (verdicts only)"
+        parts = [
+            f"{device.summary()}, built by {environment['compiler']}.",
+            environment.get("why_nvcc"),
+            *device.caveats,
+        ]
+        return " ".join(filter(None, parts))
 
 
 def _provider(name: str) -> str:

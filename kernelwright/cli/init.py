@@ -18,8 +18,8 @@ _FILES = ("blur.c", "inputs.py", "pipelines.yaml")
 def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path()) -> None:
     """Write a starter project: a kernel, an input script and a pipelines.yaml."""
     with common.reporting_errors(as_json=False):
+        from kernelwright.common.files import write_whole
         from kernelwright.config import editor_schema
-        from kernelwright.files import write_whole
 
         if taken := [str(folder / name) for name in _FILES if (folder / name).exists()]:
             raise InputError(f"Nothing was written, because of {', '.join(taken)}.", "Name a new folder.")

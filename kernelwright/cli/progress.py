@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import logging
+import sys
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.live import Live
-from rich.text import Text
-
-from kernelwright.redaction import redact
+from kernelwright.common.redaction import redact
 
 _REDRAW_SECONDS = 0.2
+_QUIET_SECONDS = 4.0
 
 
 def printable(text: str) -> str:
@@ -22,34 +21,81 @@ def printable(text: str) -> str:
 
 
 class _Progress(logging.Handler):
-    def __init__(self, live: Live) -> None:
+    """Prints each message. A transient one is the step under way, which is shown whenever nothing else has been."""
+
+    def __init__(self, say: Callable[[str, str], None], show: Callable[[str], None] | None, least_level: int) -> None:
+        """`say` prints a line in a style. `show` draws the step in place, on a terminal."""
         super().__init__()
-        self._live, self._drawn = live, 0.0
+        self._say, self._show, self._least_level = say, show, least_level
+        self._step, self._drawn = "starting", 0.0
+        self._started = self._heard = time.monotonic()
 
     def emit(self, record: logging.LogRecord) -> None:
         if getattr(record, "transient", False):
-            if self._live.console.is_terminal and time.monotonic() - self._drawn > _REDRAW_SECONDS:
-                self._live.update(Text(f"  {printable(record.getMessage())} ...", "dim", no_wrap=True), refresh=True)
-                self._drawn = time.monotonic()
-        elif record.levelno >= logging.INFO:
+            self._step = printable(record.getMessage())
+            if self._show and time.monotonic() - self._drawn > _REDRAW_SECONDS:
+                self._repeat_step()
+        elif record.levelno >= self._least_level:
             heading, text = getattr(record, "heading", False), printable(record.getMessage())
             style = "bold" if heading else "yellow" if record.levelno > logging.INFO else ""
-            self._live.update("")
-            self._live.console.print(Text(text if heading else f"  {text}", style), soft_wrap=True)
-            self._drawn = 0.0
+            self._say(text if heading else f"  {text}", style)
+            self._step, self._drawn, self._heard = "working", 0.0, time.monotonic()
+
+    def break_silences(self, done: threading.Event) -> None:
+        """It wakes once in a few seconds at most, which no timing notices."""
+        while not done.wait(self._heard + _QUIET_SECONDS - time.monotonic()):
+            if time.monotonic() >= self._heard + _QUIET_SECONDS:
+                self._repeat_step()
+
+    def _repeat_step(self) -> None:
+        self._drawn = self._heard = time.monotonic()
+        text = f"  {self._step} ... ({self._heard - self._started:.0f} s)"
+        if self._show:
+            self._show(text)
+        else:
+            self._say(text, "dim")
 
 
 @contextmanager
 def live_progress() -> Iterator[None]:
-    log = logging.getLogger("kernelwright")
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
     # Redrawn only on news: a ticking thread would take time from the kernels that we time.
     live = Live("", console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False)
-    handler = _Progress(live)
+
+    def say(text: str, style: str) -> None:
+        live.update("")
+        live.console.print(Text(text, style), soft_wrap=True)
+
+    def show(text: str) -> None:
+        live.update(Text(text, "dim", no_wrap=True), refresh=True)
+
+    with live, _listening(_Progress(say, show if live.console.is_terminal else None, logging.INFO)):
+        yield
+
+
+@contextmanager
+def heartbeat() -> Iterator[None]:
+    """For a command that is mostly over in a moment: only warnings, and a line when it takes longer."""
+    with _listening(_Progress(lambda text, _: print(text.strip(), file=sys.stderr), None, logging.WARNING)):
+        yield
+
+
+@contextmanager
+def _listening(progress: _Progress) -> Iterator[None]:
+    log, done = logging.getLogger("kernelwright"), threading.Event()
+    level, propagated = log.level, log.propagate
     log.setLevel(logging.DEBUG)
     log.propagate = False
-    log.addHandler(handler)
+    log.addHandler(progress)
+    (beat := threading.Thread(target=progress.break_silences, args=(done,), daemon=True)).start()
     try:
-        with live:
-            yield
+        yield
     finally:
-        log.removeHandler(handler)
+        done.set()
+        beat.join()
+        log.removeHandler(progress)
+        log.setLevel(level)
+        log.propagate = propagated

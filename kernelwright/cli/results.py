@@ -20,7 +20,7 @@ from kernelwright.tracking.wording import gain_of, time_of
 if TYPE_CHECKING:
     from kernelwright.flows.run import Outcome
 
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 _NUMBERS = ("baseline", "best", "speedup")
 
 
@@ -75,8 +75,8 @@ def _notes(result: Result) -> list[str]:
         reasons = ", ".join(f"{count} {reason}" for reason, count in result.configs_failed.items())
         notes.append(f"of {result.configs_tried} configurations, these failed: {reasons}")
     right = result.right_configurations
-    notes += [f"right: {name} {_values(values)}" for name, values in right[:_MOST_LISTED]]
-    notes += [f"and {len(right) - _MOST_LISTED} more right ones, which --json lists"] * (len(right) > _MOST_LISTED)
+    notes += [f"right: {name} {_values(values)}" for name, values in right[:_MAX_LISTED]]
+    notes += [f"and {len(right) - _MAX_LISTED} more right ones, which --json lists"] * (len(right) > _MAX_LISTED)
     return notes + [f"warning: {warning}" for warning in result.warnings]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -12,6 +13,7 @@ import typer
 from typer import Argument, Option
 
 from kernelwright.cli import common
+from kernelwright.cli.options import with_problem_options
 
 if TYPE_CHECKING:
     from kernelwright.flows.run import Run
@@ -37,19 +39,20 @@ def run(
 ) -> None:
     """Run a named pipeline."""
 
-    def prepare() -> Run:
+    def prepare(started: float) -> Run:
         from kernelwright.config.loading import load_project, with_options
-        from kernelwright.flows.run import Run, resumable
+        from kernelwright.flows.run import Run
 
         project = load_project(file)
         replay = {"strict": strict or None, "replay_device": replay_device or None}
         options = {"model": {"name": model, **replay}, "record": record, "allow_unconfined": allow_unconfined or None}
         chosen = with_options(project.pipeline(pipeline), options)
-        return Run(pipeline, chosen, project.folder, resume and resumable(resume))
+        return Run.of_command(pipeline, chosen, project.folder, resume, started)
 
     _carry_out(prepare, as_json)
 
 
+@with_problem_options(before="record")
 def tune(
     source: Annotated[str, Argument(metavar="KERNEL", help="A kernel file, or suite:NAME.")],
     inputs: common.Inputs = None,
@@ -66,28 +69,22 @@ def tune(
     max_calls: Annotated[int | None, Option(help="Model calls in all.")] = None,
     max_tokens: Annotated[int | None, Option(help="Tokens in all.")] = None,
     max_dollars: Annotated[float | None, Option(help="What the model may cost.")] = None,
-    max_seconds: Annotated[float | None, Option(help="When to stop, and confirm the best so far.")] = None,
+    max_seconds: Annotated[float | None, Option(help="When to be done, with the best so far confirmed.")] = None,
     warm_start: Annotated[list[Path] | None, Option(metavar="CACHE", help="A Kernel Tuner cache file.")] = None,
     cache: Annotated[str | None, Option(metavar="warm|cold", help="The state of the caches in timing.")] = None,
-    timeout: common.Timeout = None,
-    rtol: common.Rtol = None,
-    atol: common.Atol = None,
-    flags: common.Flags = None,
-    memory_mb: common.MemoryMb = 4096,
-    backend: common.BackendName = None,
-    device: common.Device = None,
     record: Record = None,
     strict: Strict = False,
     replay_device: ReplayDevice = False,
     resume: Resume = None,
     allow_unconfined: Unconfined = False,
     as_json: common.Json = False,
+    **problem: Any,
 ) -> None:
     """Test, tune and rewrite one kernel."""
 
-    def prepare() -> Run:
+    def prepare(started: float) -> Run:
         from kernelwright.config.loading import knobs_from, pipeline_from_options, with_options
-        from kernelwright.flows.run import Run, resumable
+        from kernelwright.flows.run import Run
 
         entry: dict[str, Any] = {
             "source": source,
@@ -95,8 +92,7 @@ def tune(
             "kernel": kernel,
             "knobs": knobs_from(param or [], "--param"),
         }
-        entry |= {"restrictions": restrict, "flags": flags, "timeout": timeout, "rtol": rtol, "atol": atol}
-        entry |= {"memory_mb": memory_mb, "cache": cache, "backend": backend, "device": device}
+        entry |= {"restrictions": restrict, "cache": cache, **problem}
         budget: dict[str, Any] = {
             "rewrites": rewrites,
             "max_configs": max_configs,
@@ -110,19 +106,20 @@ def tune(
         chosen = with_options(
             pipeline_from_options(options), {"model": {"name": model, "base_url": base_url, **replay}}
         )
-        return Run("tune", chosen, Path(), resume and resumable(resume))
+        return Run.of_command("tune", chosen, Path(), resume, started)
 
     _carry_out(prepare, as_json)
 
 
-def _carry_out(prepare: Callable[[], Run], as_json: bool) -> None:
+def _carry_out(prepare: Callable[[float], Run], as_json: bool) -> None:
+    started = time.monotonic()
     from kernelwright.cli.progress import live_progress, printable
     from kernelwright.tracking.courier import courier
 
     with common.reporting_errors(as_json, results=[]), courier(), live_progress():
         from kernelwright.flows.launch import launch
 
-        run = prepare()
+        run = prepare(started)
         try:
             outcomes, tracking_uri = launch(run)
         except KeyboardInterrupt:
@@ -138,5 +135,6 @@ def _carry_out(prepare: Callable[[], Run], as_json: bool) -> None:
         print_results(outcomes, tracking_uri)
     for result in results:
         if result.error:
-            print(printable(f"Error: {f'{result.kernel}: ' * (len(results) > 1)}{result.error}"), file=sys.stderr)
+            about = f"{result.kernel}: " if len(results) > 1 else ""
+            print(printable(f"Error: {about}{result.error}"), file=sys.stderr)
     raise typer.Exit(max(result.exit_status for result in results))

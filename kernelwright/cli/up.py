@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from kernelwright.cli import common
+from kernelwright.cli import common, options
 
 
 def up(
@@ -36,7 +36,7 @@ def up(
 def worker(
     pool: Annotated[str, Argument(help="A pipeline's `pool`; for `auto`, that is cpu, opencl or cuda.")],
     file: common.PipelineFile = None,
-    device: common.Device = None,
+    device: options.Device = None,
 ) -> None:
     """Tune a work pool's kernels on one of this machine's devices."""
     stdout = sys.stdout

@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
+from kernelwright.common.files import read_text, write_whole
 from kernelwright.config.loading import Project, knobs_from, pipeline_from_options
 from kernelwright.config.schema import KernelEntry, ModelEntry, Pipeline, StrategyEntry
 from kernelwright.config.serving import PASTED
 from kernelwright.errors import InputError
-from kernelwright.files import read_text, write_whole
 from kernelwright.kernel.source import without_comments
 from kernelwright.models.registry import MOCK, NONE
 from kernelwright.strategies import registry
@@ -21,7 +21,7 @@ from kernelwright.strategies import registry
 _ALL, _AUTOMATIC = "all", "automatic"
 _SEARCHES = ("guided", "brute_force", "random_sample", "genetic_algorithm", "simulated_annealing", "pso", "greedy_ils")
 _SUFFIXES = {"C": ".c", "C++": ".cpp", "OpenCL": ".cl", "CUDA": ".cu"}
-_MOST_CHARACTERS = 200_000
+_MAX_CHARACTERS = 200_000
 _BARE = pipeline_from_options({"kernels": PASTED})
 T = TypeVar("T", bound=BaseModel)
 
@@ -51,11 +51,11 @@ class PipelineForm(Form):
 
 
 class PastedForm(Form):
-    source: str = Field(min_length=1, max_length=_MOST_CHARACTERS)
+    source: str = Field(min_length=1, max_length=_MAX_CHARACTERS)
     """The kernel, with its own headers pasted in. It is compiled and run only in the sandbox."""
     language: str = "C"
     """What the kernel is written in."""
-    inputs: str = Field("", max_length=_MOST_CHARACTERS, title="Input script")
+    inputs: str = Field("", max_length=_MAX_CHARACTERS, title="Input script")
     """Python that defines `input`, using np, rng and dim(). If empty, inputs are derived from the signature."""
     knobs: str = Field("", max_length=10_000)
     """One macro a line with the values to try, as in TILE=8,16,32."""

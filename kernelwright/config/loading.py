@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from kernelwright import suite
+from kernelwright.common.document import Document, KeyPath
 from kernelwright.config.schema import Pipeline, PipelineFile, UnknownKeyError
-from kernelwright.document import Document, KeyPath
 from kernelwright.errors import ConfigError, suggest
 
 FILE_NAME = "pipelines.yaml"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
@@ -20,8 +20,8 @@ from pydantic import (
 )
 
 from kernelwright import suite
+from kernelwright.common.document import Quoted
 from kernelwright.config.serving import pool_for, require_cron, require_pool_name, require_timezone
-from kernelwright.document import Quoted
 from kernelwright.errors import InputError, suggest
 from kernelwright.kernel.knobs import Value, parse_value
 from kernelwright.kernel.test import Test, read_test
@@ -29,8 +29,7 @@ from kernelwright.models.registry import BUNDLED, NONE, ModelSettings
 from kernelwright.sandbox.policy import Limits
 from kernelwright.strategies import registry
 from kernelwright.sweep.kernel_tuner_adapter import require_search
-from kernelwright.verify.tolerance import Tolerance
-from kernelwright.workbench.protocol import Problem
+from kernelwright.workbench.problem import Problem
 
 T = TypeVar("T")
 
@@ -76,6 +75,12 @@ def _knob_value(value: Any) -> Any:
     if not isinstance(value, str | int | float):
         raise ValueError("a knob's value must be a number or a word.")
     return parse_value(str(value))
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _frozen(item) for key, item in value.items()}
+    return tuple(value) if isinstance(value, list) else value
 
 
 Several = Annotated[list[T], BeforeValidator(lambda value: list(value) if isinstance(value, list | tuple) else [value])]
@@ -166,25 +171,11 @@ class KernelEntry(Section):
         test = read_test(self.inputs) if self.inputs else None
         return replace(test, files=()) if test and self._is_pasted else test
 
-    def problem(self, search: str | None, max_configs: int | None, seed: int | None) -> Problem:
-        unset = self.rtol is None and self.atol is None
-        return Problem(
-            source=Path(self.source),
-            kernel=self.kernel,
-            knobs={name: tuple(values) for name, values in self.knobs.items()},
-            restrictions=tuple(self.restrictions),
-            flags=tuple(self.flags),
-            tolerance=None if unset else Tolerance(self.rtol or 0.0, self.atol or 0.0),
-            timeout=self.timeout,
-            limits=Limits(self.memory_mb),
-            search=search,
-            max_configs=max_configs,
-            cold_cache=self.cache == "cold",
-            seed=seed,
-            backend=self.backend,
-            device=self.device,
-            warm_start=tuple(self.warm_start),
-        )
+    def problem(self, **of_the_pipeline: Any) -> Problem:
+        """Each key that Problem has a field for goes to it."""
+        given = {part.name: _frozen(getattr(self, part.name)) for part in fields(Problem) if hasattr(self, part.name)}
+        given |= {"source": Path(self.source), **of_the_pipeline}
+        return Problem(**given)
 
 
 class Price(Section):
@@ -311,7 +302,12 @@ class Pipeline(Section):
     def pools(self) -> list[str]:
         """Each kernel's; none at all if the pipeline runs in one place."""
         named = [entry.pool or self.pool for entry in self.kernels]
-        return [pool_for(name, entry.source) for name, entry in zip(named, self.kernels, strict=True)] * any(named)
+        if not any(named):
+            return []
+        return [pool_for(name, entry.source) for name, entry in zip(named, self.kernels, strict=True)]
+
+    def problem_of(self, entry: KernelEntry) -> Problem:
+        return entry.problem(search=self.search, max_configs=self.budget.max_configs)
 
     @property
     def model_settings(self) -> ModelSettings:

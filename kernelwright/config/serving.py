@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from kernelwright.errors import InputError, suggest
-from kernelwright.kernel.source import DEVICE_LANGUAGES, LANGUAGES
+from kernelwright.languages.registry import language_of_file
 
 OWN_POOL = "kernelwright"
 """Where pipelines themselves run."""
@@ -63,5 +63,4 @@ def require_servable(pipelines: Iterable[str], path: Path) -> None:
 
 
 def pool_for(named: str | None, source: str) -> str:
-    language = LANGUAGES.get(Path(source).suffix.lower(), "")
-    return named if named and named != _AUTO else language if language in DEVICE_LANGUAGES else "cpu"
+    return named if named and named != _AUTO else language_of_file(Path(source)).pool

@@ -18,10 +18,10 @@ _EXTENT = re.compile(
 _INDICES = re.compile(r"\w*(idx|index|indices|ptr|offsets?|perm)\w*", re.IGNORECASE)
 _OUTPUT = re.compile(r"(out|dst|dest|res)\w*", re.IGNORECASE)
 
-MOST_ELEMENTS = 2**20
+MAX_ELEMENTS = 2**20
 
 
-def derive_script(signature: Signature, dimensions: int = 1, elements: int = MOST_ELEMENTS) -> tuple[str, list[str]]:
+def derive_script(signature: Signature, dimensions: int = 1, elements: int = MAX_ELEMENTS) -> tuple[str, list[str]]:
     """A script, and what is ambiguous about it. With any doubt, the script is only a starter.
 
     An array with no declared shape has `dimensions` equal axes. The largest array has about `elements`.

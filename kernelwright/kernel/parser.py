@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -10,7 +9,6 @@ from typing import TYPE_CHECKING
 from kernelwright.errors import SourceError, suggest
 from kernelwright.kernel.declarations import Declared, TypeTable, join_complex_types
 from kernelwright.kernel.device_syntax import ENTRY_MARK
-from kernelwright.kernel.plain_parser import parse_plain_signature
 from kernelwright.kernel.signature import RETURNED, LocalArgument, Parameter, Signature
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.syntax import inner_declarator, parse, text_of, walk, without_directives
@@ -43,8 +41,6 @@ class _Function:
 
 def parse_signature(source: Source, name: str | None = None) -> Signature:
     """The signature of `name`, or of the file's one entry point. Macros must be expanded already."""
-    if importlib.util.find_spec("tree_sitter") is None:
-        return parse_plain_signature(source, name)
     text = join_complex_types(_NO_BEARING_ON_TYPES.sub(" ", without_directives(source.text)))
     on_device = source.language in ENTRY_MARK
     if on_device:
@@ -107,7 +103,7 @@ def _qualified(name: str, node: Node) -> str:
 
 def _with_qualifiers(node: Node, text: str, end: Node | None = None) -> str:
     """A declaration's text, with the CUDA or OpenCL words before it that the grammar never saw."""
-    start = max(text.rfind(mark, 0, node.start_byte) for mark in ";{}" + "(," * ("parameter" in node.type)) + 1
+    start = max(text.rfind(mark, 0, node.start_byte) for mark in (";{}(," if "parameter" in node.type else ";{}")) + 1
     return text[start : (end or node).end_byte]
 
 

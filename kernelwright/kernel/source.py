@@ -9,9 +9,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from kernelwright.common.files import read_text
+from kernelwright.common.limits import limit
 from kernelwright.errors import SourceError
-from kernelwright.files import read_text
-from kernelwright.limits import limit
 
 LANGUAGES = {".c": "c", ".cpp": "cpp", ".cc": "cpp", ".cxx": "cpp", ".cu": "cuda", ".cl": "opencl"}
 DEVICE_LANGUAGES = ("cuda", "opencl")

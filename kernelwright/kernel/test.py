@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from kernelwright.files import read_text
+from kernelwright.common.files import read_text
 
 _DATA_FILE = re.compile(r"""["']([^"'\n]{1,500}\.(?:npy|npz|csv|txt|bin))["']""", re.IGNORECASE)
 
@@ -24,6 +24,10 @@ class Test:
     """Where the script is stored, for messages."""
     files: tuple[str, ...] = ()
     """Data files that the script may read."""
+
+    @property
+    def data_paths(self) -> list[Path]:
+        return [Path(self.path).parent.joinpath(name).resolve() for name in self.files]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from kernelwright.backends.cpu import usable_cores
+from kernelwright.devices.cpu.facts import usable_cores
 from kernelwright.errors import suggest
 from kernelwright.leaderboard.dataset import DatasetKind
 

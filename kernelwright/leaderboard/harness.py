@@ -16,8 +16,9 @@ from typing import Any
 
 import numpy as np
 
+from kernelwright.common.files import home
+from kernelwright.common.locks import locked
 from kernelwright.errors import InputError, KernelwrightError
-from kernelwright.files import home, locked
 from kernelwright.leaderboard.checkpoint import Checkpoints
 from kernelwright.leaderboard.contest import Contest
 from kernelwright.leaderboard.progress import showing_progress

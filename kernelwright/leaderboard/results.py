@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
+from kernelwright.common.files import read_text, write_whole
 from kernelwright.errors import InputError
-from kernelwright.files import read_text, write_whole
 from kernelwright.leaderboard.contest import Terms
 from kernelwright.leaderboard.dataset import DIGEST_LENGTH, escaped, name_in
 

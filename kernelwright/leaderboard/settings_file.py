@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from kernelwright.document import Document
+from kernelwright.common.document import Document
 
 Settings = TypeVar("Settings", bound=BaseModel)
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import threading
 import time
 
+from kernelwright.common.deadline import Deadline
 from kernelwright.errors import BudgetError
 from kernelwright.models.exchange import Exchange, Request
 
@@ -20,7 +20,7 @@ def tokens_of(exchange: Exchange) -> int:
 
 
 class Budget:
-    """Shared by a run's kernels. A call that has started is finished, so the last may overshoot."""
+    """Shared by a run's kernels. The last call may overshoot the tokens and dollars, but not the seconds."""
 
     def __init__(
         self,
@@ -28,19 +28,32 @@ class Budget:
         tokens: int | None = None,
         dollars: float | None = None,
         seconds: float | None = None,
+        started: float | None = None,
     ) -> None:
+        """The seconds count from `started`, by `time.monotonic`, or else from now."""
         limits = {"calls": calls, "tokens": tokens, "dollars": dollars}
         self._limits = {name: most for name, most in limits.items() if most is not None}
         self._spent = dict.fromkeys(limits, 0.0)
         self._lock = threading.Lock()
         self._seconds = seconds
-        self.deadline = math.inf if seconds is None else time.monotonic() + seconds
+        self._end = Deadline().end if seconds is None else (started or time.monotonic()) + seconds
+        self.deadline = Deadline(self._end)
+        """That of the kernel whose turn it is."""
+
+    def begin_kernel(self, kernels_left: int, closing_seconds: float) -> Deadline:
+        """Each gets an equal share of the time that is left, and keeps some of it for its report."""
+        now = time.monotonic()
+        self.deadline = Deadline(now + (self._end - now) / kernels_left - closing_seconds)
+        return self.deadline
+
+    def out_of_time(self, request: Request) -> BudgetError:
+        return BudgetError(f"The budget of {self._seconds:g} seconds ran out before {request.place}.")
 
     def admit(self, request: Request) -> None:
         """Counts one more call, or raises BudgetError."""
         with self._lock:
-            if time.monotonic() >= self.deadline:
-                raise BudgetError(f"The budget of {self._seconds:g} seconds ran out before {request.place}.")
+            if self.deadline.remaining_to_search <= 0:
+                raise self.out_of_time(request)
             for name, most in self._limits.items():
                 if self._spent[name] >= most:
                     raise BudgetError(f"The budget of {most:g} {name} ran out before {request.place}.")

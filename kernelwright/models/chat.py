@@ -17,8 +17,8 @@ from langchain_core.runnables import Runnable, RunnableLambda
 from langchain_core.utils.function_calling import convert_to_json_schema
 from pydantic import BaseModel, PrivateAttr, ValidationError
 
+from kernelwright.common.files import safe_name
 from kernelwright.errors import ReplyError
-from kernelwright.files import safe_name
 from kernelwright.models.exchange import Message, Model, Place, Reply, Request
 from kernelwright.models.mock import MockModel
 from kernelwright.models.parsing import blocks, parse_json, without_thinking

@@ -14,8 +14,8 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+from kernelwright.common.limits import limit
 from kernelwright.errors import ModelError, ModelOutageError, SetupError
-from kernelwright.limits import limit
 from kernelwright.models.exchange import Reply, Request
 
 

@@ -14,10 +14,10 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 
+from kernelwright.common.limits import limit
+from kernelwright.common.redaction import redact
 from kernelwright.errors import KernelwrightError, ModelError, ModelOutageError, SetupError
-from kernelwright.limits import limit
 from kernelwright.models.exchange import Reply, Request
-from kernelwright.redaction import redact
 
 log = logging.getLogger(__name__)
 

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import contextvars
 import logging
+import math
+import threading
 import time
+from concurrent.futures import Future, wait
 from dataclasses import replace
 from pathlib import Path
 
+from kernelwright.common.redaction import redact
 from kernelwright.models.budget import Budget
 from kernelwright.models.exchange import Exchange, Model, Reply, Request
 from kernelwright.models.recording import exchange_path, read_exchange, write_exchange
-from kernelwright.redaction import redact
 
 log = logging.getLogger(__name__)
 
 
 class Recorder:
+    """A model whose every reply is counted and kept."""
+
     def __init__(self, model: Model, recording: Path, budget: Budget | None = None, resume: bool = False) -> None:
         """With `resume`, a reply that the recording holds already is not paid for again."""
         self._model, self._recording, self._budget, self._resume = model, recording, budget or Budget(), resume
@@ -39,9 +45,28 @@ class Recorder:
     def _asked(self, request: Request) -> Exchange:
         log.debug("asking the model (%s)", request.place, extra={"transient": True})
         try:
-            reply = self._model.ask(request)
+            reply = self._in_time(request)
         except BaseException:
             self._budget.refund()
             raise
         # A reply becomes code for the sandbox, so a secret in it must go no further.
         return Exchange(request, replace(reply, text=redact(reply.text)), time.time())
+
+    def _in_time(self, request: Request) -> Reply:
+        """A reply that would come too late to be checked is not waited for."""
+        seconds = self._budget.deadline.remaining_to_search
+        if math.isinf(seconds):
+            return self._model.ask(request)
+        pending = Future[Reply]()
+
+        def ask() -> None:
+            try:
+                pending.set_result(self._model.ask(request))
+            except BaseException as error:
+                pending.set_exception(error)
+
+        # A daemon, because an executor's thread would be waited for at exit.
+        threading.Thread(target=contextvars.copy_context().run, args=(ask,), daemon=True).start()
+        if not wait([pending], seconds).done:
+            raise self._budget.out_of_time(request)
+        return pending.result()

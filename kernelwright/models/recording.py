@@ -8,12 +8,12 @@ from typing import Any
 
 import yaml
 
-from kernelwright.document import require_shallow
+from kernelwright.common.document import require_shallow
+from kernelwright.common.files import home, read_text, safe_name, write_whole
+from kernelwright.common.redaction import redact
+from kernelwright.common.stored import require_version, restore
 from kernelwright.errors import InputError
-from kernelwright.files import home, read_text, safe_name, write_whole
 from kernelwright.models.exchange import Exchange, Place
-from kernelwright.redaction import redact
-from kernelwright.stored import require_version, restore
 
 VERSION = 1
 

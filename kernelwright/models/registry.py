@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kernelwright import suite
+from kernelwright.common.redaction import redact
 from kernelwright.errors import SetupError, suggest
 from kernelwright.models.command import CommandModel
 from kernelwright.models.exchange import Model
 from kernelwright.models.mock import MockModel
 from kernelwright.models.recording import find_recording
 from kernelwright.models.replay import ReplayModel
-from kernelwright.redaction import redact
 
 if TYPE_CHECKING:
     from kernelwright.models.provider import ProviderModel

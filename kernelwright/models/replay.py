@@ -6,12 +6,12 @@ import difflib
 from dataclasses import replace
 from pathlib import Path
 
+from kernelwright.common.redaction import redact
 from kernelwright.errors import RecordingEndedError, ReplayMismatchError
 from kernelwright.models.exchange import Reply, Request
 from kernelwright.models.recording import exchange_path, read_exchange
-from kernelwright.redaction import redact
 
-_MOST_DIFF_LINES = 60
+_MAX_DIFF_LINES = 60
 
 
 class ReplayModel:
@@ -29,7 +29,7 @@ class ReplayModel:
         if self._strict and before != now:
             diff = list(difflib.unified_diff(before.split("\n"), now.split("\n"), "recorded", "asked", lineterm=""))
             raise ReplayMismatchError(
-                f"The prompt differs from the one in {path}:\n" + "\n".join(diff[:_MOST_DIFF_LINES]),
+                f"The prompt differs from the one in {path}:\n" + "\n".join(diff[:_MAX_DIFF_LINES]),
                 "If the change is meant, record again.",
             )
         return replace(recorded.reply, parent=recorded.reply.parent or recorded.request.parent, replayed=True)

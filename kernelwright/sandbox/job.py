@@ -18,10 +18,11 @@ from pathlib import Path
 from typing import Self
 
 from kernelwright.errors import CandidateError, KernelwrightError, SetupError, WorkerLostError
-from kernelwright.sandbox import usage
+from kernelwright.sandbox import framing, usage
 from kernelwright.sandbox.policy import MIB, Policy, confined_command, scrubbed_environment, warden
 
 _WATCH_SECONDS = 0.025
+_MAX_FRAME_BYTES = 256 * MIB
 _SIGNALS = {
     signal.SIGSEGV: "a segmentation fault: it touched memory outside its arrays, or assumed that they are aligned",
     signal.SIGBUS: "a bus error",
@@ -29,6 +30,10 @@ _SIGNALS = {
     signal.SIGILL: "an illegal instruction: this CPU may lack an instruction set that it uses",
     signal.SIGABRT: "an abort",
 }
+
+
+def garbled() -> CandidateError:
+    return CandidateError("crash", "It garbled its worker's reply.")
 
 
 class Job:
@@ -97,7 +102,7 @@ class Job:
 
     @property
     def threads(self) -> int:
-        return usage.most_threads(self._process.pid)
+        return usage.max_threads(self._process.pid)
 
     def add_file(self, name: str, contents: bytes) -> None:
         """The job owns its scratch folder, so never write through something that it put there."""
@@ -121,18 +126,18 @@ class Job:
             except BrokenPipeError:
                 raise self._cause_of_death(deadline, seconds) from None
 
-    def receive(self, size: int, seconds: float) -> bytes:
-        reply = bytearray(size)
-        self.receive_into(memoryview(reply), seconds)
-        return bytes(reply)
+    def receive_frame(self, seconds: float) -> bytes:
+        if (size := self._receive_header(seconds)) > _MAX_FRAME_BYTES:
+            raise garbled()
+        payload = bytearray(size)
+        self._receive_into(memoryview(payload), seconds)
+        return bytes(payload)
 
-    def receive_into(self, buffer: memoryview, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while len(buffer):
-            self._await(self._replies, select.POLLIN, deadline, seconds)
-            if not (count := os.readv(self._replies, [buffer])):
-                raise self._cause_of_death(deadline, seconds)
-            buffer = buffer[count:]
+    def receive_frame_into(self, buffer: memoryview, seconds: float) -> None:
+        """A frame that must be as long as `buffer`."""
+        if self._receive_header(seconds) != len(buffer):
+            raise garbled()
+        self._receive_into(buffer, seconds)
 
     def wait(self, seconds: float) -> int:
         """The exit status, or 128 plus the signal."""
@@ -163,6 +168,19 @@ class Job:
         for pipe in self._pipes:
             pipe.close()
         self._folder.cleanup()
+
+    def _receive_header(self, seconds: float) -> int:
+        header = bytearray(framing.HEADER_BYTES)
+        self._receive_into(memoryview(header), seconds)
+        return framing.size_in(bytes(header))
+
+    def _receive_into(self, buffer: memoryview, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while len(buffer):
+            self._await(self._replies, select.POLLIN, deadline, seconds)
+            if not (count := os.readv(self._replies, [buffer])):
+                raise self._cause_of_death(deadline, seconds)
+            buffer = buffer[count:]
 
     def _signal(self, number: int) -> None:
         if self._process.poll() is None:

@@ -31,6 +31,8 @@ _building = threading.Lock()
 
 @dataclass(frozen=True)
 class Limits:
+    """What one job may use."""
+
     memory_mb: int = 4096
     """Per job, apart from a kernel's arguments."""
     processes: int = 32
@@ -41,12 +43,31 @@ class Limits:
 
 @dataclass(frozen=True)
 class Policy:
+    """What one job may see and use."""
+
     limits: Limits = field(default_factory=Limits)
     readable: Sequence[Path] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
     fixed_addresses: bool = False
     devices: Sequence[Path] = ()
     """A GPU's files. With any, the job may also do the few things without which its driver does not start."""
+
+
+@dataclass(frozen=True)
+class BuildSettings:
+    """What the user has said of how kernels are built, and where they run."""
+
+    limits: Limits = field(default_factory=Limits)
+    flags: tuple[str, ...] = ()
+    """Added to the compiler's own, for the original and every candidate alike."""
+    backend: str | None = None
+    """By default, the best one for the language that works here."""
+    device: str | None = None
+
+    @property
+    def folders(self) -> list[Path]:
+        """Those that the flags name for headers and libraries."""
+        return [Path(flag[2:]) for flag in self.flags if flag.startswith(("-I/", "-L/"))]
 
 
 def software_under(prefix: Path) -> list[Path]:
@@ -57,8 +78,8 @@ def software_under(prefix: Path) -> list[Path]:
 
 def python_policy(limits: Limits, packages: Sequence[str]) -> Policy:
     """For this interpreter, with the folders that hold `packages`."""
-    origins = [spec.origin for spec in map(importlib.util.find_spec, packages) if spec and spec.origin]
-    folders = list(dict.fromkeys(Path(origin).parent.parent for origin in origins))
+    specs = filter(None, map(importlib.util.find_spec, packages))
+    folders = list(dict.fromkeys(Path(own).parent for spec in specs for own in spec.submodule_search_locations or ()))
     prefixes = {Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve().parent.parent}
     environment = {"PYTHONPATH": ":".join(map(str, folders)), "PYTHONUTF8": "1", "PYTHONHASHSEED": "0"}
     environment["OPENBLAS_NUM_THREADS"] = "1"
@@ -91,14 +112,16 @@ def confined_command(command: Sequence[str | Path], policy: Policy, scratch: Pat
     tool, kind = warden(), confinement()
     readable = [*_system_paths(), *map(str, policy.readable)]
     options = ["-f", str(policy.limits.scratch_mb * MIB)]
-    options += ["-s"] * _kernel_support()[1] + ["-a"] * policy.fixed_addresses + ["-g"] * bool(policy.devices)
+    switches = {"-s": _kernel_support()[1], "-a": policy.fixed_addresses, "-g": bool(policy.devices)}
+    options += [switch for switch, is_on in switches.items() if is_on]
     devices = list(map(str, policy.devices))
     outer: list[str] = []
     if kind == "landlock":
         options += ["-l", "-w", str(scratch), "-w", "/dev/null"]
         options += [word for path in (*readable, *_PROCESS_FILES) for word in ("-r", path)]
         # CUDA's driver names its threads through /proc, and gives up if it cannot.
-        options += [word for path in devices + ["/proc/self/task"] * bool(devices) for word in ("-w", path)]
+        if devices:
+            options += [word for path in (*devices, "/proc/self/task") for word in ("-w", path)]
     elif kind == "bubblewrap":
         mounts = ["--bind", str(scratch), str(scratch), "--chdir", str(scratch)]
         mounts += [word for path in devices for word in ("--dev-bind", path, path)]
@@ -141,7 +164,8 @@ def _bubblewrap(readable: Sequence[str], *more: str, writable_proc: bool = False
         is_alias = Path(path).is_symlink() and target in listed
         mounts += ["--symlink", str(target), path] if is_alias else ["--ro-bind-try", path, path]
     isolation = ["--unshare-all", "--die-with-parent", "--proc", "/proc", "--dev", "/dev"]
-    read_only = [word for path in ["/proc"] * (not writable_proc) + ["/dev", "/"] for word in ("--remount-ro", path)]
+    frozen = ("/dev", "/") if writable_proc else ("/proc", "/dev", "/")
+    read_only = [word for path in frozen for word in ("--remount-ro", path)]
     return [shutil.which("bwrap") or "bwrap", *isolation, *mounts, *more, *read_only]
 
 

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import os
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 from kernelwright.kernel.test import Test
-from kernelwright.sandbox.job import Job
 from kernelwright.sandbox.policy import Limits, python_policy
+from kernelwright.sandbox.remote import Remote
 
-_WORKER = Path(__file__).with_name("script_worker.py")
 
+class ScriptJob(Remote):
+    """Serves script_worker.py, and can read the test's data files."""
 
-class ScriptJob(Job):
     def __init__(self, test: Test, limits: Limits) -> None:
         python = python_policy(limits, ["numpy"])
-        data = {name: Path(test.path).parent.joinpath(name).resolve() for name in test.files}
-        readable = [_WORKER, *python.readable, *data.values()]
-        super().__init__([sys.executable, "-SPB", _WORKER], replace(python, readable=readable))
-        self.folder = self.scratch.joinpath(*[".up"] * max((Path(name).parts.count("..") for name in data), default=0))
+        data = dict(zip(test.files, test.data_paths, strict=True))
+        policy = replace(python, readable=[*python.readable, *data.values()])
+        super().__init__("kernelwright.sandbox.script_worker", policy, site=False)
+        levels = max((Path(name).parts.count("..") for name in data), default=0)
+        self.folder = self.job.scratch.joinpath(*(".up" for _ in range(levels)))
         """Where the script runs. Its data files lie around it as they lie around the script."""
         for name, path in data.items():
             if not Path(name).is_absolute():
@@ -28,4 +28,4 @@ class ScriptJob(Job):
                 link.parent.mkdir(parents=True, exist_ok=True)
                 if not link.is_symlink():
                     link.symlink_to(path)
-        self.widen_replies()
+        self.job.widen_replies()

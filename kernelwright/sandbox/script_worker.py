@@ -1,14 +1,8 @@
-"""Runs input scripts, inside the sandbox. It imports nothing of kernelwright.
+"""Runs input scripts, inside the sandbox. A reply describes arrays, and its buffers hold those that are not zero."""
 
-Each line on stdin is a JSON request. A reply is a length, that much JSON, and then the raw
-bytes of each array that the JSON describes.
-"""
-
-import json
 import linecache
 import os
 import random
-import sys
 import traceback
 from typing import Any
 
@@ -35,7 +29,7 @@ def choose_size(choices: list[Any], call: int, nominal: int, multiple_of: int, a
     return int(max(least, min(most, steps)) * multiple_of)
 
 
-def run(request: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
+def run(request: dict[str, Any]) -> dict[str, Any]:
     sizes: list[int] = []
     nominal_sizes: list[int] = []
 
@@ -74,7 +68,7 @@ def run(request: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
     if any(value is None for value in arguments):
         raise TypeError("`input` holds None where an array or a number is needed")
     constants = scope.get("constants")
-    constants = constants if isinstance(constants, dict) and request["on_device"] else {}
+    constants = constants if isinstance(constants, dict) and request["has_grid"] else {}
     values = (*arguments, *map(as_array, constants.values()), *(expected or ()))
     arrays = [None if value is None else as_array(value) for value in values]
     for position, value in enumerate(arguments):
@@ -87,12 +81,24 @@ def run(request: dict[str, Any]) -> tuple[dict[str, Any], list[Any]]:
         "nominal_sizes": nominal_sizes,
         "arguments": len(arguments),
         "constants": [str(name) for name in constants],
-        "problem_size": problem_size_in(scope) if request["on_device"] else [],
+        "problem_size": problem_size_in(scope) if request["has_grid"] else [],
         "hard_values": bool(scope.get("hard_values", True)),
-        "arrays": [None if a is None else [np.lib.format.dtype_to_descr(a.dtype), a.shape] for a in arrays],
     }
     scope.clear()
-    return header, [array for array in arrays if array is not None]
+    if (total := sum(array.nbytes for array in arrays if array is not None)) > request["max_bytes"]:
+        raise MemoryError(f"its arrays need {-(-total // 2**20):,} MB")
+    described = [None if a is None else [np.lib.format.dtype_to_descr(a.dtype), a.shape, is_zero(a)] for a in arrays]
+    buffers = [bytes_of(array).data for array, entry in zip(arrays, described, strict=True) if entry and not entry[2]]
+    return {**header, "arrays": described, "buffers": buffers}
+
+
+def bytes_of(array: Any) -> Any:
+    return array.reshape(-1).view(np.uint8)
+
+
+def is_zero(array: Any) -> bool:
+    """Zeros are not sent, so they take no memory on either side."""
+    return not bytes_of(array)[:4096].any() and not bytes_of(array).max(initial=0)
 
 
 def problem_size_in(scope: dict[str, Any]) -> list[int]:
@@ -120,27 +126,15 @@ def explain(error: BaseException, name: str) -> str:
     if isinstance(error, SyntaxError) and error.filename == name:
         return f"{name}, line {error.lineno}: {type(error).__name__}: {error.msg}"
     if not frames:
-        return f"{name}: {error}"
+        return f"{name}: MemoryError: {error}" if isinstance(error, MemoryError) else f"{name}: {error}"
     return f"{name}, line {frames[-1].lineno}: {type(error).__name__}: {error}\n    {frames[-1].line}"
 
 
-def main() -> None:
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    for line in requests:
-        request = json.loads(line)
+class Service:
+    """See serve.py."""
+
+    def run(self, **request: Any) -> dict[str, Any]:
         try:
-            header, arrays = run(request)
+            return run(request)
         except BaseException as error:
-            header, arrays = {"error": explain(error, request["name"])[:4000]}, []
-        sys.stdout.flush()
-        encoded = json.dumps(header).encode()
-        replies.write(len(encoded).to_bytes(8, "little") + encoded)
-        while arrays:
-            replies.write(arrays.pop(0).reshape(-1).view(np.uint8).data)
-        replies.flush()
-
-
-if __name__ == "__main__":
-    main()
+            return {"failure": explain(error, request["name"])[:4000]}

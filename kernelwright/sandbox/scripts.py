@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from kernelwright.errors import CandidateError, ScriptError
 from kernelwright.kernel.dtypes import Array
+from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.test import Test
-from kernelwright.sandbox.job import Job
+from kernelwright.sandbox.job import Job, garbled
 from kernelwright.sandbox.policy import MIB, Limits
+from kernelwright.sandbox.remote import printable
 from kernelwright.sandbox.script_job import ScriptJob
 
 SCRIPT_SECONDS = 60.0
-_MAX_HEADER_BYTES = MIB
 
 
 @dataclass(frozen=True)
 class ScriptOutput:
+    """What one run of a script made."""
+
     arguments: list[Array]
     expected: list[Array | None]
     sizes: tuple[int, ...]
@@ -45,52 +47,51 @@ class ScriptRunner:
         self._job: ScriptJob | None = started or ScriptJob(test, limits)
 
     def run(
-        self, seed: int, choices: Sequence[tuple[str, float]] = (), script: str | None = None, on_device: bool = False
+        self, seed: int, choices: Sequence[tuple[str, float]] = (), script: str | None = None, has_grid: bool = False
     ) -> ScriptOutput:
         """With no `choices`, `dim` gives the nominal sizes. `script` stands in for the test's own.
 
-        Only `on_device` do the names `problem_size` and `constants` mean anything.
+        The names `problem_size` and `constants` mean something only for a kernel that `has_grid`.
         """
-        job = self._job = self._job or ScriptJob(self._test, self._limits)
+        if self._job is None or not self._job.is_alive:
+            self._job = ScriptJob(self._test, self._limits)
         request: dict[str, object]
         request = {"script": script or self._test.script, "name": self._name, "seed": seed, "choices": choices}
-        request |= {"on_device": on_device, "folder": str(job.folder)}
+        request |= {"has_grid": has_grid, "folder": str(self._job.folder), "max_bytes": self._limits.memory_mb * MIB}
         try:
-            job.forget_output()
-            job.resume()
-            job.send(json.dumps(request).encode() + b"\n", self._seconds)
-            reply = self._receive(job)
-            job.pause()
-            job.enforce_limits()
+            with self._job.asking("run", self._seconds, **request) as header:
+                reply = self._receive(self._job.job, header)
         except CandidateError as error:
-            self.close()
             raise ScriptError(f"The input script {self._name} failed ({error.reason}). {error}") from None
-        except BaseException:
-            self.close()
-            raise
         if isinstance(reply, str):
             hint = f"Use smaller sizes. The limit is {self._limits.memory_mb} MB (--memory-mb)."
-            raise ScriptError(f"The input script failed. {reply}", hint * ("MemoryError" in reply))
+            raise ScriptError(f"The input script failed. {reply}", hint if "MemoryError" in reply else "")
         return reply
+
+    def bound(
+        self, signature: Signature, seed: int, choices: Sequence[tuple[str, float]] = (), script: str | None = None
+    ) -> ScriptOutput:
+        """As `run`, but its `arguments` are one array per slot of the signature."""
+        output = self.run(seed, choices, script, has_grid=signature.on_device)
+        try:
+            return replace(output, arguments=signature.bind(output.arguments, output.problem_size, output.constants))
+        except ScriptError as error:
+            raise ScriptError(f"{self._name}: {error.message}", error.hint) from None
 
     def close(self) -> None:
         if self._job:
             self._job.close()
             self._job = None
 
-    def _receive(self, job: Job) -> ScriptOutput | str:
+    def _receive(self, job: Job, header: dict[str, Any]) -> ScriptOutput | str:
         """The script shares a process with the worker, so no part of the reply is trusted."""
         try:
-            length = int.from_bytes(job.receive(8, self._seconds), "little")
-            if length > _MAX_HEADER_BYTES:
-                raise ValueError("too long")
-            header = json.loads(job.receive(length, self._seconds))
-            if "error" in header:
-                return "".join(c for c in str(header["error"]) if c.isprintable() or c == "\n")
+            if "failure" in header:
+                return printable(header["failure"])
             arrays = self._allocate(header["arrays"])
-            for array in arrays:
-                if array is not None:
-                    job.receive_into(array.reshape(-1).view(np.uint8).data, self._seconds)
+            for array, entry in zip(arrays, header["arrays"], strict=True):
+                if array is not None and not entry[2]:
+                    job.receive_frame_into(array.reshape(-1).view(np.uint8).data, self._seconds)
             count = int(header["arguments"])
             arguments = [array for array in arrays[:count] if array is not None]
             sizes, nominal_sizes = (tuple(map(int, header[key])) for key in ("sizes", "nominal_sizes"))
@@ -100,7 +101,7 @@ class ScriptRunner:
             expected, hard_values = arrays[count + len(names) :], bool(header["hard_values"])
             return ScriptOutput(arguments, expected, sizes, nominal_sizes, hard_values, problem_size, constants)
         except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
-            raise CandidateError("crash", "It garbled the worker's reply.") from None
+            raise garbled() from None
 
     def _allocate(self, described: list[Any]) -> list[Array | None]:
         arrays: list[Array | None] = []
@@ -117,7 +118,7 @@ class ScriptRunner:
                 raise CandidateError(
                     "memory_limit", f"Its arrays are over the limit of {self._limits.memory_mb} MB (--memory-mb)."
                 )
-            arrays.append(np.empty(entry[1], dtype))
+            arrays.append(np.zeros(entry[1], dtype))
         return arrays
 
 

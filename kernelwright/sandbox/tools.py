@@ -11,8 +11,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from kernelwright.common.files import home
 from kernelwright.errors import SetupError
-from kernelwright.files import home
 
 _COMPILERS = {"c": ("CC", "gcc", "cc", "clang"), "cpp": ("CXX", "g++", "c++", "clang++")}
 

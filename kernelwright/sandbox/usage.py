@@ -11,7 +11,7 @@ from kernelwright.errors import CandidateError
 from kernelwright.sandbox.policy import MIB, Limits
 
 _PAGE = os.sysconf("SC_PAGE_SIZE")
-_LEAST_FILE_COST = 16 * 1024  # so that countless empty files reach the limit too
+_MIN_FILE_COST = 16 * 1024  # so that countless empty files reach the limit too
 _KERNEL_LISTS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
 
 
@@ -43,7 +43,7 @@ def scratch_error(limits: Limits) -> CandidateError:
     return CandidateError("scratch_limit", f"It wrote more than the limit of {limits.scratch_mb} MB of files.")
 
 
-def most_threads(warden_pid: int) -> int:
+def max_threads(warden_pid: int) -> int:
     return max((int(status[17]) for _, status in _descendants(warden_pid)), default=0)
 
 
@@ -85,7 +85,7 @@ def _file_sizes(folder: Path) -> Iterator[int]:
         with suppress(OSError), os.scandir(pending.pop()) as entries:
             for entry in entries:
                 with suppress(OSError):
-                    yield max(_LEAST_FILE_COST, entry.stat(follow_symlinks=False).st_size)
+                    yield max(_MIN_FILE_COST, entry.stat(follow_symlinks=False).st_size)
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(entry.path)
 

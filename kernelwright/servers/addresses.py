@@ -6,12 +6,12 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 
+from kernelwright.common.files import home, write_whole
+from kernelwright.common.locks import is_held
+from kernelwright.common.redaction import redact
+from kernelwright.common.stored import from_json, require_version, restore, to_json
 from kernelwright.errors import InputError
-from kernelwright.files import home, write_whole
-from kernelwright.lease import is_held
-from kernelwright.redaction import redact
 from kernelwright.servers import access
-from kernelwright.stored import from_json, require_version, restore, to_json
 
 VERSION = 1
 PREFECT_PORT, MLFLOW_PORT = 4200, 5000

@@ -14,8 +14,8 @@ from typing import Any
 
 import httpx
 
+from kernelwright.common.redaction import redact
 from kernelwright.errors import SetupError
-from kernelwright.redaction import redact
 
 LOOPBACK = "127.0.0.1"
 _START_SECONDS, _STOP_SECONDS = 180.0, 30.0

@@ -13,15 +13,16 @@ from pathlib import Path
 
 import httpx
 
-from kernelwright import lease
-from kernelwright.backends import open_backend
-from kernelwright.backends.base import BuildSettings
+from kernelwright.common import locks
+from kernelwright.common.files import home
+from kernelwright.common.locks import locked
 from kernelwright.config.loading import Project
 from kernelwright.config.serving import DEVICE, OWN_POOL, PROJECT, require_pool_name, require_servable
 from kernelwright.errors import InputError, SetupError, suggest
-from kernelwright.files import home, locked
 from kernelwright.flows import server as prefect
-from kernelwright.kernel.source import LANGUAGES
+from kernelwright.languages.registry import language_of_file
+from kernelwright.languages.toolchain import Toolchain
+from kernelwright.sandbox.policy import BuildSettings
 from kernelwright.servers import access, addresses
 from kernelwright.servers.process import ServerProcess, listen
 from kernelwright.tracking import store
@@ -102,7 +103,7 @@ def _start_servers(stack: ExitStack, host: str, prefect_port: int, mlflow_port: 
         for variable, (name, port) in wanted.items()
         if not os.environ.get(variable)
     }
-    if lease.is_held(home("locks") / "up"):
+    if locks.is_held(home("locks") / "up"):
         raise SetupError(f"The service of {home()} is up already, at {addresses.published().prefect}.")
     stack.enter_context(locked("up"))
     access.bypass_proxies()
@@ -153,10 +154,10 @@ def _require_device(project: Project, pool: str, device: str | None) -> None:
     if not (entries := [entry for name, entry in placed if name == pool]):
         hint = suggest(pool, {name for name, _ in placed}) or "Give a pipeline a `pool`."
         raise InputError(f"No pipeline in {project.path} sends kernels to the pool '{pool}'.", hint)
-    needs = {(LANGUAGES.get(Path(e.source).suffix.lower(), "c"), e.backend, device or e.device) for e in entries}
+    needs = {(language_of_file(Path(e.source)), e.backend, device or e.device) for e in entries}
     for language, backend_name, wanted in needs:
-        with closing(open_backend(BuildSettings(language, backend=backend_name, device=wanted))) as backend:
-            if not backend.can_time and not backend_name:
+        with closing(Toolchain(language, BuildSettings(backend=backend_name, device=wanted))) as toolchain:
+            if not toolchain.device.can_time and not backend_name:
                 raise SetupError(
-                    f"This machine has no device that times {language} kernels.", "See: kernelwright doctor"
+                    f"This machine has no device that times {language.name} kernels.", "See: kernelwright doctor"
                 )

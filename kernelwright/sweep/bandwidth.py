@@ -6,45 +6,31 @@ from contextlib import closing
 
 import numpy as np
 
-from kernelwright.backends.arena import Arena, Placement
-from kernelwright.backends.base import Backend
+from kernelwright.devices.arguments import Arguments
+from kernelwright.devices.layout import Placement
 from kernelwright.errors import CandidateError
-from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.source import Source
+from kernelwright.languages.registry import language_of
+from kernelwright.verify.gate import Gate
 
-_LOOP = """void copy(float *to, const float *from, long n) {
-#pragma omp parallel for simd
-    for (long i = 0; i < n; i++) to[i] = from[i] + 1;
-}"""
-_COPY = {
-    "c": _LOOP,
-    "cpp": _LOOP,
-    "cuda": """__global__ void copy(float *to, const float *from, long n) {
-    long i = (long)blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < n) to[i] = from[i] + 1;
-}""",
-    "opencl": """__kernel void copy(__global float *to, __global const float *from, long n) {
-    long i = get_global_id(0);
-    if (i < n) to[i] = from[i] + 1;
-}""",
-}
-_LEAST_BYTES, _MOST_BYTES = 2**20, 2**28
+_MIN_BYTES, _MAX_BYTES = 2**20, 2**28
 _LAUNCHES = 7
-_SECONDS = 20.0
+_TIMEOUT = 20.0
 
 
-def peak_bandwidth(backend: Backend, arena: Arena, language: str, size: int) -> float | None:
+def peak_bandwidth(gate: Gate, size: int) -> float | None:
     """Bytes a second, of the best of a few copies of `size` bytes, so that the same caches hold them."""
-    if not backend.can_time or language not in _COPY:
+    if not gate.device.can_time:
         return None
-    count = min(max(size, _LEAST_BYTES), _MOST_BYTES) // 8
-    source = Source(_COPY[language], language, "copy")
+    count, language = min(max(size, _MIN_BYTES), _MAX_BYTES) // 8, language_of(gate.oracle.kernel.source)
     try:
-        kernel = Kernel(source, backend.describe(source, None))
-        build = backend.build(kernel, kernel.code)
-        arguments = kernel.signature.bind([*np.zeros((2, count), np.float32), np.array(count)])
-        with closing(backend.worker(arena)) as worker:
-            launches = [worker.launch(build, [arguments], Placement.TIMING, _SECONDS) for _ in range(_LAUNCHES)]
+        kernel = gate.toolchain.describe(Source(language.copy_kernel, language.name, "copy"))
+        program = gate.toolchain.build(kernel, kernel.code)
+        sets = [Arguments(kernel.signature.bind([*np.zeros((2, count), np.float32), np.array(count)]))]
+        with closing(gate.worker()) as worker:
+            launches = [
+                worker.launch(program, sets, Placement.TIMING, _TIMEOUT, resident=True) for _ in range(_LAUNCHES)
+            ]
     except CandidateError:
         return None
-    return 8 * count / min(launch.seconds for launch in launches)
+    return 8 * count / min(launch.timing.seconds for launch in launches)

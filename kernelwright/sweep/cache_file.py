@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kernelwright.common.limits import limit
 from kernelwright.errors import InputError
 from kernelwright.kernel.knobs import Configuration, Value
 from kernelwright.kernel.results import Measurement
-from kernelwright.limits import limit
 from kernelwright.sweep.space import KnobValues, Space
 
 FORMAT = 1

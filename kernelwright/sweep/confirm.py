@@ -2,58 +2,135 @@
 
 from __future__ import annotations
 
+import logging
+import math
 import random
 import time
+from contextlib import closing
 
 import numpy as np
 
-from kernelwright.backends.base import Build, Launch
+from kernelwright.devices.base import Timing, Worker
+from kernelwright.devices.program import Program
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.results import Speedup
 from kernelwright.sweep.statistics import ratio_interval, spread
 from kernelwright.sweep.stopwatch import Stopwatch
 
+log = logging.getLogger(__name__)
+
 RUN_RISK = 0.02
 """The chance that any confirmation of one kernel's run calls an equal kernel faster."""
-LEAST_GAIN = 1.02
+MIN_GAIN = 1.02
 """Where code lands in memory moves its time by a percent or two, and that does not ship."""
-_LOOKS = (6, 10, 20, 40, 80, 160)
+MIN_PAIRS, MAX_SECONDS = 6, 30.0
+_LOOKS = (MIN_PAIRS, 10, 20, 40, 80, 160)
 _NARROW, _WIDEST = 1.25, 1.6
-_NARROWING_SECONDS = 2.0
-_MOST_SECONDS = 30.0
+_BRIEF_SECONDS = 2.0
+"""Until then, more samples are too cheap to give up on."""
 _NOISY = 0.15
 _CLOCK_SLACK_SECONDS, _CLOCK_SLACK_SHARE = 3e-4, 0.05
+_FRESH_SLOWDOWN = 1.5
+"""A challenger that is this much slower in a fresh worker may be remembering something."""
 
 
-def confirm(stopwatch: Stopwatch, baseline: Build, challenger: Build, attempt: int) -> Speedup:
-    """`attempt` counts a run's confirmations from 1. Their risks add up to RUN_RISK, however many."""
-    risk = RUN_RISK / (attempt * (attempt + 1))
-    sides: tuple[list[Launch], list[Launch]] = ([], [])
-    started = time.monotonic()
-    for pairs in _LOOKS:
-        while len(sides[0]) < pairs:
-            first = random.getrandbits(1)
-            for side in (first, 1 - first, 1 - first, first):
-                sides[side].append(stopwatch.time_afresh((baseline, challenger)[side]))
-        before, after = (tuple(1e3 * launch.seconds for launch in side) for side in sides)
+def confirm(stopwatch: Stopwatch, baseline: Program, challenger: Program, attempt: int, seconds: float) -> Speedup:
+    """`attempt` counts a run's confirmations from 1. Their risks add up to RUN_RISK, however many.
+
+    The first look is always taken; any other, only if it would end within `seconds`.
+    """
+    risk, device = RUN_RISK / (attempt * (attempt + 1)), stopwatch.gate.device
+    deadline = time.monotonic() + min(seconds, MAX_SECONDS)
+    with device.lock:
+        if not device.runs_host_code:
+            with closing(stopwatch.gate.worker()) as worker:
+                pairs = _Pairs(stopwatch, (baseline, challenger), worker)
+                speedup = pairs.decide(risk, deadline)
+            if not speedup.confirmed or pairs.agrees_with_fresh_workers():
+                return speedup
+        return _Pairs(stopwatch, (baseline, challenger), None).decide(risk, deadline)
+
+
+class _Pairs:
+    """The first and the last come from fresh workers. Without a `worker` for the rest, they all do."""
+
+    def __init__(self, stopwatch: Stopwatch, programs: tuple[Program, Program], worker: Worker | None) -> None:
+        self._stopwatch, self._programs, self._worker = stopwatch, programs, worker
+        self._sides: tuple[list[Timing], list[Timing]] = ([], [])
+        self._fresh: list[int] = []
+        self._first_side = 0
+        self._pair_seconds = 0.0
+        """What a further pair would cost."""
+
+    def decide(self, risk: float, deadline: float) -> Speedup:
+        started = time.monotonic()
+        for look, following in zip(_LOOKS, (*_LOOKS[1:], math.inf), strict=True):
+            while self._count < look:
+                # The first look is the last for any large gain, so it ends on a fresh pair anyway.
+                self._add(fresh=self._count in (0, MIN_PAIRS - 1))
+            if self._is_decided(risk, started, deadline, following) and self._count - 1 not in self._fresh:
+                self._add(fresh=True)
+            if self._is_decided(risk, started, deadline, following) and self._count - 1 in self._fresh:
+                break
+        if self._count - 1 not in self._fresh:
+            self._add(fresh=True)
+        _require_honest_clock(*self._sides)
+        before, after = self._milliseconds()
         ratio, low, high = ratio_interval(before, after, risk / len(_LOOKS))
-        confirmed = low > LEAST_GAIN
-        spent = time.monotonic() - started
-        settled = confirmed and high / low < (_WIDEST if spent > _NARROWING_SECONDS else _NARROW)
-        if settled or high < LEAST_GAIN or 2 * spent > _MOST_SECONDS:
-            break
-    _require_honest_clock(*sides)
-    noise = max(spread(before), spread(after))
-    warnings = [f"The machine is noisy: repeated launches varied by {noise:.0%}, so small gains may go unconfirmed."]
-    return Speedup(ratio, (low, high), confirmed, before, after, 1 - 2 * risk, tuple(warnings * (noise > _NOISY)))
+        warnings: tuple[str, ...] = ()
+        if (noise := max(spread(before), spread(after))) > _NOISY:
+            warnings = (
+                f"The machine is noisy: repeated launches varied by {noise:.0%}, so small gains may go unconfirmed.",
+            )
+        return Speedup(ratio, (low, high), low > MIN_GAIN, before, after, 1 - 2 * risk, warnings)
+
+    def agrees_with_fresh_workers(self) -> bool:
+        times = self._milliseconds()[1]
+        return min(times[n] for n in self._fresh) <= _FRESH_SLOWDOWN * float(np.median(times))
+
+    @property
+    def _count(self) -> int:
+        return len(self._sides[0])
+
+    def _milliseconds(self) -> list[tuple[float, ...]]:
+        return [tuple(1e3 * timing.seconds for timing in side) for side in self._sides]
+
+    def _add(self, fresh: bool) -> None:
+        """Two pairs in a row are in opposite orders, so that a steady drift cancels."""
+        log.debug("confirming: %d pairs", self._count, extra={"transient": True})
+        self._first_side = 1 - self._first_side if self._count % 2 else random.getrandbits(1)
+        started, worker = time.monotonic(), None if fresh else self._worker
+        if worker is None:
+            self._fresh.append(self._count)
+            if self._worker:
+                self._worker.close()
+        for side in (self._first_side, 1 - self._first_side):
+            program, stopwatch = self._programs[side], self._stopwatch
+            self._sides[side].append(
+                stopwatch.time_reloaded(worker, program) if worker else stopwatch.time_afresh(program)
+            )
+        if not fresh:
+            self._pair_seconds = time.monotonic() - started
+
+    def _is_decided(self, risk: float, started: float, deadline: float, next_look: float) -> bool:
+        before, after = self._milliseconds()
+        ratio, low, high = ratio_interval(before, after, risk / len(_LOOKS))
+        now = time.monotonic()
+        is_brief, affordable = now - started < _BRIEF_SECONDS, self._count + (deadline - now) / self._pair_seconds
+        if high < MIN_GAIN or affordable < next_look:
+            return True
+        if low > MIN_GAIN:
+            return high / low < (_NARROW if is_brief else _WIDEST)
+        # Stopping early can only lose a gain, never invent one.
+        return not is_brief and self._count > MIN_PAIRS and ratio < MIN_GAIN
 
 
-def _require_honest_clock(baseline: list[Launch], challenger: list[Launch]) -> None:
+def _require_honest_clock(baseline: list[Timing], challenger: list[Timing]) -> None:
     """A worker's clock shares a process with the kernel, so ours has to agree with it."""
-    hidden = float(np.percentile([launch.unexplained_seconds for launch in challenger], 20))
-    usual = float(np.percentile([launch.unexplained_seconds for launch in baseline], 80))
-    claimed = float(np.median([launch.seconds for launch in challenger]))
-    gain = float(np.median([launch.seconds for launch in baseline])) - claimed
+    hidden = float(np.percentile([timing.unexplained_seconds for timing in challenger], 20))
+    usual = float(np.percentile([timing.unexplained_seconds for timing in baseline], 80))
+    claimed = float(np.median([timing.seconds for timing in challenger]))
+    gain = float(np.median([timing.seconds for timing in baseline])) - claimed
     # On a busy machine we wake late, by more after some kernels than others. That explains no large gain.
     if hidden - usual > max(_CLOCK_SLACK_SECONDS + _CLOCK_SLACK_SHARE * claimed, gain / 2):
         raise CandidateError(

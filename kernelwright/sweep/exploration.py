@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-import math
-import time
 from collections.abc import Iterator, MutableMapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
-from kernelwright.backends.base import Backend, Build
-from kernelwright.backends.parallel import build_all
-from kernelwright.errors import CandidateError
+from kernelwright.common.deadline import Deadline
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration
 from kernelwright.kernel.results import Measurement, Verdict
+from kernelwright.languages.toolchain import Built, Toolchain
 from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, GUIDED
 from kernelwright.sweep.space import Measure, space_of
 
 DEFAULT_BUDGET = 200
-_BUILDS_AT_ONCE = 16
-"""Per core."""
 
 
 @dataclass(frozen=True)
 class SweepSettings:
+    """How one sweep searches, and what it starts from."""
+
     search: str | None = None
     """By default, every configuration is tried if the budget allows, and otherwise the guided search chooses."""
     max_configs: int | None = None
@@ -31,8 +28,8 @@ class SweepSettings:
     earlier: tuple[Measurement, ...] = ()
     """From a parent or an earlier run, to start the guided search from."""
     seed: int | None = None
-    deadline: float = math.inf
-    """By `time.monotonic`. After it, the best so far goes on to be checked."""
+    deadline: Deadline = field(default_factory=Deadline)
+    """When there is no more time to search, the best so far goes on to be checked."""
     finished: MutableMapping[str, Measurement] = field(default_factory=dict)
     """First looks, by binary. One that outlives a killed run spares the next run those launches."""
 
@@ -62,21 +59,16 @@ def explore(kernel: Kernel, settings: SweepSettings, batch: int, measure: Measur
 
 
 def built(
-    kernel: Kernel, backend: Backend, configurations: Sequence[Configuration], deadline: float
-) -> Iterator[tuple[int, Build | CandidateError]]:
-    """Each configuration's position and build. No compiler runs while the caller has the turn."""
+    kernel: Kernel, toolchain: Toolchain, configurations: Sequence[Configuration], deadline: Deadline
+) -> Iterator[tuple[int, Built]]:
+    """Each configuration's position and program."""
     # A stride through the batch meets a good time early, and that cuts off more losers.
     order = sorted(range(len(configurations)), key=lambda n: n * 0.6180339887 % 1)
-    step = _BUILDS_AT_ONCE * backend.cores
-    for start in range(0, len(order), step):
-        chunk = order[start : start + step]
-        for pair in zip(
-            chunk,
-            build_all(backend, kernel, [kernel.code_with(configurations[n]) for n in chunk], drafts=True),
-            strict=True,
-        ):
+    codes = [kernel.code_with(configurations[n]) for n in order]
+    with closing(toolchain.build_each(kernel, codes, lambda: deadline.remaining_to_search)) as programs:
+        for pair in zip(order, programs, strict=True):
             yield pair
-            if time.monotonic() > deadline:
+            if deadline.remaining_to_search <= 0:
                 raise _OutOfTimeError
 
 

@@ -12,12 +12,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from kernelwright.common.limits import limit
 from kernelwright.errors import KnobError
 from kernelwright.kernel.expressions import compile_expression
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration, Value
 from kernelwright.kernel.results import Measurement
-from kernelwright.limits import limit
 from kernelwright.sweep.guided.grid import Grid
 from kernelwright.sweep.guided.outcome import Outcome
 from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, GUIDED, require_search, run_strategy

@@ -1,67 +1,99 @@
-"""Timed launches. Each is checked, and each starts from freshly written data."""
+"""Timed launches. Each is checked, and each starts from the data as its script made it."""
 
 from __future__ import annotations
 
 import functools
 from contextlib import closing
 
-from kernelwright.backends.arena import Placement
-from kernelwright.backends.base import Build, Launch, Worker
+from kernelwright.devices.base import Timing, Worker
+from kernelwright.devices.host_memory import same_bytes
+from kernelwright.devices.layout import Placement
+from kernelwright.devices.program import Program
 from kernelwright.sandbox.policy import MIB
 from kernelwright.verify.cases import Case, Group
-from kernelwright.verify.compare import same_bytes
 from kernelwright.verify.gate import Gate
 
 _BATCH_SECONDS = 1e-3
 _BATCH_BYTES = 2 * MIB
-_LARGEST_BATCH = 32
+_MAX_BATCH = 32
 _LONG_SECONDS = 0.2
 """A launch this long warms its own caches, so a small case is enough to start its threads."""
 
 
 class Stopwatch:
+    """Times programs at the first test's nominal size."""
+
     def __init__(self, gate: Gate, cold: bool) -> None:
-        self._gate, self._cold = gate, cold
+        self.gate, self._cold = gate, cold
         self._judge = gate.judges[0]
         self._nominal = self._judge.reference.nominal
         self._turn = 0
         self._last_seconds: dict[str, float] = {}
 
-    def time(self, worker: Worker, build: Build, cutoff: float | None = None) -> Launch:
-        """For ranking. `cutoff` is per call, and replaces the time limit if it is shorter."""
-        self._turn += 1
-        cases = self._batch or [self._nominal.cases[self._turn % len(self._nominal.cases)]]
-        return self._time(worker, build, cases, cutoff)
+    @property
+    def timeout(self) -> float:
+        return self.gate.timeout(self._nominal.cases[0])
 
-    def time_afresh(self, build: Build) -> Launch:
-        """For claims. A new process has never seen the timed data, so it can remember nothing.
+    def time(self, worker: Worker, program: Program, cutoff: float | None = None) -> Timing:
+        """For ranking, on resident data. `cutoff` is per call, and replaces the time limit if it is shorter."""
+        self._turn += 1
+        cases = self._batch or [self._ranked[self._turn % len(self._ranked)]]
+        return self._time(worker, program, cases, resident=True, cutoff=cutoff)
+
+    def time_afresh(self, program: Program) -> Timing:
+        """For claims. A new worker has never seen the timed data, so it can remember nothing; and all is read back.
 
         It also draws new addresses, so that a lucky layout cannot favour one side throughout.
         """
-        timed = self._batch or self._nominal.cases[:1]
-        is_long = self._last_seconds.get(build.digest, timed[0].seconds) > _LONG_SECONDS
-        with closing(self._gate.backend.worker(self._gate.arena)) as worker:
-            if self._warm_ups:
-                group, case = self._warm_ups[-1 if is_long else 0]
-                self._judge.run(worker, build, group, [case], Placement.TIMING, self._gate.limit(case))
-            return self._time(worker, build, timed, None)
+        memory = self.gate.memory
+        memory.wipe(memory.lay_out([case.arguments for case in self._timed], Placement.TIMING))
+        with closing(self.gate.worker()) as worker:
+            return self._after_warm_up(worker, program, resident=False)
 
-    def limit(self) -> float:
-        return self._gate.limit(self._nominal.cases[0])
+    def time_reloaded(self, worker: Worker, program: Program) -> Timing:
+        """For claims too, on a device whose programs forget everything when they are unloaded."""
+        worker.unload()
+        return self._after_warm_up(worker, program, resident=True)
 
-    def _time(self, worker: Worker, build: Build, cases: list[Case], cutoff: float | None) -> Launch:
-        seconds = min(self.limit(), cutoff or self.limit()) * len(cases)
-        untimed = len(cases) // 4
-        launch = self._judge.run(worker, build, self._nominal, cases, Placement.TIMING, seconds, untimed, self._cold)
-        self._last_seconds[build.digest] = launch.seconds
-        return launch
+    def _after_warm_up(self, worker: Worker, program: Program, resident: bool) -> Timing:
+        first = self._timed[0]
+        # No cache holds a large case, so there is none to warm.
+        needs_little = first.is_large or self._last_seconds.get(program.digest, first.seconds) > _LONG_SECONDS
+        if self._warm_ups:
+            group, case = self._warm_ups[-1 if needs_little else 0]
+            placement = Placement.TIMING if group is self._nominal else Placement.START_GUARDED
+            self._judge.run(worker, program, group, [case], placement, self.gate.timeout(case), resident=resident)
+        return self._time(worker, program, self._timed, resident)
+
+    def _time(
+        self, worker: Worker, program: Program, cases: list[Case], resident: bool, cutoff: float | None = None
+    ) -> Timing:
+        timeout, warm_ups = min(self.timeout, cutoff or self.timeout) * len(cases), len(cases) // 4
+        timing = self._judge.run(
+            worker, program, self._nominal, cases, Placement.TIMING, timeout,
+            warm_ups=warm_ups, cold=self._cold, resident=resident,
+        )  # fmt: skip
+        self._last_seconds[program.digest] = timing.seconds
+        return timing
+
+    @property
+    def _timed(self) -> list[Case]:
+        return self._batch or self._nominal.cases[:1]
+
+    @functools.cached_property
+    def _ranked(self) -> list[Case]:
+        """They take turns. Large ones share their inputs, so that only the outputs are ever restored."""
+        first = self._nominal.cases[0]
+        if not first.is_large:
+            return self._nominal.cases
+        return list(filter(None, (first, self._judge.reference.with_junk_outputs(first))))
 
     @functools.cached_property
     def _batch(self) -> list[Case]:
         """Launches too short for the clock run back to back, each on data of its own."""
         first = self._nominal.cases[0]
         seconds = min(case.seconds for case in self._nominal.cases)
-        size = int(min(_LARGEST_BATCH, _BATCH_SECONDS / seconds, _BATCH_BYTES / max(first.nbytes, 1)))
+        size = int(min(_MAX_BATCH, _BATCH_SECONDS / seconds, _BATCH_BYTES / max(first.nbytes, 1)))
         distinct = list(self._nominal.cases)
         for case in self._judge.reference.extend(self._nominal, size) if size >= 4 else ():
             if not any(_same_data(case, other) for other in distinct):
@@ -74,11 +106,16 @@ class Stopwatch:
         """Cases whose data differs from the timed one's, the most alike first."""
         timed = self._nominal.cases[0]
         groups = [self._nominal, *reversed(list(self._judge.groups(costly=False)))]
-        return [(group, case) for group in groups for case in group.cases if not _same_data(case, timed)]
+        found = [(group, case) for group in groups for case in group.cases if not case.is_large]
+        # A script with one size has no small case.
+        found = found or [(self._nominal, case) for case in self._nominal.each_case()]
+        return [(group, case) for group, case in found if not _same_data(case, timed)]
 
 
 def _same_data(one: Case, other: Case) -> bool:
     """Junk in an output does not make the work new."""
-    ignored = {slot for slot in (*one.outputs, *other.outputs) if one.junk or other.junk}
+    if one.nbytes != other.nbytes:
+        return False
+    ignored = {*one.outputs, *other.outputs} if one.junk or other.junk else set()
     pairs = enumerate(zip(one.inputs, other.inputs, strict=True))
     return all(slot in ignored or same_bytes(ours, theirs) for slot, (ours, theirs) in pairs)

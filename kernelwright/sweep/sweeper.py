@@ -9,12 +9,12 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 
-from kernelwright.backends.base import Build
-from kernelwright.backends.parallel import build_all
+from kernelwright.devices.program import Program
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration
 from kernelwright.kernel.results import Measurement, Sweep, Verdict
+from kernelwright.languages.toolchain import Built
 from kernelwright.sweep.exploration import SweepSettings, built, explore, failed_row
 from kernelwright.sweep.stopwatch import Stopwatch
 from kernelwright.verify.gate import Gate
@@ -27,10 +27,12 @@ _SETTLED_MS = 20.0
 _CONTENDER_FACTOR, _CONTENDER_LAUNCHES = 1.3, 2
 _FINALISTS, _BUILT_ALONE, _FINAL_ROUNDS, _FINAL_SECONDS = 8, 3, 9, 2.0
 _BATCH_PER_CORE = 4
-_MOST_REJECTED_WINNERS = 5
+_MAX_REJECTED_WINNERS = 5
 
 
 class Sweeper:
+    """One sweep: a first look at each binary, more launches of the leaders, and acceptance of the fastest."""
+
     def __init__(
         self,
         kernel: Kernel,
@@ -41,71 +43,71 @@ class Sweeper:
     ) -> None:
         """`save` stores one configuration's source, and returns its path."""
         self._kernel, self._gate, self._stopwatch, self._settings, self._save = kernel, gate, stopwatch, settings, save
-        self._worker = gate.backend.worker(gate.arena)
+        self._worker = gate.worker()
         self._rows: list[tuple[Configuration, str | Measurement]] = []
         """A configuration with its binary's digest, or with its failure to build."""
-        self._binaries: dict[str, tuple[Build, Measurement]] = {}
+        self._binaries: dict[str, tuple[Program, Measurement]] = {}
         """Identical binaries share one measurement."""
         self._best_ms = math.inf
 
     def run(self) -> Sweep:
         started = time.perf_counter()
         with closing(self._worker):
-            explore(self._kernel, self._settings, _BATCH_PER_CORE * self._gate.backend.cores, self._measure)
+            explore(self._kernel, self._settings, _BATCH_PER_CORE * self._gate.device.cores, self._measure)
             winner, verdict = self._choose_winner()
         rows = tuple(self._row(*row) for row in self._rows)
         return Sweep(rows, winner, verdict, time.perf_counter() - started)
 
     def _measure(self, configurations: Sequence[Configuration]) -> list[Measurement]:
         measured: dict[int, Measurement] = {}
-        for n, build in built(self._kernel, self._gate.backend, configurations, self._settings.deadline):
-            measured[n] = self._add_row(configurations[n], build)
+        for n, program in built(self._kernel, self._gate.toolchain, configurations, self._settings.deadline):
+            measured[n] = self._add_row(configurations[n], program)
             best = f", best {self._best_ms:.3g} ms" if math.isfinite(self._best_ms) else ""
             log.debug("%d configurations%s", len(self._rows), best, extra={"transient": True})
         return [measured[n] for n in range(len(configurations))]
 
-    def _add_row(self, values: Configuration, build: Build | CandidateError) -> Measurement:
-        if isinstance(build, CandidateError):
-            self._rows.append((values, Measurement(values, build.reason, detail=build.message)))
+    def _add_row(self, values: Configuration, program: Built) -> Measurement:
+        if isinstance(program, CandidateError):
+            self._rows.append((values, Measurement(values, program.reason, detail=program.message)))
             return self._row(*self._rows[-1])
-        if build.digest not in self._binaries:
-            row = self._settings.finished.get(build.digest)
+        if program.digest not in self._binaries:
+            row = self._settings.finished.get(program.digest)
             if row is None:
-                row = self._first_look(values, build)
-                if row.failed and build.is_draft:  # no configuration is blamed for what joining did to it
-                    (build,) = self._built_alone([(build, row)])
-                    row = self._first_look(values, build)
-                self._settings.finished[build.digest] = row
-            self._keep(build, replace(row, values=values))
-        self._rows.append((values, build.digest))
+                row = self._first_look(values, program)
+                if row.failed and program.is_draft:  # no configuration is blamed for what joining did to it
+                    (program,) = self._built_alone([(program, row)])
+                    row = self._first_look(values, program)
+                self._settings.finished[program.digest] = row
+            self._keep(program, replace(row, values=values))
+        self._rows.append((values, program.digest))
         return self._row(*self._rows[-1])
 
-    def _built_alone(self, drafts: list[tuple[Build, Measurement]]) -> list[Build]:
+    def _built_alone(self, drafts: list[tuple[Program, Measurement]]) -> list[Program]:
         """Each under its draft's digest, by which the rows know it."""
         codes = [self._kernel.code_with(row.values) for _, row in drafts]
-        pairs = zip(drafts, build_all(self._gate.backend, self._kernel, codes), strict=True)
-        return [replace(new, digest=old.digest) if isinstance(new, Build) else old for (old, _), new in pairs]
+        pairs = zip(drafts, self._gate.toolchain.build_all(self._kernel, codes), strict=True)
+        return [replace(new, digest=old.digest) if isinstance(new, Program) else old for (old, _), new in pairs]
 
-    def _keep(self, build: Build, row: Measurement) -> None:
-        self._binaries[build.digest] = build, replace(row, build=dict(build.details))
+    def _keep(self, program: Program, row: Measurement) -> None:
+        self._binaries[program.digest] = program, replace(row, build=dict(program.details))
         if row.status == "ok":
             self._best_ms = min(self._best_ms, *row.times_ms)
 
     def _row(self, values: Configuration, outcome: str | Measurement) -> Measurement:
         return replace(self._binaries[outcome][1], values=values) if isinstance(outcome, str) else outcome
 
-    def _first_look(self, values: Configuration, build: Build) -> Measurement:
+    def _first_look(self, values: Configuration, program: Program) -> Measurement:
         cutoff = max(_CUTOFF_FACTOR * self._best_ms / 1e3, self._best_ms / 1e3 + _CUTOFF_SLACK_SECONDS)
         times: list[float] = []
         try:
-            self._gate.screen(self._worker, build)
+            self._gate.screen(self._worker, program)
             while len(times) < _CONTENDER_LAUNCHES and min(times, default=0) <= _CONTENDER_FACTOR * self._best_ms:
                 try:
-                    times.append(1e3 * self._stopwatch.time(self._worker, build, cutoff).seconds)
+                    times.append(1e3 * self._stopwatch.time(self._worker, program, cutoff).seconds)
                     if times[0] > _SETTLED_MS:
                         break
                 except CandidateError as error:
-                    if error.reason != "timeout" or cutoff >= self._stopwatch.limit():
+                    if error.reason != "timeout" or cutoff >= self._stopwatch.timeout:
                         raise
                     if times:
                         break
@@ -120,13 +122,13 @@ class Sweeper:
 
     def _choose_winner(self) -> tuple[Measurement | None, Verdict | None]:
         verdict = None
-        for _ in range(_MOST_REJECTED_WINNERS):
+        for _ in range(_MAX_REJECTED_WINNERS):
             self._revive_cut_off()
             digest = self._final()
             if digest is None:
                 break
-            build, row = self._binaries[digest]
-            if digest == self._gate.original.build.digest:
+            program, row = self._binaries[digest]
+            if digest == self._gate.oracle.program.digest:
                 return row, Verdict(None, "It is the original's own binary.")
             self._worker.close()
             log.debug("checking the fastest configuration on new seeds", extra={"transient": True})
@@ -134,16 +136,16 @@ class Sweeper:
             verdict = self._gate.check(self._kernel, code, self._save(row.values), fresh_seeds=True)
             if verdict.accepted:
                 return row, verdict
-            self._keep(build, failed_row(row.values, verdict, row.times_ms))
+            self._keep(program, failed_row(row.values, verdict, row.times_ms))
         return None, verdict
 
     def _revive_cut_off(self) -> None:
         """A configuration may have been cut off by one that turned out wrong."""
         timed = [min(row.times_ms) for _, row in self._binaries.values() if row.status == "ok"]
         self._best_ms = min(timed, default=math.inf)
-        for build, row in self._binaries.values():
+        for program, row in self._binaries.values():
             if row.status == "cut_off" and row.times_ms[0] < self._best_ms:
-                self._keep(build, self._first_look(row.values, build))
+                self._keep(program, self._first_look(row.values, program))
 
     def _final(self) -> str | None:
         """Times the leaders in turns, so that a drift in the machine's speed favours none."""
@@ -151,7 +153,8 @@ class Sweeper:
         leaders = [d for d in leaders if min(self._binaries[d][1].times_ms) <= _CONTENDER_FACTOR * self._best_ms]
         deadline = time.monotonic() + _FINAL_SECONDS
         for turn in range(_FINAL_ROUNDS):
-            if len(leaders) < 2 or (turn >= 3 and time.monotonic() > deadline):
+            is_late = self._settings.deadline.remaining_to_search < -_FINAL_SECONDS
+            if len(leaders) < 2 or is_late or (turn >= 3 and time.monotonic() > deadline):
                 break
             if len(leaders) <= _BUILT_ALONE:
                 deadline += self._replace_drafts(leaders)
@@ -165,17 +168,17 @@ class Sweeper:
         """The last few are timed as they would ship. Gives the seconds that building took."""
         started = time.monotonic()
         drafts = [self._binaries[digest] for digest in digests if self._binaries[digest][0].is_draft]
-        for build, (_, row) in zip(self._built_alone(drafts), drafts, strict=True):
-            self._keep(build, row)
+        for program, (_, row) in zip(self._built_alone(drafts), drafts, strict=True):
+            self._keep(program, row)
         return time.monotonic() - started
 
     def _time_again(self, digest: str) -> None:
-        build, row = self._binaries[digest]
+        program, row = self._binaries[digest]
         try:
-            row = replace(row, times_ms=(*row.times_ms, 1e3 * self._stopwatch.time(self._worker, build).seconds))
+            row = replace(row, times_ms=(*row.times_ms, 1e3 * self._stopwatch.time(self._worker, program).seconds))
         except CandidateError as error:
             row = failed_row(row.values, self._gate.rejection(error, self._save(row.values)), row.times_ms)
-        self._keep(build, row)
+        self._keep(program, row)
 
 
 def _typical(row: Measurement) -> float:

@@ -1,4 +1,4 @@
-"""A sweep on a backend that cannot time: it only says which configurations are right."""
+"""A sweep on a device that cannot time: it only says which configurations are right."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 
-from kernelwright.backends.base import Build
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration
 from kernelwright.kernel.results import Measurement, Sweep, Verdict
+from kernelwright.languages.toolchain import Built
 from kernelwright.sweep.exploration import SweepSettings, built, explore, failed_row
 from kernelwright.verify.gate import Gate
 
@@ -23,26 +23,26 @@ def check_each(kernel: Kernel, gate: Gate, settings: SweepSettings, save: Callab
     """No winner follows, so each configuration meets every case."""
     started, rows = time.perf_counter(), list[Measurement]()
 
-    def check(values: Configuration, build: Build | CandidateError) -> Measurement:
+    def check(values: Configuration, program: Built) -> Measurement:
         try:
-            if isinstance(build, CandidateError):
-                raise build
-            with closing(gate.backend.worker(gate.arena)) as worker:
-                gate.run_all(worker, build, gate.judges, gate.limit)
+            if isinstance(program, CandidateError):
+                raise program
+            with closing(gate.worker()) as worker:
+                gate.run_all(worker, program, gate.judges)
         except CandidateError as error:
             return failed_row(values, gate.rejection(error, save(values)))
-        return Measurement(values, "ok", build=dict(build.details))
+        return Measurement(values, "ok", build=dict(program.details))
 
     def measure(configurations: Sequence[Configuration]) -> list[Measurement]:
         found = {}
-        for n, build in built(kernel, gate.backend, configurations, settings.deadline):
-            rows.append(check(configurations[n], build))
+        for n, program in built(kernel, gate.toolchain, configurations, settings.deadline):
+            rows.append(check(configurations[n], program))
             # To the search, every right configuration is as good as another.
             found[n] = replace(rows[-1], times_ms=(1.0,))
             log.debug("%d configurations checked", len(rows), extra={"transient": True})
         return [found[n] for n in range(len(configurations))]
 
-    explore(kernel, settings, gate.backend.cores, measure)
+    explore(kernel, settings, gate.device.cores, measure)
     right = sum(not row.failed for row in rows)
     verdict = Verdict(None, f"{right} of {len(rows)} configurations are right.") if right else None
     return Sweep(tuple(rows), None, verdict, time.perf_counter() - started)

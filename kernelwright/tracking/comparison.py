@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from kernelwright.champions.line import changes
-from kernelwright.champions.timing import difference
+from kernelwright.history.line import changes
+from kernelwright.history.timing import difference
 from kernelwright.tracking.history import PastRun
 
 _DIGESTS = {"inputs": "The input scripts differ.", "original": "The original kernels differ."}

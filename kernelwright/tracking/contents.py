@@ -8,11 +8,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from kernelwright.champions import line
-from kernelwright.champions.timing import timing_of
-from kernelwright.files import safe_name
+from kernelwright.common.files import safe_name
+from kernelwright.common.stored import to_json
+from kernelwright.history import line
+from kernelwright.history.timing import timing_of
 from kernelwright.kernel.results import Measurement, Trial
-from kernelwright.stored import to_json
 from kernelwright.tracking.record import Record
 
 Metrics = dict[str, Sequence[float | None]]

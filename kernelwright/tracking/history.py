@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from kernelwright.champions.timing import Timing
 from kernelwright.errors import InputError, SetupError, suggest
+from kernelwright.history.timing import Timing
 from kernelwright.tracking.store import brief, client, experiment_id
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
 
 _CONDITIONS = ("device", "inputs", "shape", "original", "compiler", "compiler_flags", "driver", "threads", "cache")
-_MOST_RUNS = 5000
+_MAX_RUNS = 5000
 _SHORTEST_PREFIX = 6
 
 
@@ -68,7 +68,7 @@ def _finished(condition: str) -> list[PastRun]:
     """Newest first. A candidate's run has no run_id."""
     wanted = " and ".join(filter(None, ("attributes.status = 'FINISHED'", "tags.run_id != ''", condition)))
     try:
-        runs = client().search_runs([experiment_id()], wanted, max_results=_MOST_RUNS, order_by=["start_time DESC"])
+        runs = client().search_runs([experiment_id()], wanted, max_results=_MAX_RUNS, order_by=["start_time DESC"])
     except Exception as error:
         raise SetupError(f"Cannot read from MLflow: {brief(error)}", "Check MLFLOW_TRACKING_URI.") from None
     return [_past(run) for run in runs]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from kernelwright.redaction import redact
+from kernelwright.common.redaction import redact
 from kernelwright.tracking import store
 
 EXPERIMENT = f"{store.EXPERIMENT}-leaderboard"

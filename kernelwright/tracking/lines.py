@@ -6,8 +6,9 @@ import logging
 import tempfile
 from pathlib import Path
 
-from kernelwright.champions.line import FILE, Line, read_line, write_line
-from kernelwright.files import home, locked
+from kernelwright.common.files import home
+from kernelwright.common.locks import locked
+from kernelwright.history.line import FILE, Line, read_line, write_line
 from kernelwright.tracking.courier import errand
 from kernelwright.tracking.store import artifacts_of, brief, client, experiment_id
 

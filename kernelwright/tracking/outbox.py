@@ -9,10 +9,10 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from kernelwright import lease
+from kernelwright.common import locks
+from kernelwright.common.files import home
+from kernelwright.common.stored import from_json, require_version, restore, to_json
 from kernelwright.errors import InputError
-from kernelwright.files import home
-from kernelwright.stored import from_json, require_version, restore, to_json
 from kernelwright.tracking import delivery
 from kernelwright.tracking import record as records
 from kernelwright.tracking.delivery import VERSION, Ticket
@@ -31,7 +31,7 @@ class Tracker:
         self._is_open = False
         self._held = ExitStack()
         try:
-            file = self._held.enter_context(lease.take(self._path))
+            file = self._held.enter_context(locks.take(self._path))
             (folder / records.FILE).unlink(missing_ok=True)
             file.truncate(0)
             os.write(file.fileno(), to_json(self.ticket).encode())
@@ -69,7 +69,7 @@ class Tracker:
 def deliver_waiting() -> None:
     """Sends what earlier runs could not, and marks those that died as killed."""
     for path in sorted(home("outbox").iterdir()):
-        if (file := lease.take_if_free(path)) is None:
+        if (file := locks.take_if_free(path)) is None:
             continue
         with file:
             try:

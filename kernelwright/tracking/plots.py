@@ -20,7 +20,7 @@ from kernelwright.tracking.wording import status_of, time_of
 _BLUE, _GREY = "#1f6fb2", "#8b949e"
 _COLOURS = {"improved": "#b7e4c7", "unchanged": "#e6e9ed", "rejected": "#f8c9c4"}
 _STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
-_MOST_KNOBS, _MOST_TICKS, _MOST_CANDIDATES = 8, 8, 60
+_MAX_KNOBS, _MAX_TICKS, _MAX_CANDIDATES = 8, 8, 60
 
 
 def plots(record: Record) -> dict[str, bytes]:
@@ -55,7 +55,7 @@ def _knobs(record: Record) -> Figure | None:
     if not swept:
         return None
     trial, rows = max(swept, key=lambda pair: (pair[0].candidate.name == record.result.best_candidate, len(pair[1])))
-    knobs = _varied(rows)[:_MOST_KNOBS]
+    knobs = _varied(rows)[:_MAX_KNOBS]
     across = min(len(knobs), 4)
     down = -(-len(knobs) // across)
     figure = _figure(8, 3 * down)
@@ -66,14 +66,14 @@ def _knobs(record: Record) -> Figure | None:
         points = [(values.index(row.values[knob]), row.time_ms or 0.0) for row in rows]
         axes.plot(*zip(*points, strict=True), ".", color=_GREY)
         axes.plot([min(time for at, time in points if at == n) for n in range(len(values))], color=_BLUE)
-        ticks = range(0, len(values), -(-len(values) // _MOST_TICKS))
+        ticks = range(0, len(values), -(-len(values) // _MAX_TICKS))
         axes.set_xticks(ticks, [_printable(str(values[n]))[:10] for n in ticks], rotation=45 * (across > 2))
         _time_axis(axes, [time for _, time in points], labelled=(place - 1) % across == 0)
     return figure
 
 
 def _family(record: Record) -> Figure | None:
-    trials = record.trials[:_MOST_CANDIDATES]
+    trials = record.trials[:_MAX_CANDIDATES]
     if not trials:
         return None
     places = _tree_places(trials)

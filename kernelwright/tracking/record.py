@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kernelwright.champions.line import Line, Slowdown
+from kernelwright.common.files import write_whole
+from kernelwright.common.redaction import redact
+from kernelwright.common.stored import from_json, require_version, restore, to_json
 from kernelwright.errors import InputError
-from kernelwright.files import write_whole
+from kernelwright.history.line import Line, Slowdown
 from kernelwright.kernel.results import Result, Trial
 from kernelwright.kernel.test import MutationScore, TestOutcome
 from kernelwright.models.exchange import Exchange
-from kernelwright.redaction import redact
-from kernelwright.stored import from_json, require_version, restore, to_json
 
 VERSION = 1
 FILE = "record.json"

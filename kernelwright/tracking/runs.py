@@ -26,7 +26,7 @@ KEY_TAG, NOTE_TAG = "kernelwright.key", "mlflow.note.content"
 _PARENT_TAG = "mlflow.parentRunId"
 _BATCH = 800, 100, 100
 """The metrics, parameters and tags that one request may hold."""
-_MOST_CHARACTERS = 5000
+_MAX_CHARACTERS = 5000
 
 
 def open_run(key: str, name: str, started: float, tags: Mapping[str, str]) -> Run:
@@ -101,8 +101,8 @@ def _log(
         if value is not None and math.isfinite(value)
     ]
     # One that an earlier attempt logged cannot change.
-    all_params = [Param(n, value[:_MOST_CHARACTERS]) for n, value in params.items() if n not in run.data.params]
-    all_tags = [RunTag(n, v[:_MOST_CHARACTERS]) for n, v in {**tags, "mlflow.loggedArtifacts": tables}.items() if v]
+    all_params = [Param(n, value[:_MAX_CHARACTERS]) for n, value in params.items() if n not in run.data.params]
+    all_tags = [RunTag(n, v[:_MAX_CHARACTERS]) for n, v in {**tags, "mlflow.loggedArtifacts": tables}.items() if v]
     kinds: tuple[list[Any], ...] = (points, all_params, all_tags)
     for n in itertools.count():
         batch = [items[n * most : (n + 1) * most] for items, most in zip(kinds, _BATCH, strict=True)]

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from kernelwright.files import home
+from kernelwright.common.files import home
 from kernelwright.servers import access
 from kernelwright.servers.process import serve
 from kernelwright.tracking import store

@@ -8,8 +8,9 @@ import logging
 import os
 from typing import TYPE_CHECKING, Any
 
-from kernelwright.files import home, locked
-from kernelwright.redaction import redact
+from kernelwright.common.files import home
+from kernelwright.common.locks import locked
+from kernelwright.common.redaction import redact
 from kernelwright.servers.addresses import mlflow_page
 from kernelwright.tracking.courier import errand
 

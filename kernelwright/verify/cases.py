@@ -2,50 +2,169 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from kernelwright.devices import host_memory
+from kernelwright.devices.arguments import Arguments
 from kernelwright.kernel.dtypes import Array
+from kernelwright.sandbox.policy import MIB
 from kernelwright.verify.shapes import Shape
 from kernelwright.verify.tolerance import Allowance
 
+LARGE_BYTES = 64 * MIB
+"""A case this large is made only when it is needed, and is freed when room is short."""
+_MIN_ROOM = 1024 * MIB
+_ROOM_IN_ARGUMENTS = 2.7
+"""Two cases with their answers, where a third of the arguments are outputs."""
+_QUICK_SECONDS = 1.0
 
-@dataclass(eq=False)
+
 class Case:
-    inputs: list[Array]
-    expected: list[Array]
-    seconds: float
-    """The original's time."""
-    label: str
-    """The arguments' shapes and values, for messages."""
-    junk: bool = False
-    truth: dict[int, Array] | None = None
-    """By slot, from the wider build. Made only when a candidate differs from the original."""
-    passed: dict[int, Array] = field(default_factory=dict)
-    """By slot, the last inexact output that passed. Seeing it again costs only a comparison of bytes."""
+    """Once it has been freed, its arrays are made again from their seed."""
 
-    @property
-    def outputs(self) -> list[int]:
+    def __init__(self, store: CaseStore, label: str, junk: bool, remake: Callable[[Case], None]) -> None:
+        self.label = label
+        """The arguments' shapes and values, for messages."""
+        self.junk = junk
+        self.seconds = 0.0
+        """The original's time."""
+        self.nbytes = 0
+        self.outputs: list[int] = []
         """The slots that the original changes."""
-        return [slot for slot, before in enumerate(self.inputs) if self.expected[slot] is not before]
+        self.truth: dict[int, Array] | None = None
+        """By slot, from the wider build. Made only when a candidate differs from the original."""
+        self.passed: set[tuple[int, int]] = set()
+        """The slot and digest of each inexact output that has passed. Seeing one again needs no comparison."""
+        self.answers: dict[int, Array] | None = None
+        """By slot, the original's outputs."""
+        self.answer_digests: dict[int, int] = {}
+        self.input_digests: dict[int, int] | None = None
+        """Kept when it is freed, to tell whether its script makes the same data again."""
+        self.held: Arguments | None = None
+        self._store, self._remake = store, remake
 
     @property
-    def nbytes(self) -> int:
-        return sum(array.nbytes for array in self.inputs)
+    def is_large(self) -> bool:
+        return self.nbytes >= LARGE_BYTES
+
+    @property
+    def arguments(self) -> Arguments:
+        if self.held is None:
+            self._remake(self)
+        assert self.held
+        self._store.touch(self)
+        return self.held
+
+    @property
+    def inputs(self) -> list[Array]:
+        return self.arguments.arrays
+
+    @property
+    def expected(self) -> list[Array]:
+        """Every slot after the original has run. An unchanged one is the input itself."""
+        return [self.answer(slot) if slot in self.outputs else array for slot, array in enumerate(self.inputs)]
+
+    def answer(self, slot: int) -> Array:
+        """One slot of `expected`. A small output outlives its inputs."""
+        if self.answers is None or slot not in self.answers:
+            before = self.inputs[slot]
+            return (self.answers or {}).get(slot, before)
+        return self.answers[slot]
+
+    def is_known(self, slot: int, digest: int) -> bool:
+        """Whether bytes with this digest are right for the slot."""
+        if slot not in self.answer_digests:
+            is_input = slot not in self.outputs
+            found = self.arguments.digests[slot] if is_input else host_memory.digest(self.answer(slot))
+            self.answer_digests[slot] = found
+        return digest == self.answer_digests[slot] or (slot, digest) in self.passed
+
+    def arrays_held(self) -> list[Array]:
+        return [*(self.held.arrays if self.held else ()), *(self.answers or {}).values(), *(self.truth or {}).values()]
+
+    def free(self, for_good: bool = False) -> None:
+        """What is small stays, and so does an answer that took long."""
+        if self.held and not for_good:
+            self.input_digests = self.held.digests
+        self.held = None
+        if _is_large(self.truth):
+            self.truth = None
+        if _is_large(self.answers) and (for_good or self.seconds < _QUICK_SECONDS):
+            self.answers = None
+
+
+class CaseStore:
+    """Keeps the large cases of one problem within a few times its arguments. The least recently used go first."""
+
+    def __init__(self) -> None:
+        self.timed: Case | None = None
+        """It goes last, because every sweep returns to it."""
+        self._held: dict[Case, None] = {}
+        self._largest = self._largest_held = 0
+
+    def touch(self, case: Case) -> None:
+        if case.is_large:
+            self._held.pop(case, None)
+            self._held[case] = None
+
+    def add(self, case: Case) -> None:
+        self.touch(case)
+        self._largest = max(self._largest, case.nbytes)
+        self._largest_held = max(self._largest_held, sum(array.nbytes for array in case.arrays_held()))
+        self.make_room(0, keep=case)
+
+    def make_room(self, size: int | None = None, keep: Case | None = None) -> None:
+        """By default, for one more of the largest."""
+        room = max(_MIN_ROOM, _ROOM_IN_ARGUMENTS * self._largest) - (self._largest_held if size is None else size)
+        for case in sorted(self._held, key=lambda case: case is self.timed):
+            arrays = {id(array): array.nbytes for held in self._held for array in held.arrays_held()}
+            if sum(arrays.values()) <= room:
+                return
+            if case is not keep:
+                del self._held[case]
+                case.free()
+
+    def discard(self, case: Case) -> None:
+        if case.is_large:
+            self._held.pop(case, None)
+            case.free(for_good=True)
 
 
 @dataclass(eq=False)
 class Group:
+    """Cases that differ only in their data."""
+
     shape: Shape
     hard_kind: str | None
     cases: list[Case] = field(default_factory=list)
-    """What every candidate is run on."""
+    """What every candidate is run on, as far as it has been made."""
+    unmade: list[Callable[[], Case]] = field(default_factory=list)
     spare: list[Case] = field(default_factory=list)
     """More of the same, made for timing batches and for better estimates of noise."""
-    allowances: dict[tuple[int, str], Allowance] = field(default_factory=dict)
-    """By slot and field. Emptied when a case is added."""
+    allowances: dict[tuple[int, str, Case | None], Allowance] = field(default_factory=dict)
+    """By slot and field; and by case, for an output so large that it has its own. Emptied when a case is added."""
     claimed: list[Array | None] = field(default_factory=list)
     """A user's `expected` for the first case, until it has been checked."""
 
+    def each_case(self) -> Iterator[Case]:
+        """Each is made just before its turn."""
+        yield from self.cases.copy()
+        while self.unmade:
+            self.cases.append(self.unmade[0]())
+            self.unmade.pop(0)
+            self.allowances.clear()
+            yield self.cases[-1]
+
+    def at_hand(self, turn: int = 0) -> Case:
+        """One that need not be made again, if there is one."""
+        held = [case for case in self.cases if case.held] or self.cases
+        return held[turn % len(held)]
+
     def describe(self, case: Case) -> str:
-        extras = [f"{self.hard_kind} values"] * bool(self.hard_kind) + ["junk in the outputs"] * case.junk
-        return case.label + "".join(f", with {extra}" for extra in extras)
+        text = f"{case.label}, with {self.hard_kind} values" if self.hard_kind else case.label
+        return f"{text}, with junk in the outputs" if case.junk else text
+
+
+def _is_large(arrays: dict[int, Array] | None) -> bool:
+    return sum(array.nbytes for array in (arrays or {}).values()) >= LARGE_BYTES // 4

@@ -1,21 +1,42 @@
-"""Finds where two arrays differ, and says so in a way that teaches."""
+"""Finds where two arrays differ, and says so in a way that teaches. No step holds a temporary as large as they are."""
 
 from __future__ import annotations
 
-import ctypes
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.results import Mismatch
 
-_memcmp = ctypes.CDLL(None).memcmp
-_memcmp.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
+_CHUNK = 1 << 15
+_EXAMINED = 100_000
 
 
-def same_bytes(one: Array, other: Array) -> bool:
-    """For contiguous arrays: one native pass, with no temporaries."""
-    return one.nbytes == other.nbytes and not _memcmp(one.ctypes.data, other.ctypes.data, one.nbytes)
+def chunks(*arrays: Array) -> Iterator[tuple[int, list[Array]]]:
+    """Flat pieces that fit the cache, each with its first index: several times faster than whole-array temporaries."""
+    flat = [array.reshape(-1) for array in arrays]
+    for start in range(0, flat[0].size, _CHUNK):
+        yield start, [array[start : start + _CHUNK] for array in flat]
+
+
+def where(test: Callable[..., Array], *arrays: Array) -> Array:
+    """The flat indices at which `test`, given a piece of each array, holds."""
+    size = arrays[0].size
+    # Pages that are never written take no memory.
+    found, count = np.empty(size, np.int32 if size < 2**31 else np.int64), 0
+    with np.errstate(all="ignore"):
+        for start, pieces in chunks(*arrays):
+            indices = np.flatnonzero(test(*pieces))
+            found[count : count + indices.size] = start + indices
+            count += indices.size
+    return found[:count]
+
+
+def picked(indices: Array, *arrays: Array) -> Iterator[list[Array]]:
+    """Each array's values at these flat indices, a piece at a time."""
+    for _, (some,) in chunks(indices):
+        yield [array.flat[some] for array in arrays]
 
 
 def differs(got: Array, wanted: Array) -> Array:
@@ -27,7 +48,7 @@ def differs(got: Array, wanted: Array) -> Array:
 def describe(name: str, bad: Array, got: Array, wanted: Array, before: Array, allowed: str = "") -> Mismatch:
     """`bad` holds the flat indices of the wrong values, in order."""
     index = tuple(int(i) for i in np.unravel_index(bad[0], got.shape))
-    patterns = [_place(bad, got.shape), _contents(got.flat[bad[:100_000]], before.flat[bad[:100_000]])]
+    patterns = [_place(bad, got.shape), _contents(got.flat[bad[:_EXAMINED]], before.flat[bad[:_EXAMINED]])]
     pattern = "; ".join(filter(None, patterns))
     return Mismatch(name, index, str(wanted[index]), str(got[index]), len(bad), got.size, pattern, allowed)
 
@@ -37,22 +58,32 @@ def _place(bad: Array, shape: tuple[int, ...]) -> str:
     if len(bad) == size:
         return "all of them" if size > 1 else ""
     if sum(extent > 1 for extent in shape) > 1:
-        axes = list(enumerate(zip(np.unravel_index(bad, shape), shape, strict=True)))
-        for axis, (at, extent) in axes:
-            unit = ("row", "column")[axis] if len(shape) == 2 else f"slice along axis {axis}"
-            if at.min() > extent // 2 and len(bad) >= 0.9 * (extent - at.min()) * size / extent:
-                return f"only the tail, from {unit} {at.min()} of {extent}"
-            if extent > 2 and at.max() == 0 and len(bad) > 1:
-                return f"only the first {unit}"
-        edges = [(at == 0) | (at == extent - 1) for _, (at, extent) in axes if extent > 2]
-        if edges and len(bad) > 1 and np.logical_or.reduce(edges).all():
-            return "only the border"
-    elif len(bad) >= 0.9 * (size - bad[0]) and bad[0] > 0:
+        if place := _place_in_axes(bad, shape, size):
+            return place
+    elif len(bad) >= 0.9 * (size - int(bad[0])) and bad[0] > 0:
         return f"only the tail, from index {bad[0]}"
-    elif len(bad) >= 0.9 * (bad[-1] + 1):
+    elif len(bad) >= 0.9 * (int(bad[-1]) + 1):
         return f"only the head, up to index {bad[-1]}"
-    steps = np.diff(bad)
-    return f"one in every {steps[0]}" if len(steps) > 2 and steps.min() == steps.max() > 1 else ""
+    if len(bad) <= 3 or (step := bad[1] - bad[0]) == 1:
+        return ""
+    is_regular = all((later - earlier == step).all() for _, (earlier, later) in chunks(bad[:-1], bad[1:]))
+    return f"one in every {step}" if is_regular else ""
+
+
+def _place_in_axes(bad: Array, shape: tuple[int, ...], size: int) -> str:
+    extents = np.array(shape)[:, np.newaxis]
+    lowest, highest, on_border = np.array(shape), np.zeros(len(shape), int), True
+    for _, (some,) in chunks(bad):
+        at = np.array(np.unravel_index(some, shape))
+        lowest, highest = np.minimum(lowest, at.min(1)), np.maximum(highest, at.max(1))
+        on_border &= bool((((at == 0) | (at == extents - 1)) & (extents > 2)).any(0).all())
+    for axis, extent in enumerate(shape):
+        unit = ("row", "column")[axis] if len(shape) == 2 else f"slice along axis {axis}"
+        if lowest[axis] > extent // 2 and len(bad) >= 0.9 * (extent - lowest[axis]) * size / extent:
+            return f"only the tail, from {unit} {lowest[axis]} of {extent}"
+        if extent > 2 and highest[axis] == 0 and len(bad) > 1:
+            return f"only the first {unit}"
+    return "only the border" if on_border and len(bad) > 1 else ""
 
 
 def _contents(got: Array, before: Array) -> str:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.dtypes import Array, leaves
-from kernelwright.verify.cases import Case, Group
+from kernelwright.verify.cases import LARGE_BYTES, Case, Group
+from kernelwright.verify.compare import chunks
 from kernelwright.verify.reference import Reference
 from kernelwright.verify.tolerance import FLIP_SHARE, Allowance, allowance_from, distance, scale_of
 from kernelwright.verify.values import nudged, stretched
@@ -25,33 +26,44 @@ def field_of(array: Array, field: str) -> Array:
 
 
 class Noise:
+    """The oracle's noise, on the cases of one reference."""
+
     def __init__(self, reference: Reference) -> None:
-        self._reference, self._original = reference, reference.original
+        self._reference, self._oracle = reference, reference.oracle
 
     def truth(self, case: Case, slot: int, field: str) -> Array:
         """The wider build's answer, or else the original's."""
         wider = self._wider(case) if self._wider_build_is_sound else {}
         if slot in wider:
             return field_of(wider[slot], field)
-        values = field_of(case.expected[slot], field)
-        return values.astype(np.promote_types(values.dtype, np.float32)) if values.dtype.kind == "f" else values
+        values = field_of(case.answer(slot), field)
+        return (
+            values.astype(np.promote_types(values.dtype, np.float32), copy=False)
+            if values.dtype.kind == "f"
+            else values
+        )
 
-    def allowance(self, group: Group, slot: int, field: str) -> Allowance:
-        """Pooled over the group's seeds."""
-        if (slot, field) not in group.allowances:
-            cases = [case for case in (*group.cases, *group.spare) if slot in case.outputs]
-            pairs = [pair for case in cases for pair in self._estimates(case, slot, field)]
-            group.allowances[slot, field] = allowance_from(pairs)
-        return group.allowances[slot, field]
+    def allowance(self, group: Group, case: Case, slot: int, field: str) -> Allowance:
+        """Pooled over the group's seeds, unless the output of `case` is samples enough."""
+        stands_alone = case.is_large and case.answer(slot).nbytes >= LARGE_BYTES // 4
+        key = slot, field, case if stands_alone else None
+        if key not in group.allowances:
+            cases = [one for one in ([case] if stands_alone else (*group.cases, *group.spare)) if slot in one.outputs]
+            pairs = (pair for one in cases for pair in self._estimates(one, slot, field))
+            group.allowances[key] = allowance_from([field_of(one.answer(slot), field) for one in cases], pairs)
+        return group.allowances[key]
 
     def sensitivity(self, case: Case, slot: int, field: str, indices: Array) -> Array:
         """How far some outputs move when the inputs move by one ulp."""
-        wanted = field_of(case.expected[slot], field).flat[indices]
-        moves = [distance(field_of(answer[slot], field).flat[indices], wanted) for answer in self._nudged(case)]
-        return np.asarray(np.max(moves, axis=0)) if moves else np.zeros(len(indices))
+        wanted = field_of(case.answer(slot), field).flat[indices]
+        moves = np.zeros(len(indices), np.promote_types(wanted.dtype, np.float32))
+        for answer in self._nudged(case, slot):
+            for _, (most, some, before) in chunks(moves, indices, wanted):
+                np.maximum(most, distance(field_of(answer, field).flat[some], before), out=most)
+        return moves
 
     def _estimates(self, case: Case, slot: int, field: str) -> Iterator[tuple[Array, Array]]:
-        original = field_of(case.expected[slot], field)
+        original = field_of(case.answer(slot), field)
         if self._wider_build_is_sound and slot in self._wider(case):
             yield original, self.truth(case, slot, field)
         elif original.dtype.kind == "f":
@@ -60,9 +72,9 @@ class Noise:
                 "and from inputs moved by one ulp."
             ] = None
             yield original, original
-            reordered = self._original.reordered_answer(case.inputs, [slot], self._reference.patience(case))
-            others = [answer[slot] for answer in self._nudged(case)] + ([reordered[slot]] if reordered else [])
-            yield from ((original, field_of(other, field)) for other in others)
+            yield from ((original, field_of(other, field)) for other in self._nudged(case, slot))
+            if reordered := self._oracle.reordered_answer(case.inputs, [slot], self._reference.timeout(case)):
+                yield original, field_of(reordered[slot], field)
             yield from self._accumulated(case, slot, field)
 
     def _accumulated(self, case: Case, slot: int, field: str) -> Iterator[tuple[Array, Array]]:
@@ -71,33 +83,40 @@ class Noise:
         Larger steps along a line change every rounding, and their fourth difference cancels the smooth
         part. Where the kernel is not smooth that says nothing, so it is held to what such a sum can lose.
         """
-        original = field_of(case.expected[slot], field)
+        original = field_of(case.answer(slot), field)
         terms = max(array.size for array in case.inputs) / max(original.size, 1)
         if terms < _LONG_SUM:
             return
         difference = 6 * original.astype(np.longdouble)
         for steps, weight in ((-2, 1), (-1, -4), (1, -4), (2, 1)):
-            inputs = stretched(case.inputs, steps * _STEP, self._reference.rng(case.label, "line"))
+            rng = self._reference.rng(case.label, "line")
             try:
-                answer = self._original.answer(inputs, self._reference.patience(case))[0]
+                answer = self._answer(case, slot, functools.partial(stretched, share=steps * _STEP, rng=rng))
             except CandidateError:
                 return
-            difference += weight * field_of(answer[slot], field).astype(np.longdouble)
+            difference += weight * field_of(answer, field).astype(np.longdouble)
         most = math.sqrt(terms) * float(np.finfo(original.dtype).eps) * scale_of([original]) / 8
         yield original, original + np.clip(np.nan_to_num(difference / 4), -most, most)
 
-    def _nudged(self, case: Case) -> Iterator[list[Array]]:
+    def _nudged(self, case: Case, slot: int) -> Iterator[Array]:
         for attempt in range(_NUDGES):
-            inputs = nudged(case.inputs, self._reference.rng(case.label, "nudge", attempt))
+            rng = self._reference.rng(case.label, "nudge", attempt)
             try:
-                yield self._original.answer(inputs, self._reference.patience(case))[0]
+                yield self._answer(case, slot, functools.partial(nudged, rng=rng))
             except CandidateError:
                 return
 
+    def _answer(self, case: Case, slot: int, change: Callable[[list[Array]], list[Array]]) -> Array:
+        """For changed inputs."""
+        self._oracle.store.make_room(keep=case)
+        inputs = change(case.inputs)
+        return self._oracle.answer(inputs, self._reference.timeout(case))[0].get(slot, inputs[slot])
+
     def _wider(self, case: Case) -> dict[int, Array]:
         if case.truth is None:
-            seconds = 5 * self._reference.patience(case)
-            case.truth = self._original.wider_answer(case.inputs, case.outputs, seconds) or {}
+            inputs = case.inputs
+            self._oracle.store.make_room(2 * case.nbytes, keep=case)
+            case.truth = self._oracle.wider_answer(inputs, case.outputs, 5 * self._reference.timeout(case)) or {}
         return case.truth
 
     @functools.cached_property
@@ -107,8 +126,8 @@ class Noise:
         if case is None or not self._wider(case):
             return False
         for slot, truth in self._wider(case).items():
-            for (_, ours), (_, true) in zip(leaves(case.expected[slot]), leaves(truth), strict=True):
-                far = distance(ours, true) > FLIP_SHARE * scale_of([ours])
-                if far.sum() > 0.2 * far.size:
+            for (_, ours), (_, true) in zip(leaves(case.answer(slot)), leaves(truth), strict=True):
+                far = FLIP_SHARE * scale_of([ours])
+                if sum((distance(*pair) > far).sum() for _, pair in chunks(ours, true)) > 0.2 * ours.size:
                     return False
         return True

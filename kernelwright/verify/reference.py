@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
-from collections.abc import Iterator
+import logging
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -13,11 +15,13 @@ from kernelwright.kernel.test import Test
 from kernelwright.sandbox.policy import MIB
 from kernelwright.sandbox.scripts import ScriptOutput, ScriptRunner
 from kernelwright.verify.cases import Case, Group
-from kernelwright.verify.compare import describe, differs, same_bytes
-from kernelwright.verify.original import Original
+from kernelwright.verify.compare import describe, differs, where
+from kernelwright.verify.oracle import Oracle
 from kernelwright.verify.shapes import NOMINAL, Shape, plan_shapes
 from kernelwright.verify.tolerance import distance, scale_of
-from kernelwright.verify.values import HARD_KINDS, with_hard_values, with_junk
+from kernelwright.verify.values import HARD_KINDS, sample_of, with_hard_values, with_junk
+
+log = logging.getLogger(__name__)
 
 ORIGINAL_SECONDS = 60.0
 _SMALL_SHAPE_SECONDS = 10.0
@@ -29,14 +33,17 @@ def is_cheap(case: Case) -> bool:
 
 
 class Reference:
-    def __init__(self, test: Test, seed: int, runner: ScriptRunner, original: Original, timeout: float | None) -> None:
-        self.test, self.seed, self.original = test, seed, original
+    """What the oracle says of one test, shape by shape."""
+
+    def __init__(self, test: Test, seed: int, runner: ScriptRunner, oracle: Oracle, timeout: float | None) -> None:
+        self.test, self.seed, self.oracle = test, seed, oracle
         self.warnings: dict[str, None] = {}
         """In order, without repeats."""
         self._runner, self._timeout = runner, timeout
         self._shapes = plan_shapes(seed)
         self._groups: dict[tuple[str, str | None], Group | None] = {}
         self._by_sizes: dict[tuple[int, ...], Group] = {}
+        self._samples: dict[Case, dict[int, Array]] = {}
         self._junk_is_safe = True
         self._hard_values = True
 
@@ -72,19 +79,28 @@ class Reference:
         """Adds spare cases to the group until it has `count` of them, where that is possible."""
         for index in range(len(group.spare), count):
             try:
-                inputs = self._inputs(group.shape, 100 + index)[0]
-                hard = with_hard_values(inputs, group.hard_kind) if group.hard_kind else None
-                group.spare.append(self._case(hard or inputs, self.patience(group.cases[0])))
+                make = functools.partial(self._inputs, group.shape, 100 + index, group.hard_kind)
+                group.spare.append(self.oracle.case(make(), make, self.timeout(group.cases[0])))
             except (ScriptError, CandidateError):
                 break
             group.allowances.clear()
         return group.spare[:count]
 
+    def with_junk_outputs(self, case: Case) -> Case | None:
+        """The same inputs, with junk where the outputs go. None if there is no such case."""
+        return self._junk_case(case.inputs, lambda: case.inputs, case, 0)
+
+    def discard(self) -> None:
+        """Frees its large cases."""
+        for group in filter(None, self._groups.values()):
+            for case in (*group.cases, *group.spare):
+                self.oracle.store.discard(case)
+
     def rng(self, *purpose: object) -> np.random.Generator:
         return np.random.default_rng(self._seed_for(*purpose))
 
     @staticmethod
-    def patience(like: Case) -> float:
+    def timeout(like: Case) -> float:
         """How long a variation of a case may take before it counts as a hang."""
         return 2 + 30 * like.seconds
 
@@ -102,25 +118,15 @@ class Reference:
     def _seed_for(self, *purpose: object) -> int:
         return int.from_bytes(hashlib.sha256(repr((self.seed, purpose)).encode()).digest()[:7], "little")
 
-    def _inputs(self, shape: Shape, index: int) -> tuple[list[Array], ScriptOutput]:
-        signature = self.original.kernel.signature
-        output = self._runner.run(self._seed_for(shape.name, index), shape.choices, on_device=signature.on_device)
-        try:
-            return signature.bind(output.arguments, output.problem_size, output.constants), output
-        except ScriptError as error:
-            raise ScriptError(f"{self._name}: {error.message}", error.hint) from None
+    def _run_script(self, shape: Shape, index: int) -> ScriptOutput:
+        if shape is NOMINAL:
+            log.debug("making data at the nominal size", extra={"transient": True})
+            self.oracle.store.make_room()
+        return self._runner.bound(self.oracle.kernel.signature, self._seed_for(shape.name, index), shape.choices)
 
-    def _case(self, inputs: list[Array], seconds: float, junk: bool = False) -> Case:
-        parameters = self.original.kernel.signature.parameters
-        label = ", ".join(
-            f"{p.name}[{' x '.join(map(str, a.shape))}]" if a.ndim else f"{p.name}={a[()]!s}"
-            for p, a in zip(parameters, inputs, strict=False)
-        )
-        try:
-            expected, took = self.original.answer(inputs, seconds)
-        except CandidateError as error:
-            raise CandidateError(error.reason, f"{error}\nThe arguments were: {label}.") from None
-        return Case(inputs, expected, took, label, junk)
+    def _inputs(self, shape: Shape, index: int, hard_kind: str | None = None) -> list[Array]:
+        inputs = self._run_script(shape, index).arguments
+        return _hardened(inputs, hard_kind) if hard_kind else inputs
 
     def _try_group(self, shape: Shape) -> Group | None:
         try:
@@ -136,13 +142,16 @@ class Reference:
                 return None
             if isinstance(error, ScriptError):
                 raise
-            raise OriginalError(
-                f"The original fails ({error.reason}) with the inputs of {self._name}. {error}",
-                "Fix the kernel or the inputs." + " --timeout allows more time." * (error.reason == "timeout"),
-            ) from None
+            raise self._original_fails(error) from None
+
+    def _original_fails(self, error: CandidateError) -> OriginalError:
+        hint = "Fix the kernel or the inputs."
+        if error.reason == "timeout":
+            hint += " --timeout allows more time."
+        return OriginalError(f"The original fails ({error.reason}) with the inputs of {self._name}. {error}", hint)
 
     def _group(self, shape: Shape) -> Group:
-        inputs, output = self._inputs(shape, 0)
+        output = self._run_script(shape, 0)
         if output.sizes in self._by_sizes:
             return self._by_sizes[output.sizes]
         self._hard_values = output.hard_values or self.test.origin == "model"
@@ -150,16 +159,18 @@ class Reference:
         if not output.sizes:
             self.warnings[f"Only one size was checked: {self._name} does not call dim()."] = None
         costly = at_nominal or shape.name in _COSTLY_SHAPES
-        seconds = self._timeout or (ORIGINAL_SECONDS if costly else _SMALL_SHAPE_SECONDS)
-        first = self._case(inputs, seconds)
+        timeout = self._timeout or (ORIGINAL_SECONDS if costly else _SMALL_SHAPE_SECONDS)
+        first = self.oracle.case(output.arguments, functools.partial(self._inputs, shape, 0), timeout)
+        self._samples[first] = self._output_samples(first)
         group = Group(NOMINAL if at_nominal else shape, None, [first])
-        cheap = is_cheap(first)
-        for index in range(1, 4 if cheap else 2 if at_nominal or not costly else 1):
-            more = self._inputs(shape, index)[0]
-            group.cases.append((index % 2 and self._junk_case(more, first, index)) or self._case(more, seconds))
-        if first.seconds < 0.05 or (at_nominal and self.original.build.threaded and not self.original.has_repeated):
-            self._require_repeatable(first, seconds)
-            self.original.has_repeated |= at_nominal
+        for index in range(1, 4 if is_cheap(first) else 2 if at_nominal or not costly else 1):
+            if first.is_large:
+                group.unmade.append(functools.partial(self._late_case, shape, index, first, timeout))
+            else:
+                group.cases.append(self._further_case(shape, index, first, timeout))
+        if first.seconds < 0.05 or (at_nominal and self.oracle.program.threaded and not self.oracle.has_repeated):
+            self._require_repeatable(first, timeout)
+            self.oracle.has_repeated |= at_nominal
         if self.test.origin == "user":
             group.claimed = output.expected
         self._by_sizes[output.sizes] = group
@@ -169,20 +180,43 @@ class Reference:
             self._groups.update({(name, None): group for name in self._shapes})
         return group
 
-    def _junk_case(self, inputs: list[Array], first: Case, index: int) -> Case | None:
-        slots = self.original.kernel.signature.parameters
-        # An output whose right answer is zero looks unchanged, so any zeroed array that may be written counts.
-        writable = [slot for slot, parameter in enumerate(slots) if parameter.is_array and not parameter.is_const]
-        examples = {slot: first.expected[slot] for slot in writable}
-        junked = with_junk(inputs, examples, self.rng(first.label, index)) if self._junk_is_safe else None
-        if junked is None:
+    def _further_case(self, shape: Shape, index: int, first: Case, timeout: float) -> Case:
+        make = functools.partial(self._inputs, shape, index)
+        inputs = make()
+        junked = self._junk_case(inputs, make, first, index) if index % 2 else None
+        return junked or self.oracle.case(inputs, make, timeout)
+
+    def _late_case(self, shape: Shape, index: int, first: Case, timeout: float) -> Case:
+        """It is made while a candidate is checked, which must not be blamed for it."""
+        try:
+            return self._further_case(shape, index, first, timeout)
+        except CandidateError as error:
+            raise self._original_fails(error) from None
+
+    def _junk_case(self, inputs: list[Array], make: Callable[[], list[Array]], first: Case, index: int) -> Case | None:
+        def junked(plain: list[Array]) -> list[Array] | None:
+            return with_junk(plain, samples, self.rng(first.label, index))
+
+        if not self._junk_is_safe:
+            return None
+        samples = self._samples[first]
+        if (with_junk_in_them := junked(inputs)) is None:
             return None
         try:
-            return self._case(junked, self.patience(first), junk=True)
+            return self.oracle.case(
+                with_junk_in_them, lambda: junked(make()) or make(), self.timeout(first), True, first
+            )
         except CandidateError:
             self._junk_is_safe = False
             self.warnings["Outputs were taken to start at zero, because the original fails with junk in them."] = None
             return None
+
+    def _output_samples(self, case: Case) -> dict[int, Array]:
+        """By slot, enough of each output to tell its scale."""
+        slots = self.oracle.kernel.signature.parameters
+        # An output whose right answer is zero looks unchanged, so any zeroed array that may be written counts.
+        writable = [slot for slot, parameter in enumerate(slots) if parameter.is_array and not parameter.is_const]
+        return {slot: sample_of(case.answer(slot)) for slot in writable}
 
     def _hard_group(self, shape: Shape, kind: str) -> Group | None:
         base = self.group(shape.name)
@@ -190,35 +224,48 @@ class Reference:
             return None
         group = Group(base.shape, kind)
         for plain in [case for case in base.cases if not case.junk][: 2 if is_cheap(base.cases[0]) else 1]:
-            with np.errstate(all="ignore"):
-                inputs = with_hard_values(plain.inputs, kind)
+            if (inputs := _hardened(plain.inputs, kind)) is plain.inputs:
+                return None
             try:
-                case = self._case(inputs, self.patience(plain)) if inputs else None
+                case = self.oracle.case(inputs, functools.partial(_hardened_case, plain, kind), self.timeout(plain))
             except CandidateError:
                 return None
-            if case is None or (_all_finite(plain) and not _all_finite(case)):
+            if _all_finite(plain) and not _all_finite(case):
                 return None
             group.cases.append(case)
         return group
 
-    def _require_repeatable(self, case: Case, seconds: float) -> None:
-        again, took = self.original.answer(case.inputs, seconds)
+    def _require_repeatable(self, case: Case, timeout: float) -> None:
+        answers, took = self.oracle.answer(case.inputs, timeout, like=case)
         case.seconds = min(case.seconds, took)
-        for slot, parameter in enumerate(self.original.kernel.signature.slots):
-            if same_bytes(again[slot], case.expected[slot]):
+        for slot, parameter in enumerate(self.oracle.kernel.signature.slots):
+            if (again := answers.get(slot, case.inputs[slot])) is case.answer(slot):
                 continue
-            sides = (leaves(side[slot], parameter.name) for side in (again, case.expected, case.inputs))
+            sides = (leaves(side, parameter.name) for side in (again, case.answer(slot), case.inputs[slot]))
             for (name, second), (_, first), (_, before) in zip(*sides, strict=True):
-                unequal = differs(second, first)
-                if first.dtype.kind == "f":
-                    rounding = 10 * float(np.finfo(first.dtype).eps) ** 0.5 * scale_of([first])
-                    unequal &= ~(distance(second, first) <= rounding)
-                if unequal.any():
+                if (bad := _beyond_reordering(second, first)).size:
                     raise OriginalError(
                         f"The original disagrees with itself on a second run with {case.label}: "
-                        f"{describe(name, np.flatnonzero(unequal), second, first, before)}",
+                        f"{describe(name, bad, second, first, before)}",
                         "Look for a data race, uninitialised memory, or state kept between calls.",
                     )
+
+
+def _beyond_reordering(second: Array, first: Array) -> Array:
+    if first.dtype.kind != "f":
+        return where(differs, second, first)
+    rounding = 10 * float(np.finfo(first.dtype).eps) ** 0.5 * scale_of([first])
+    return where(lambda one, other: differs(one, other) & ~(distance(one, other) <= rounding), second, first)
+
+
+def _hardened(inputs: list[Array], kind: str) -> list[Array]:
+    """`inputs` itself, if nothing in them can be made harder."""
+    with np.errstate(all="ignore"):
+        return with_hard_values(inputs, kind) or inputs
+
+
+def _hardened_case(plain: Case, kind: str) -> list[Array]:
+    return _hardened(plain.inputs, kind)
 
 
 def _all_finite(case: Case) -> bool:

@@ -11,6 +11,8 @@ _AXES = 6
 
 @dataclass(frozen=True)
 class Shape:
+    """A rule that gives each call of `dim` a size."""
+
     name: str
     choices: tuple[tuple[str, float], ...] = ()
     """See `choose_size` in the script worker. No size is ever above the nominal one."""

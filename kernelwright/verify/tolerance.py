@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from kernelwright.kernel.dtypes import Array
-from kernelwright.verify.compare import differs
+from kernelwright.verify.compare import chunks, differs, where
 
 NOISE_FACTOR = 8
 ROUGH_NOISE_FACTOR = 2
 ROUGH_SHARE = 1e-3
 """Of the array's scale. An allowance past this is cut down to ROUGH_NOISE_FACTOR."""
-LEAST_RELATIVE = 1e-3
+MIN_RELATIVE = 1e-3
 RELATIVE_FACTOR = 100
 FLIP_SHARE = 0.05
 """A value this far from the truth, as a share of the scale, took another branch: it is not rounding."""
 RARE = 0.05
-_CHUNK = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Tolerance:
 
 @dataclass(frozen=True)
 class Allowance:
+    """How far, and how often, one output may differ from the truth."""
+
     absolute: float = 0.0
     relative: float = math.inf
     flip_rate: float = 0.0
@@ -58,31 +60,36 @@ def flips_allowed(rate: float, size: int) -> int:
     return math.ceil(3 * rate * size + 4 * math.sqrt(rate * size)) if rate else 0
 
 
-def allowance_from(pairs: list[tuple[Array, Array]]) -> Allowance:
-    """`pairs` hold an output of the original, and the truth or another estimate of it."""
-    if not pairs:
+def allowance_from(originals: Sequence[Array], pairs: Iterable[tuple[Array, Array]]) -> Allowance:
+    """Each pair holds one of the original's outputs, and the truth or another estimate of it. They come one by one."""
+    pairs = iter(pairs)
+    if not originals or (first := next(pairs, None)) is None:
         return Allowance()
+    measure = _float_allowance if originals[0].dtype.kind == "f" else _integer_allowance
     with np.errstate(all="ignore"):
-        return _float_allowance(pairs) if pairs[0][0].dtype.kind == "f" else _integer_allowance(pairs)
+        return measure(originals, itertools.chain([first], pairs))
 
 
 def outside(got: Array, original: Array, truth: Array, absolute: float, relative: float) -> Array:
     """Flat indices of the floats that neither equal the original's nor lie near the truth."""
-    found, tiny = [np.empty(0, np.intp)], np.finfo(got.dtype).tiny
-    with np.errstate(all="ignore"):
-        for start, (ours, theirs, true) in _chunks(got, original, truth):
-            error, size = np.abs(ours - true), np.abs(true)
-            suspects = np.flatnonzero(~(error <= np.fmin(absolute, relative * size)))
-            if suspects.size:
-                error, size = error[suspects], size[suspects]
-                near = (error <= absolute) & ((error <= tiny) | (size == 0))
-                found.append(start + suspects[differs(ours[suspects], theirs[suspects]) & ~near])
-    return np.concatenate(found)
+    tiny = np.finfo(got.dtype).tiny
+
+    def is_outside(ours: Array, theirs: Array, true: Array) -> Array:
+        error, size = np.abs(ours - true), np.abs(true)
+        suspect = np.asarray(~(error <= np.fmin(absolute, relative * size)))
+        if not suspect.any():
+            return suspect
+        near = (error <= absolute) & ((error <= tiny) | (size == 0))
+        return np.asarray(suspect & differs(ours, theirs) & ~near)
+
+    return where(is_outside, got, original, truth)
 
 
 def outside_tolerance(got: Array, original: Array, tolerance: Tolerance) -> Array:
-    close = np.isclose(got, original, rtol=tolerance.rtol, atol=tolerance.atol, equal_nan=True)
-    return np.flatnonzero(~close)
+    def is_outside(ours: Array, theirs: Array) -> Array:
+        return ~np.isclose(ours, theirs, tolerance.rtol, tolerance.atol, equal_nan=True)
+
+    return where(is_outside, got, original)
 
 
 def distance(one: Array, other: Array) -> Array:
@@ -97,24 +104,17 @@ def scale_of(arrays: Iterable[Array]) -> float:
     largest = 0.0
     for array in arrays:
         top = max(float(array.max(initial=0)), -float(array.min(initial=0)))
-        largest = max(largest, top if math.isfinite(top) else scale_of([array[np.isfinite(array)]]))
+        largest = max(largest, top if math.isfinite(top) else scale_of(c[np.isfinite(c)] for _, (c,) in chunks(array)))
     return largest
 
 
-def _chunks(*arrays: Array) -> Iterator[tuple[int, list[Array]]]:
-    """Pieces that fit the cache: several times faster than whole-array temporaries."""
-    flat = [array.reshape(-1) for array in arrays]
-    for start in range(0, flat[0].size, _CHUNK):
-        yield start, [array[start : start + _CHUNK] for array in flat]
-
-
-def _float_allowance(pairs: list[tuple[Array, Array]]) -> Allowance:
-    info = np.finfo(pairs[0][0].dtype)
-    scale = scale_of(original for original, _ in pairs)
+def _float_allowance(originals: Sequence[Array], pairs: Iterable[tuple[Array, Array]]) -> Allowance:
+    info, scale = np.finfo(originals[0].dtype), scale_of(originals)
     rounding = largest = worst_relative = 0.0
-    flips, samples = 0, sum(original.size for original, _ in pairs)
+    flips = samples = 0
     for original, truth in pairs:
-        for _, (ours, true) in _chunks(original, truth):
+        samples += original.size
+        for _, (ours, true) in chunks(original, truth):
             error = np.abs(ours - true)
             top = float(error.max())
             if not top <= FLIP_SHARE * scale:
@@ -133,20 +133,22 @@ def _float_allowance(pairs: list[tuple[Array, Array]]) -> Allowance:
     noise = rounding + ulp
     return Allowance(
         absolute=max(ROUGH_NOISE_FACTOR * noise, min(NOISE_FACTOR * noise, ROUGH_SHARE * scale)),
-        relative=max(LEAST_RELATIVE, RELATIVE_FACTOR * worst_relative, NOISE_FACTOR * float(info.eps)),
+        relative=max(MIN_RELATIVE, RELATIVE_FACTOR * worst_relative, NOISE_FACTOR * float(info.eps)),
         flip_rate=flips / max(samples, 1),
         noise_share=rounding / scale if rounding > 4 * ulp and scale else 0.0,
         samples=samples,
     )
 
 
-def _integer_allowance(pairs: list[tuple[Array, Array]]) -> Allowance:
-    samples = sum(original.size for original, _ in pairs)
-    rate = sum(int(np.count_nonzero(original != truth)) for original, truth in pairs) / max(samples, 1)
+def _integer_allowance(originals: Sequence[Array], pairs: Iterable[tuple[Array, Array]]) -> Allowance:
+    samples, unequal, largest = 0, 0, 0.0
+    for _, (ours, true) in (piece for pair in pairs for piece in chunks(*pair)):
+        samples, unequal = samples + ours.size, unequal + int(np.count_nonzero(ours != true))
+        largest = max(largest, float(distance(ours, true).max()))
+    rate = unequal / max(samples, 1)
     if rate <= RARE:
         return Allowance(flip_rate=rate, samples=samples)
     # Where most values may differ, as in counts of binned floats, they must not differ by much.
-    largest = max(float(distance(original, truth).max(initial=0)) for original, truth in pairs)
-    if largest > max(1.0, ROUGH_SHARE * scale_of(original for original, _ in pairs)):
+    if largest > max(1.0, ROUGH_SHARE * scale_of(originals)):
         return Allowance(samples=samples)
     return Allowance(flip_rate=rate, largest_flip=NOISE_FACTOR * largest, samples=samples)

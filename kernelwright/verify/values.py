@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from kernelwright.kernel.dtypes import Array, leaves
+from kernelwright.verify.compare import chunks
 
 HARD_KINDS = ("negative", "repeated", "large", "tiny")
-_JUNK_PERIOD = 4099
+_JUNK_PERIOD, _PERIODS_AT_ONCE = 4099, 16
+
+
+def sample_of(array: Array) -> Array:
+    return array.reshape(-1)[:: array.size // 65536 | 1].copy()
 
 
 def with_junk(inputs: Sequence[Array], examples: Mapping[int, Array], rng: np.random.Generator) -> list[Array] | None:
@@ -18,10 +23,10 @@ def with_junk(inputs: Sequence[Array], examples: Mapping[int, Array], rng: np.ra
     for slot, example in examples.items():
         if any(values.any() for _, values in leaves(inputs[slot])):
             continue
-        junked[slot] = inputs[slot].copy()
+        junked[slot] = np.zeros(inputs[slot].shape, inputs[slot].dtype)
         for (_, target), (_, sample) in zip(leaves(junked[slot]), leaves(example), strict=True):
-            block = _junk_like(sample, min(target.size, _JUNK_PERIOD), rng)
-            target[...] = np.resize(block, target.shape)
+            block = np.tile(_junk_like(sample, min(target.size, _JUNK_PERIOD), rng), _PERIODS_AT_ONCE)
+            _fill(target, block)
     return junked if any(new is not old for new, old in zip(junked, inputs, strict=True)) else None
 
 
@@ -62,12 +67,20 @@ def stretched(inputs: Sequence[Array], share: float, rng: np.random.Generator) -
     return moved
 
 
-def _floats_in(arrays: Sequence[Array]) -> list[Array]:
-    return [values for array in arrays if array.ndim for _, values in leaves(array) if values.dtype.kind == "f"]
+def _floats_in(arrays: Sequence[Array]) -> Iterator[Array]:
+    """As writable views, a piece at a time."""
+    pieces = (piece for array in arrays if array.ndim for _, (piece,) in chunks(array))
+    return (values for piece in pieces for _, values in leaves(piece) if values.dtype.kind == "f")
+
+
+def _fill(target: Array, block: Array) -> None:
+    """With `block`, over and over."""
+    flat = target.reshape(-1) if target.flags.c_contiguous else target.flat
+    for start in range(0, target.size, block.size or 1):
+        flat[start : start + block.size] = block[: target.size - start]
 
 
 def _junk_like(sample: Array, count: int, rng: np.random.Generator) -> Array:
-    sample = sample.reshape(-1)[:: sample.size // 65536 | 1]
     if sample.dtype.kind == "f":
         scale = float(np.abs(sample[np.isfinite(sample)]).max(initial=0)) or 1.0
         return np.asarray(scale * rng.uniform(0.1, 1, count) * rng.choice([-1, 1], count), sample.dtype)

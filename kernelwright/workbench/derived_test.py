@@ -5,32 +5,32 @@ from __future__ import annotations
 from contextlib import closing
 from pathlib import Path
 
+from kernelwright.common.files import home, safe_name
 from kernelwright.errors import CandidateError, InputError, ScriptError
-from kernelwright.files import home, safe_name
-from kernelwright.kernel.derive import MOST_ELEMENTS, derive_script
+from kernelwright.kernel.derive import MAX_ELEMENTS, derive_script
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.test import Test
 from kernelwright.sandbox.policy import Limits
 from kernelwright.sandbox.scripts import ScriptRunner
-from kernelwright.verify.original import Original
+from kernelwright.verify.oracle import Oracle
 
 _FIRST_ELEMENTS = 1024
 _LONG_ENOUGH_SECONDS = 0.01
 _TRIAL_SECONDS = 10.0
 
 
-def derive_test(original: Original, limits: Limits) -> Test:
+def derive_test(oracle: Oracle, limits: Limits) -> Test:
     """Arrays as long as the one length; or, if the original runs off their ends, that length squared.
 
     The size grows until a launch is long enough to time, so a quadratic kernel stays affordable.
     """
-    signature = original.kernel.signature
+    signature = oracle.kernel.signature
     starter, doubts = derive_script(signature)
     if not doubts:
         with closing(ScriptRunner(Test("signature", starter, "signature"), limits)) as runner:
             for dimensions in (1, 2):
                 try:
-                    return _grown(original, runner, dimensions)
+                    return _grown(oracle, runner, dimensions)
                 except (CandidateError, ScriptError) as error:
                     doubts = doubts or [f"what inputs are valid (on plain ones: {error.message.splitlines()[0]})"]
     path = _save_starter(signature, starter)
@@ -40,14 +40,13 @@ def derive_test(original: Original, limits: Limits) -> Test:
     )
 
 
-def _grown(original: Original, runner: ScriptRunner, dimensions: int) -> Test:
-    signature, elements = original.kernel.signature, _FIRST_ELEMENTS
+def _grown(oracle: Oracle, runner: ScriptRunner, dimensions: int) -> Test:
+    signature, elements = oracle.kernel.signature, _FIRST_ELEMENTS
     while True:
         script = derive_script(signature, dimensions, elements)[0]
-        output = runner.run(seed=0, script=script, on_device=signature.on_device)
-        inputs = signature.bind(output.arguments, output.problem_size)
-        seconds = original.answer(inputs, _TRIAL_SECONDS)[1]
-        if seconds >= _LONG_ENOUGH_SECONDS or elements >= MOST_ELEMENTS:
+        inputs = runner.bound(signature, seed=0, script=script).arguments
+        seconds = oracle.answer(inputs, _TRIAL_SECONDS)[1]
+        if seconds >= _LONG_ENOUGH_SECONDS or elements >= MAX_ELEMENTS:
             return Test("signature", script, "signature")
         elements *= 4
 

@@ -2,41 +2,38 @@
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from kernelwright.backends import open_backend
-from kernelwright.backends.base import Backend, BuildSettings
 from kernelwright.errors import CandidateError, KnobError, SourceError
 from kernelwright.kernel.expressions import compile_expression
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Value, resolve_knobs, with_values
 from kernelwright.kernel.source import Source, read_source
-from kernelwright.workbench.protocol import Problem
+from kernelwright.languages.registry import language_of
+from kernelwright.languages.toolchain import Toolchain
+from kernelwright.workbench.problem import Problem
 
 
-def load_original(problem: Problem) -> tuple[Kernel, Backend]:
+def load_original(problem: Problem) -> tuple[Kernel, Toolchain]:
     source = read_source(problem.source)
-    flags = tuple(flag[:2] + os.path.abspath(flag[2:]) if re.match(r"-[IL].", flag) else flag for flag in problem.flags)
-    backend = open_backend(BuildSettings(source.language, problem.limits, flags, problem.backend, problem.device))
+    toolchain = Toolchain(language_of(source), problem.build_settings)
     try:
-        return _describe(backend, source, problem.kernel, problem.knobs, problem.restrictions), backend
+        return _describe(toolchain, source, problem.kernel, problem.knobs, problem.restrictions), toolchain
     except BaseException as error:
-        backend.close()
+        toolchain.close()
         if isinstance(error, CandidateError):
             raise SourceError(f"{source.path} cannot be used. {error}") from None
         raise
 
 
 def load_candidate(
-    backend: Backend, original: Kernel, source: Source, knobs: Mapping[str, Sequence[Value]], rules: tuple[str, ...]
+    toolchain: Toolchain, original: Kernel, source: Source, knobs: Mapping[str, Sequence[Value]], rules: tuple[str, ...]
 ) -> Kernel:
     """Raises CandidateError unless the source offers the original's entry point."""
     wanted = f"It must define: {original.signature}"
     try:
-        kernel = _describe(backend, source, original.name, knobs, rules)
+        kernel = _describe(toolchain, source, original.name, knobs, rules)
     except KnobError as error:
         raise CandidateError("bad_knobs", str(error)) from None
     except SourceError as error:
@@ -47,11 +44,15 @@ def load_candidate(
 
 
 def _describe(
-    backend: Backend, source: Source, name: str | None, values: Mapping[str, Sequence[Value]], rules: tuple[str, ...]
+    toolchain: Toolchain,
+    source: Source,
+    name: str | None,
+    values: Mapping[str, Sequence[Value]],
+    rules: tuple[str, ...],
 ) -> Kernel:
     knobs = resolve_knobs(source, values)
     for rule in rules:
         compile_expression(rule, [knob.name for knob in knobs])
     # A knob that the source uses but never defines takes its first value as the default.
     source = replace(source, text=with_values(source, {k.name: k.default for k in knobs}, only_undefined=True))
-    return Kernel(source, backend.describe(source, name), knobs, rules)
+    return replace(toolchain.describe(source, name), knobs=knobs, restrictions=rules)

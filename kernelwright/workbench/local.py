@@ -6,29 +6,31 @@ import functools
 import hashlib
 import logging
 import math
-import shlex
+import time
 from collections.abc import MutableMapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from kernelwright.backends.base import Build
+from kernelwright.common.deadline import Deadline
+from kernelwright.common.files import safe_name
+from kernelwright.devices.program import Program
 from kernelwright.errors import CandidateError, InputError, KnobError, OriginalError, ScriptError
-from kernelwright.files import locked, safe_name
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration
 from kernelwright.kernel.results import ORIGINAL, Candidate, Choice, Confirmation, Measurement, Profile, Sweep, Verdict
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
+from kernelwright.languages.toolchain import Toolchain
 from kernelwright.sandbox.policy import confinement
 from kernelwright.sandbox.script_job import ScriptJob
 from kernelwright.sandbox.scripts import ScriptRunner
 from kernelwright.sweep.bandwidth import peak_bandwidth
 from kernelwright.sweep.cache_file import read_cache, write_cache
-from kernelwright.sweep.confirm import confirm
+from kernelwright.sweep.confirm import MIN_PAIRS, confirm
 from kernelwright.sweep.exploration import DEFAULT_BUDGET, SweepSettings
 from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, require_search
 from kernelwright.sweep.space import space_of
@@ -37,30 +39,41 @@ from kernelwright.sweep.sweeper import Sweeper
 from kernelwright.sweep.untimed import check_each
 from kernelwright.verify.gate import Gate, GateSettings, new_seed
 from kernelwright.verify.mutation import MutationScorer
-from kernelwright.verify.original import Original
+from kernelwright.verify.tolerance import Tolerance
 from kernelwright.workbench.derived_test import derive_test
 from kernelwright.workbench.loading import load_candidate, load_original
-from kernelwright.workbench.protocol import Problem
+from kernelwright.workbench.problem import Problem
 
 log = logging.getLogger(__name__)
 
+_ACCEPTANCE_PER_TEST = 2.5
+"""Accepting a winner makes a test's cases again, and launches it on each more than once."""
+_WORKER_SECONDS = 0.05
+
 
 class LocalWorkbench:
+    """See Workbench."""
+
     def __init__(
         self,
         problem: Problem,
         folder: Path,
-        deadline: float = math.inf,
+        deadline: Deadline | None = None,
         finished: MutableMapping[str, Measurement] | None = None,
+        loaded: tuple[Kernel, Toolchain] | None = None,
     ) -> None:
-        """Sources, scripts and sweeps are saved in `folder`. For the other two, see SweepSettings."""
-        self._problem, self._folder, self._deadline = problem, folder, deadline
+        """Sources, scripts and sweeps are saved in `folder`. For the next two, see SweepSettings.
+
+        `loaded` is what `load_original` gave for this problem. It stays its owner's to close.
+        """
+        self._problem, self._folder, self._deadline = problem, folder, deadline or Deadline()
         self._finished = {} if finished is None else finished
         self._sweeps: dict[str | None, Sweep] = {}
         self._seed = new_seed() if problem.seed is None else problem.seed
         self._cleanup = ExitStack()
-        self.kernel, self._backend = load_original(problem)
-        self._cleanup.callback(self._backend.close)
+        self.kernel, self.toolchain = loaded or load_original(problem)
+        if loaded is None:
+            self._cleanup.callback(self.toolchain.close)
 
     def __enter__(self) -> Self:
         return self
@@ -73,27 +86,30 @@ class LocalWorkbench:
 
     @functools.cached_property
     def environment(self) -> dict[str, str]:
-        cache = "cold" if self._problem.cold_cache else "warm"
-        timings = "measured" if self._backend.can_time else "none"
-        return {**self._backend.environment(), "cache": cache, "timings": timings, "sandbox": confinement()}
+        timings = "measured" if self.toolchain.device.can_time else "none"
+        found = self.toolchain.environment()
+        return {**found, "cache": self._problem.cache, "timings": timings, "sandbox": confinement()}
 
     def derived_test(self) -> Test:
-        return derive_test(self._gate.original, self._problem.limits)
+        return derive_test(self.gate.oracle, self._problem.limits)
 
     def run_test(self, test: Test) -> TestOutcome:
-        test = self._saved(test)
+        test, started = self._saved(test), time.monotonic()
         try:
-            with self._device():
-                judge = self._gate.add(test, ScriptRunner(test, self._problem.limits), self._seed)
+            judge = self.gate.add(test, ScriptRunner(test, self._problem.limits), self._seed)
         except (ScriptError, OriginalError) as error:
             return TestOutcome(test, self._seed, error=str(error))
         shapes = tuple(group.describe(group.cases[0]) for group in judge.groups())
         reference = judge.reference
         timed = reference.nominal.cases
         milliseconds = 1e3 * min(case.seconds for case in timed)
-        return TestOutcome(test, self._seed, "", shapes, timed[0].label, milliseconds, tuple(reference.warnings))
+        self._deadline.reserve += _ACCEPTANCE_PER_TEST * (time.monotonic() - started)
+        if len(self.gate.judges) == 1:
+            self._deadline.reserve += 2 * MIN_PAIRS * (1.5 * timed[0].seconds + _WORKER_SECONDS + timed[0].nbytes / 4e9)
+        warnings = (*self.toolchain.device.caveats, *reference.warnings)
+        return TestOutcome(test, self._seed, "", shapes, timed[0].label, milliseconds, warnings)
 
-    def rehearse(self, test: Test | None) -> None:
+    def dry_run(self, test: Test | None) -> None:
         """Raises the errors that bad input causes, having done little else."""
         space_of(self.kernel)
         require_search(self._problem.search or BRUTE_FORCE)
@@ -101,12 +117,11 @@ class LocalWorkbench:
             read_cache(path)
         if test is None:
             return
-        judge = self._gate.add(test, ScriptRunner(test, self._problem.limits), self._seed, validate=False)
+        judge = self.gate.add(test, ScriptRunner(test, self._problem.limits), self._seed, validate=False)
         next(judge.groups())
 
-    def score_tests(self) -> MutationScore:
-        with self._device():
-            return self._scorer.score()
+    def score_tests(self, seconds: float = math.inf) -> MutationScore:
+        return self._scorer.score(seconds, self._deadline.remaining)
 
     def check(self, candidate: Candidate) -> Verdict:
         try:
@@ -116,29 +131,28 @@ class LocalWorkbench:
             return Verdict("bad_knobs", str(error))
         except CandidateError as error:
             return Verdict(error.reason, error.message)
-        with self._device():
-            return self._gate.check(kernel, kernel.code, self._save(candidate, kernel, {}), threads=False)
+        return self.gate.check(kernel, kernel.code, self._save(candidate, kernel, {}), races=False)
 
     def check_once(self, source: Source, test: Test | None, started: ScriptJob | None = None) -> Verdict:
         """The whole gate for one source, making no case that an early rejection would waste."""
+        self.toolchain.compiler_for(source)  # a language that this device cannot run is bad input
         with ThreadPoolExecutor(1) as pool:
             loading = pool.submit(self._load_and_build, source)
             test = self._saved(test or self.derived_test())
-            self._gate.add(test, ScriptRunner(test, self._problem.limits, started=started), self._seed, validate=False)
+            self.gate.add(test, ScriptRunner(test, self._problem.limits, started=started), self._seed, validate=False)
         try:
             kernel = loading.result()
         except CandidateError as error:
-            next(self._gate.judges[0].groups())  # bad input outranks a bad candidate
+            next(self.gate.judges[0].groups())  # bad input outranks a bad candidate
             return Verdict(error.reason, error.message)
-        return self._gate.check(kernel, kernel.code, source.path)
+        return self.gate.check(kernel, kernel.code, source.path)
 
     def sweep(self, candidate: Candidate, share: float = 1.0) -> Sweep:
         kernel = self._load(candidate)
         settings, save = self._sweep_settings(candidate, share), functools.partial(self._save, candidate, kernel)
-        with self._device():
-            if not self._backend.can_time:
-                return check_each(kernel, self._gate, settings, save)
-            sweep = self._sweeps[candidate.name] = Sweeper(kernel, self._gate, self._stopwatch, settings, save).run()
+        if not self.toolchain.device.can_time:
+            return check_each(kernel, self.gate, settings, save)
+        sweep = self._sweeps[candidate.name] = Sweeper(kernel, self.gate, self.stopwatch, settings, save).run()
         if kernel.knobs:
             path = self._path("sweeps", f"{safe_name(candidate.name)}.json")
             knobs = {knob.name: knob.values for knob in kernel.knobs}
@@ -149,14 +163,14 @@ class LocalWorkbench:
     def profile(self, choice: Choice) -> Profile:
         kernel = self._load(choice.candidate)
         try:
-            remarks = self._backend.remarks(kernel, kernel.code_with(choice.values))
+            remarks = self.toolchain.compiler_for(kernel.source).remarks(kernel, kernel.code_with(choice.values))
         except CandidateError:
             remarks = ""
-        return Profile(remarks, self._gate.judges[0].reference.nominal.cases[0].nbytes, self._peak_bandwidth)
+        return Profile(remarks, self.gate.judges[0].reference.nominal.cases[0].nbytes, self._peak_bandwidth)
 
     def arrays(self, test: Test) -> tuple[list[Array], list[Array]]:
         """Every slot at the nominal size, before and after the original runs. An unchanged one is one object."""
-        if (judge := next((j for j in self._gate.judges if j.reference.test == test), None)) is None:
+        if (judge := next((j for j in self.gate.judges if j.reference.test == test), None)) is None:
             raise InputError(f"The test {test.name} has not been run on this kernel.")
         case = judge.reference.nominal.cases[0]
         return case.inputs, case.expected
@@ -166,33 +180,30 @@ class LocalWorkbench:
         if old.digest == new.digest:
             return Confirmation()
         try:
-            with self._device():
-                return Confirmation(confirm(self._stopwatch, old, new, attempt))
+            return Confirmation(confirm(self.stopwatch, old, new, attempt, self._deadline.remaining))
         except CandidateError as error:
             path = self._save(challenger.candidate, self._load(challenger.candidate), challenger.values)
-            return Confirmation(verdict=self._gate.rejection(error, path))
+            return Confirmation(verdict=self.gate.rejection(error, path))
 
     @functools.cached_property
-    def _gate(self) -> Gate:
-        settings = GateSettings(self._problem.timeout, self._problem.tolerance)
-        gate = Gate(Original(self.kernel, self._backend), self._backend, settings, self._reproduce)
+    def gate(self) -> Gate:
+        tolerance = self._problem.tolerance and Tolerance(*self._problem.tolerance)
+        gate = Gate(self.kernel, self.toolchain, GateSettings(self._problem.timeout, tolerance), self._reproduce)
         return self._cleanup.enter_context(closing(gate))
 
     @functools.cached_property
-    def _stopwatch(self) -> Stopwatch:
-        if not self._gate.judges:
+    def stopwatch(self) -> Stopwatch:
+        if not self.gate.judges:
             raise InputError("Nothing can be timed without a test.")
-        return Stopwatch(self._gate, self._problem.cold_cache)
+        return Stopwatch(self.gate, self._problem.cache == "cold")
 
     @functools.cached_property
     def _scorer(self) -> MutationScorer:
-        return MutationScorer(self._gate)
+        return MutationScorer(self.gate)
 
     @functools.cached_property
     def _peak_bandwidth(self) -> float | None:
-        size = self._gate.judges[0].reference.nominal.cases[0].nbytes
-        with self._device():
-            return peak_bandwidth(self._backend, self._gate.arena, self.kernel.source.language, size)
+        return peak_bandwidth(self.gate, self.gate.judges[0].reference.nominal.cases[0].nbytes)
 
     def _sweep_settings(self, candidate: Candidate, share: float) -> SweepSettings:
         problem, parent = self._problem, self._sweeps.get(candidate.name) or self._sweeps.get(candidate.parent)
@@ -204,23 +215,19 @@ class LocalWorkbench:
         hints = (parent.winner.values,) if parent and parent.winner else ()
         return SweepSettings(problem.search, budget, hints, earlier, self._seed, self._deadline, self._finished)
 
-    def _device(self) -> AbstractContextManager[None]:
-        """Two runs that timed on one device together would both be wrong."""
-        return locked(self._backend.device_key)
-
     def _load(self, candidate: Candidate) -> Kernel:
         name = self.kernel.source.path if candidate.name == ORIGINAL else candidate.name + self.kernel.source.suffix
         source = replace(self.kernel.source, text=candidate.code, path=name)
-        return load_candidate(self._backend, self.kernel, source, candidate.knobs, candidate.restrictions)
+        return load_candidate(self.toolchain, self.kernel, source, candidate.knobs, candidate.restrictions)
 
     def _load_and_build(self, source: Source) -> Kernel:
-        kernel = load_candidate(self._backend, self.kernel, source, {}, ())
-        self._backend.build(kernel, kernel.code)
+        kernel = load_candidate(self.toolchain, self.kernel, source, {}, ())
+        self.toolchain.build(kernel, kernel.code)
         return kernel
 
-    def _build(self, choice: Choice) -> Build:
+    def _build(self, choice: Choice) -> Program:
         kernel = self._load(choice.candidate)
-        return self._backend.build(kernel, kernel.code_with(choice.values))
+        return self.toolchain.build(kernel, kernel.code_with(choice.values))
 
     def _save(self, candidate: Candidate, kernel: Kernel, values: Configuration) -> str:
         return self._store("candidates", candidate.name, kernel.source.suffix, kernel.code_with(values))
@@ -243,16 +250,8 @@ class LocalWorkbench:
         return self._folder / kind / name
 
     def _reproduce(self, path: str, test: Test, seed: int) -> str:
-        problem = self._problem
-        original = str(problem.source)
+        problem = replace(self._problem, inputs=Path(test.path), seed=seed)
         if problem.knobs:  # they may supply defaults that the file lacks
             original = self._store("candidates", ORIGINAL, self.kernel.source.suffix, self.kernel.code)
-        words = ["kernelwright", "check", original, path, "--inputs", test.path, "--seed", str(seed)]
-        words += ["--kernel", problem.kernel] if problem.kernel else []
-        words += ["--timeout", str(problem.timeout)] if problem.timeout else []
-        words += [f"--flag={flag}" for flag in problem.flags]
-        words += ["--backend", problem.backend] if problem.backend else []
-        words += ["--device", problem.device] if problem.device else []
-        if problem.tolerance:
-            words += ["--rtol", str(problem.tolerance.rtol), "--atol", str(problem.tolerance.atol)]
-        return shlex.join(words)
+            problem = replace(problem, source=Path(original))
+        return problem.check_command(path)

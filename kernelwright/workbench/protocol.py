@@ -2,41 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from pathlib import Path
+import math
 from typing import Protocol
 
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.knobs import Value
 from kernelwright.kernel.results import Candidate, Choice, Confirmation, Profile, Sweep, Verdict
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
-from kernelwright.sandbox.policy import Limits
-from kernelwright.verify.tolerance import Tolerance
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A kernel file, and how the user wants it built, checked and timed."""
-
-    source: Path
-    kernel: str | None = None
-    knobs: dict[str, tuple[Value, ...]] = field(default_factory=dict)
-    restrictions: tuple[str, ...] = ()
-    flags: tuple[str, ...] = ()
-    tolerance: Tolerance | None = None
-    timeout: float | None = None
-    limits: Limits = field(default_factory=Limits)
-    search: str | None = None
-    max_configs: int | None = None
-    cold_cache: bool = False
-    seed: int | None = None
-    backend: str | None = None
-    device: str | None = None
-    warm_start: tuple[Path, ...] = ()
-    """Kernel Tuner cache files that the guided search starts from."""
 
 
 class Workbench(Protocol):
+    """What a strategy may ask of the engine, about one problem."""
+
     @property
     def kernel(self) -> Kernel:
         """The original."""
@@ -51,7 +27,8 @@ class Workbench(Protocol):
     def run_test(self, test: Test) -> TestOutcome:
         """Runs a test on the original. If that works, every later check uses it; the first sets the timed size."""
 
-    def score_tests(self) -> MutationScore: ...
+    def score_tests(self, seconds: float = math.inf) -> MutationScore:
+        """On as many mutants as fit into about that time."""
 
     def check(self, candidate: Candidate) -> Verdict:
         """Checks the source as written. A sweep's winner is checked again, on new seeds and for races."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import logging
+import math
 import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from kernelwright.common.files import write_whole
 from kernelwright.errors import InputError
-from kernelwright.files import write_whole
 from kernelwright.kernel.knobs import defaults, nearby_values, with_values
 from kernelwright.kernel.results import (
     ORIGINAL,
@@ -30,6 +31,8 @@ log = logging.getLogger(__name__)
 
 
 class Tournament:
+    """One kernel's tests and trials."""
+
     def __init__(self, workbench: Workbench) -> None:
         self.workbench, self.kernel = workbench, workbench.kernel
         self.tests: list[TestOutcome] = []
@@ -42,7 +45,8 @@ class Tournament:
         self.best = self._baseline
         self._confirmations = 0
         self._wins: list[Trial] = []
-        self._score: tuple[int, MutationScore] | None = None
+        self.score: MutationScore | None = None
+        """Of the tests in use, once it has been asked for."""
         self._profiles: dict[object, Profile] = {}
         self._started = time.perf_counter()
 
@@ -54,6 +58,7 @@ class Tournament:
             raise InputError(outcome.error)
         if not outcome.error:
             self.tests.append(outcome)
+            self.score = None
             self.warnings += outcome.warnings if len(self.tests) == 1 else ()
         log.info("test %s: %s", outcome.test.name, _first_line(outcome.error) or outcome.nominal_shape)
         return outcome
@@ -95,10 +100,10 @@ class Tournament:
         is_whole = len(swept) >= Space.restricted(knobs, trial.candidate.restrictions).size
         return trial if is_whole else self._contest(trial)
 
-    def score_tests(self) -> MutationScore:
-        if self._score is None or self._score[0] != len(self.tests):
-            self._score = len(self.tests), self.workbench.score_tests()
-        return self._score[1]
+    def score_tests(self, seconds: float = math.inf) -> MutationScore:
+        if self.score is None:
+            self.score = self.workbench.score_tests(seconds)
+        return self.score
 
     def reject(self, candidate: Candidate, verdict: Verdict) -> Trial:
         return self._record(Trial(candidate, verdict))
@@ -212,13 +217,12 @@ def summary(trial: Trial) -> str:
     rows = trial.sweep.measurements if trial.sweep else ()
     failed = Counter(row.status for row in rows if row.failed)
     failures = f" ({', '.join(f'{count} {reason}' for reason, count in failed.items())})" if failed else ""
-    swept = f"{len(rows)} configuration{'s' * (len(rows) != 1)}{failures}"
+    swept = f"{len(rows)} {'configuration' if len(rows) == 1 else 'configurations'}{failures}"
     if trial.verdict.accepted and trial.time_ms is None:
         return f"{swept}, checked but not timed"
     if trial.time_ms is None:
-        return f"rejected ({trial.verdict.reason}): {_first_line(trial.verdict.detail)}" + f" Tried {swept}." * bool(
-            rows
-        )
+        rejected = f"rejected ({trial.verdict.reason}): {_first_line(trial.verdict.detail)}"
+        return f"{rejected} Tried {swept}." if rows else rejected
     text = f"{swept}, best {trial.time_ms:.3g} ms"
     if trial.confirmation and trial.confirmation.speedup:
         against = "its defaults" if trial.candidate.name == ORIGINAL else trial.against

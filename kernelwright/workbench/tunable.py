@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kernelwright.common.files import home, write_whole
 from kernelwright.errors import CandidateError, InputError, InvalidTestError, OriginalError, SourceError
-from kernelwright.files import home, write_whole
 from kernelwright.kernel.knobs import Configuration, Value, with_values
-from kernelwright.kernel.signature import Signature
+from kernelwright.kernel.signature import PROBLEM_SIZE, Signature
 from kernelwright.kernel.source import LANGUAGES, Source, without_comments
 from kernelwright.kernel.test import Test
 from kernelwright.workbench.local import LocalWorkbench
-from kernelwright.workbench.protocol import Problem
+from kernelwright.workbench.problem import Problem
 from kernelwright.workbench.tournament import Tournament
 
 _SIGNS = {
@@ -87,12 +87,16 @@ class KernelTest:
 
 
 class TuneResult(NamedTuple):
+    """A sweep's winner."""
+
     best_tune_params: Configuration
     time: float | None
     """In milliseconds. None where CUDA runs with no GPU."""
 
 
 class TunableKernel:
+    """A kernel's source, which can be tested and tuned."""
+
     def __init__(self, code: str, name: str | None = None, *, language: str | None = None) -> None:
         """`name` is the entry point, if there are several. The language is told from the code by default."""
         plain = without_comments(code)
@@ -120,7 +124,7 @@ class TunableKernel:
         """Raises CandidateError unless the kernel, with these values, gives the test's expected output."""
         with self._workbench(with_values(self._source(self.code), params or {}), {}) as workbench:
             try:
-                workbench.rehearse(replace(test.stored(self._folder), name="given"))
+                workbench.dry_run(replace(test.stored(self._folder), name="given"))
             except OriginalError as error:
                 raise CandidateError("wrong_output", error.message) from None
 
@@ -155,7 +159,7 @@ class TunableKernel:
             outputs = [None if new is old else new.copy() for old, new in zip(before[:count], after, strict=False)]
             size = (
                 list(before[-1].item())
-                if self.signature.on_device
+                if PROBLEM_SIZE in self.signature.slots
                 else [max((a.size for a in outputs if a is not None), default=1)]
             )
             while len(size) > 1 and size[-1] == 1:

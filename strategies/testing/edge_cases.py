@@ -12,7 +12,7 @@ from kernelwright.strategies.testing.base import TestingState
 from kernelwright.strategies.testing.naive import NaiveLLMTester
 from kernelwright.workbench.tunable import TunableKernel
 
-_MOST_SURVIVORS = 15
+_MAX_SURVIVORS = 15
 
 
 class _State(TestingState, total=False):
@@ -42,7 +42,7 @@ class EdgeCaseTester(NaiveLLMTester):
         return graph.compile()
 
     def prompt(self, kernel: TunableKernel, template: str = "edge_test", **values: Any) -> str:
-        survivors = _survivors(kernel)[:_MOST_SURVIVORS] if kernel.tournament.tests else ()
+        survivors = _survivors(kernel)[:_MAX_SURVIVORS] if kernel.tournament.tests else ()
         return super().prompt(kernel, template, survivors=survivors, **values)
 
 

@@ -15,7 +15,7 @@ from kernelwright.strategies.retry import Graph, create_retry_wrapper
 from kernelwright.strategies.testing.base import BaseTestingStrategy, TestingState
 from kernelwright.workbench.tunable import TunableKernel
 
-_MOST_ECHOED_CHARACTERS = 6000
+_MAX_ECHOED_CHARACTERS = 6000
 
 
 class NaiveLLMTester(BaseTestingStrategy):
@@ -24,7 +24,7 @@ class NaiveLLMTester(BaseTestingStrategy):
             messages = state["messages"]
             # Only the last failure is shown, so that a prompt does not grow with each attempt.
             reply = llm.invoke([HumanMessage(self.prompt(state["kernel"])), *messages[-2:]]).text
-            messages.append(AIMessage(without_thinking(reply)[-_MOST_ECHOED_CHARACTERS:] or "(nothing)"))
+            messages.append(AIMessage(without_thinking(reply)[-_MAX_ECHOED_CHARACTERS:] or "(nothing)"))
             test = self.get_test_from_code(parse_script(reply))
             return {"tests": [*state.get("tests", ()), test], "messages": []}
 

@@ -12,7 +12,7 @@ from kernelwright.strategies.retry import Graph
 from kernelwright.strategies.tuning.base import BaseTuningStrategy, TuningState, enter_reply, rewrite_request, staged
 from kernelwright.strategies.tuning.feedback import situation
 
-_MOST_PLAN_CHARACTERS = 4000
+_MAX_PLAN_CHARACTERS = 4000
 
 
 class _State(TuningState, total=False):
@@ -32,7 +32,7 @@ class AutonomousTuningStrategy(BaseTuningStrategy):
         def step(state: _State) -> _State:
             """One call both revises the plan and acts on it, so that planning again costs no rewrite."""
             tournament, before = state["kernel"].tournament, state.get("plan") or "(none yet)"
-            instruction = render("next_step", plan=before[:_MOST_PLAN_CHARACTERS], left=state["rewrites"])
+            instruction = render("next_step", plan=before[:_MAX_PLAN_CHARACTERS], left=state["rewrites"])
             request = rewrite_request(chat, tournament, instruction, tournament.best, preamble=instructions()["replan"])
             reply = chat.ask(request)
             enter_reply(tournament, request, reply)

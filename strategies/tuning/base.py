@@ -12,9 +12,9 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 
 from kernelwright.errors import ReplyError
-from kernelwright.kernel.geometry import MACROS
 from kernelwright.kernel.knobs import Value, defaults, nearby_values
 from kernelwright.kernel.results import Candidate, Choice, Trial, Verdict
+from kernelwright.languages.registry import language_of
 from kernelwright.models.chat import StageChat, as_model
 from kernelwright.models.exchange import Message, Reply, Request
 from kernelwright.models.parsing import parse_rewrite, prose
@@ -24,9 +24,9 @@ from kernelwright.strategies.tuning.feedback import situation
 from kernelwright.workbench.tournament import Tournament
 from kernelwright.workbench.tunable import KernelTest, TunableKernel
 
-MOST_CONFIGURATIONS = 48
+MAX_CONFIGURATIONS = 48
 """What a prompt asks for. A larger space is searched within the run's budget."""
-_MOST_NOTE_CHARACTERS = 500
+_MAX_NOTE_CHARACTERS = 500
 
 
 class TuningState(TypedDict, total=False):
@@ -80,7 +80,7 @@ def rewrite_request(
     turn: tuple[int, int] | None = None,
     preamble: str = "",
 ) -> Request:
-    values = {"instruction": instruction, "preamble": preamble, "most_configurations": MOST_CONFIGURATIONS}
+    values = {"instruction": instruction, "preamble": preamble, "most_configurations": MAX_CONFIGURATIONS}
     prompt = render("rewrite", **situation(tournament, parent), **values)
     return Request(chat.next_place(turn), (Message("user", prompt),), parent.candidate.name)
 
@@ -95,7 +95,7 @@ def enter_reply(
     """`knobs` are the user's, and outrank the model's."""
     name = str(request.place)
     name += f"-{len(tournament.trials)}" * (name in tournament.trials)
-    note = " ".join(prose(reply.text).split())[:_MOST_NOTE_CHARACTERS]
+    note = " ".join(prose(reply.text).split())[:_MAX_NOTE_CHARACTERS]
     candidate = Candidate(name, "", parent=reply.parent or request.parent, note=note)
     try:
         rewrite = parse_rewrite(reply.text, tournament.kernel.name)
@@ -106,7 +106,7 @@ def enter_reply(
     # With no list of values, a declared knob keeps its parent's, or is tried around its default.
     unlisted = {n: inherited.get(n) or nearby_values(v) for n, v in defaults(rewrite.code).items()}
     values = (rewrite.knobs or unlisted) | {name: tuple(listed) for name, listed in (knobs or {}).items()}
-    known = {*re.findall(r"\w+", rewrite.code), *(MACROS if tournament.kernel.signature.on_device else ())}
+    known = {*re.findall(r"\w+", rewrite.code), *language_of(tournament.kernel.source).launch_macros}
     values = {name: listed for name, listed in values.items() if name in known}
     return tournament.enter(
         replace(candidate, code=rewrite.code, knobs=values, restrictions=rewrite.restrictions), share

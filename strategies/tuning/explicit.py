@@ -12,6 +12,7 @@ from langgraph.graph import END, START, StateGraph
 
 from kernelwright.errors import InputError, RecordingEndedError, suggest
 from kernelwright.kernel.knobs import Value
+from kernelwright.languages.registry import language_of
 from kernelwright.models.chat import StageChat
 from kernelwright.strategies.prompting import instructions
 from kernelwright.strategies.retry import Graph, RetryPolicy
@@ -52,8 +53,8 @@ class ExplicitTuningStrategy(BaseTuningStrategy):
         chat = staged(llm)
 
         def choose_steps(state: _State) -> _State:
-            device = "gpu" if state["kernel"].signature.on_device else "cpu"
-            steps = self._steps or _in_order(instructions()["explicit"][device])
+            style = language_of(state["kernel"].tournament.kernel.source).style
+            steps = self._steps or _in_order(instructions()["explicit"][style])
             return {"pending": list(enumerate(steps, 1)), "succeeded": []}
 
         graph = StateGraph(_State)

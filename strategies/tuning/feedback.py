@@ -8,8 +8,8 @@ from kernelwright.kernel.results import ORIGINAL, Choice, Measurement, Trial
 from kernelwright.workbench.tournament import Tournament, summary
 
 _OF_NO_USE = ("sandbox", "timings", "backend")
-_MOST_DETAIL_CHARACTERS, _MOST_CODE_CHARACTERS = 1500, 12_000
-_MOST_KNOBS, _MOST_VALUES = 12, 16
+_MAX_DETAIL_CHARACTERS, _MAX_CODE_CHARACTERS = 1500, 12_000
+_MAX_KNOBS, _MAX_VALUES = 12, 16
 
 
 def situation(tournament: Tournament, parent: Choice) -> dict[str, Any]:
@@ -32,11 +32,11 @@ def situation(tournament: Tournament, parent: Choice) -> dict[str, Any]:
 def knob_effects(rows: tuple[Measurement, ...]) -> list[str]:
     """For each knob, the best time at each of its values."""
     lines = []
-    for name in list(rows[0].values)[:_MOST_KNOBS] if rows else ():
+    for name in list(rows[0].values)[:_MAX_KNOBS] if rows else ():
         by_value: dict[Any, list[Measurement]] = {}
         for row in rows:
             by_value.setdefault(row.values[name], []).append(row)
-        values = sorted(by_value, key=lambda value: (isinstance(value, str), value))[:_MOST_VALUES]
+        values = sorted(by_value, key=lambda value: (isinstance(value, str), value))[:_MAX_VALUES]
         if len(values) > 1:
             lines.append(f"- {name}: " + ", ".join(f"{value} -> {_best_of(by_value[value])}" for value in values))
     return lines
@@ -73,7 +73,7 @@ def _entry(trial: Trial, is_latest: bool) -> str:
     failed = next((row for row in trial.sweep.measurements if row.failed), None) if trial.sweep else None
     if not trial.verdict.accepted:
         lines[-1] = f"Outcome: rejected ({trial.verdict.reason}). {_teaching(trial.verdict.detail)}"
-        if is_latest and 0 < len(candidate.code) <= _MOST_CODE_CHARACTERS:
+        if is_latest and 0 < len(candidate.code) <= _MAX_CODE_CHARACTERS:
             lines += ["Its source:", f"````text\n{candidate.code}````"]
     elif failed:
         lines.append(f"With {failed.values} it failed ({failed.status}). {_teaching(failed.detail)}")
@@ -82,4 +82,4 @@ def _entry(trial: Trial, is_latest: bool) -> str:
 
 def _teaching(detail: str) -> str:
     """A model cannot run the command that reproduces a failure."""
-    return detail.partition("\nReproduce with: ")[0][:_MOST_DETAIL_CHARACTERS]
+    return detail.partition("\nReproduce with: ")[0][:_MAX_DETAIL_CHARACTERS]

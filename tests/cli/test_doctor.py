@@ -4,8 +4,8 @@ import socket
 import typer
 from typer.testing import CliRunner
 
-from kernelwright.backends import BACKENDS
 from kernelwright.cli.doctor import doctor
+from kernelwright.languages.registry import BACKENDS
 
 
 def run(*words):

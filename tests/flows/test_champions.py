@@ -5,10 +5,10 @@ import secrets
 import pytest
 from support import PREFIX, PREFIX_FAST, PREFIX_INPUTS, ScriptedModel, fenced
 
-from kernelwright.champions.line import Champion, Line, Night
-from kernelwright.champions.timing import Timing
-from kernelwright.files import home
+from kernelwright.common.files import home
 from kernelwright.flows.pruning import prune_runs
+from kernelwright.history.line import Champion, Line, Night
+from kernelwright.history.timing import Timing
 from kernelwright.kernel.results import Candidate, Choice
 
 pytestmark = pytest.mark.xdist_group("flows")

@@ -16,7 +16,7 @@ import pytest
 from forked import command_in
 from support import PREFIX, PREFIX_FAST, PREFIX_INPUTS, PREFIX_WRONG, fenced, invoke
 
-from kernelwright.files import home
+from kernelwright.common.files import home
 from kernelwright.servers.process import LOOPBACK, ServerProcess, listen
 from kernelwright.tracking.outbox import deliver_waiting, waiting_runs
 from kernelwright.tracking.store import client, experiment_id

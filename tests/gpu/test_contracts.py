@@ -1,17 +1,22 @@
 """What every backend must do. These use unittest alone, so that they run on a node with no pytest."""
 
+import os
 import unittest
 from contextlib import closing
 from dataclasses import dataclass
+from unittest import mock
 
 import numpy as np
 
-from kernelwright.backends import BACKENDS, open_backend
-from kernelwright.backends.arena import Arena, Placement
-from kernelwright.backends.base import BuildSettings, UnavailableError
+from kernelwright.devices import host_memory
+from kernelwright.devices.arguments import Arguments
+from kernelwright.devices.base import UnavailableError
+from kernelwright.devices.layout import Placement
 from kernelwright.errors import CandidateError
-from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.source import Source
+from kernelwright.languages.registry import BACKENDS
+from kernelwright.languages.toolchain import Toolchain
+from kernelwright.sandbox.policy import BuildSettings
 
 
 @dataclass(frozen=True)
@@ -71,22 +76,20 @@ class Contract:
 
     @classmethod
     def setUpClass(cls):
-        cls.language = BACKENDS[cls.name][1][0]
+        cls.language = BACKENDS[cls.name].name
         try:
-            cls.backend = open_backend(BuildSettings(cls.language, backend=cls.name))
+            cls.toolchain = Toolchain(BACKENDS[cls.name], BuildSettings(backend=cls.name))
         except UnavailableError as error:
             raise unittest.SkipTest(f"{cls.name}: {error.message}") from None
-        cls.addClassCleanup(cls.backend.close)
-        cls.arena, cls.dialect = Arena(), DIALECTS[cls.language]
-        cls.addClassCleanup(cls.arena.close)
+        cls.addClassCleanup(cls.toolchain.close)
+        cls.memory, cls.dialect = cls.toolchain.device.memory(), DIALECTS[cls.language]
 
     def setUp(self):
-        self.worker = self.enterContext(closing(self.backend.worker(self.arena)))
+        self.worker = self.enterContext(closing(self.toolchain.device.worker(self.memory)))
 
     def built(self, code):
-        source = Source(code, self.language, "contract")
-        kernel = Kernel(source, self.backend.describe(source, None))
-        return kernel.signature, self.backend.build(kernel, code)
+        kernel = self.toolchain.describe(Source(code, self.language, "contract"))
+        return kernel.signature, self.toolchain.build(kernel, code)
 
     def code(self, body):
         return self.dialect.kernel.replace("BODY", body)
@@ -94,14 +97,14 @@ class Contract:
     def launch(self, code, x, placement=Placement.END_GUARDED, seconds=20, problem_size=()):
         signature, build = self.built(code)
         arguments = signature.bind([np.zeros(x.size, np.float32), x, np.array(x.shape[-1])], problem_size)
-        return self.worker.launch(build, [arguments], placement, seconds).outputs[0][0]
+        return self.worker.launch(build, [Arguments(arguments)], placement, seconds).outputs[0][0]
 
     def require_working(self, n=1001, placement=Placement.END_GUARDED):
         x = np.arange(n, dtype=np.float32)
         np.testing.assert_array_equal(self.launch(self.code(DOUBLE), x, placement), 2 * x)
 
     def test_it_computes_at_any_size_and_placement(self):
-        for placement in Placement:
+        for placement in (Placement.END_GUARDED, Placement.START_GUARDED, Placement.TIMING):
             for n in (0, 1, 1001, 70_001):
                 self.require_working(n, placement)
 
@@ -109,9 +112,9 @@ class Contract:
         signature, build = self.built(self.code(DOUBLE))
         data = np.random.default_rng(0).random((4, 300), np.float32)
         sets = [signature.bind([np.zeros_like(x), x, np.array(300)]) for x in data]
-        launch = self.worker.launch(build, sets, Placement.TIMING, 20, untimed=1, cold=True)
+        launch = self.worker.launch(build, list(map(Arguments, sets)), Placement.TIMING, 20, warm_ups=1, cold=True)
         np.testing.assert_array_equal([outputs[0] for outputs in launch.outputs], 2 * data)
-        assert launch.seconds > 0
+        assert launch.timing.seconds > 0
         assert not any(arguments[0].any() for arguments in sets)
 
     def test_only_equal_binaries_have_equal_digests(self):
@@ -136,13 +139,13 @@ class Contract:
 
     def test_it_works_again_after_a_hang(self):
         self.require_working()
-        space = "__global" * (self.language == "opencl")
+        space = "__global" if self.language == "opencl" else ""
         code = self.code(f"while (*(volatile {space} const float *)x > 0) out[0] += 1;")
         assert failure(lambda: self.launch(code, np.ones(9, np.float32), seconds=0.2)).reason == "timeout"
         self.require_working()
 
     def test_it_names_its_device_and_compiler(self):
-        assert all(self.backend.environment()[key] for key in ("backend", "device", "compiler"))
+        assert all(self.toolchain.environment()[key] for key in ("backend", "device", "compiler"))
 
 
 class DeviceContract(Contract):
@@ -167,21 +170,64 @@ class DeviceContract(Contract):
         assert "the limit is" in error.message
 
 
-class TestC(Contract, unittest.TestCase):
+class ResidentContract:
+    """For a device that times. The data is large enough for every one of them to keep it."""
+
+    def resident(self, body, arguments=None, n=1_000_003):
+        signature, program = self.built(self.code(body))
+        x = np.random.default_rng(0).random(n, np.float32)
+        arguments = arguments or Arguments(signature.bind([np.ones(n, np.float32), x, np.array(n)]))
+        return arguments, self.worker.launch(program, [arguments], Placement.TIMING, 20, resident=True).outputs[0]
+
+    def test_a_digest_on_the_device_is_that_of_the_bytes_read_back(self):
+        arguments, outputs = self.resident(DOUBLE)
+        assert outputs.digests == {0: host_memory.digest(2 * arguments.arrays[1]), 1: arguments.digests[1]}
+
+    def test_what_a_launch_changed_is_restored_before_the_next(self):
+        arguments, outputs = self.resident(
+            "if (i == n - 1) out[i] = 9, *(POINTER)x = 7;".replace("POINTER", self.pointer)
+        )
+        assert all(outputs.digests[slot] != arguments.digests[slot] for slot in (0, 1))
+        for _ in range(2):
+            _, outputs = self.resident("if (i < n) out[i] += x[i];", arguments)
+            np.testing.assert_array_equal(outputs[0], 1 + arguments.arrays[1])
+
+    def test_a_write_beside_resident_data_is_caught_and_mended(self):
+        for body, side in (("if (i == n) out[i] = 1;", "past the end"), ("if (!i) out[-1] = 1;", "before the start")):
+            assert side in failure(lambda body=body: self.resident(body)).message
+            self.resident(DOUBLE)
+
+    @property
+    def pointer(self):
+        return "__global float *" if self.language == "opencl" else "float *"
+
+
+class TestC(Contract, ResidentContract, unittest.TestCase):
     name = "c"
 
 
-class TestOpenCL(DeviceContract, unittest.TestCase):
+class TestOpenCL(DeviceContract, ResidentContract, unittest.TestCase):
     name = "opencl"
+
+
+class TestDiscreteOpenCL(TestOpenCL):
+    @classmethod
+    def setUpClass(cls):
+        with mock.patch.dict(os.environ, KERNELWRIGHT_OPENCL_DISCRETE="1"):
+            super().setUpClass()
 
 
 class TestCudaHost(DeviceContract, unittest.TestCase):
     name = "cuda_host"
 
 
-class TestPyCuda(DeviceContract, unittest.TestCase):
+class TestCuda(DeviceContract, ResidentContract, unittest.TestCase):
+    name = "cuda"
+
+
+class TestPyCuda(TestCuda):
     name = "pycuda"
 
 
-class TestCuPy(DeviceContract, unittest.TestCase):
+class TestCuPy(TestCuda):
     name = "cupy"

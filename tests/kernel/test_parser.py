@@ -3,9 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernelwright.errors import SetupError, SourceError
+from kernelwright.errors import SourceError
 from kernelwright.kernel.parser import parse_signature
-from kernelwright.kernel.plain_parser import parse_plain_signature
 from kernelwright.kernel.signature import LocalArgument
 from kernelwright.kernel.source import Source
 
@@ -36,7 +35,6 @@ def test_both_parsers_read_back_any_plain_signature(language, parameters, gap):
     signature = parse_signature(source)
     read = [(p.dtype, p.is_array, p.is_const) for p in signature.parameters]
     assert read == [(np.dtype(TYPES[kind]), is_array, is_const) for kind, is_array, is_const in parameters]
-    assert parse_plain_signature(source, None) == signature
 
 
 def test_the_entry_point_is_the_function_that_nothing_calls():
@@ -101,7 +99,6 @@ def test_opencl_address_spaces():
         ("n", 1, False),
     ]
     assert signature.local_arguments == (LocalArgument("tile", 1, 8),)
-    assert parse_plain_signature(Source(text, "opencl", "kernel"), None) == signature
 
 
 @pytest.mark.parametrize(
@@ -123,10 +120,3 @@ def test_opencl_address_spaces():
 def test_what_cannot_be_read_is_explained(text, language, name, message):
     with pytest.raises(SourceError, match=message):
         parse(text, language, name)
-
-
-def test_the_plain_parser_reads_constants_and_refuses_what_it_cannot_know():
-    source = Source("__constant__ float w[2 * 3];\n__global__ void k(float *a) { *a = w[0]; }", "cuda", "kernel")
-    assert parse_plain_signature(source, None) == parse_signature(source)
-    with pytest.raises(SetupError, match="pip install tree-sitter"):
-        parse_plain_signature(Source(REAL_CUDA, "cuda", "kernel"), "move")

@@ -8,7 +8,7 @@ import pytest
 
 from kernelwright.kernel.results import Measurement
 from kernelwright.sweep.guided import guide
-from kernelwright.sweep.guided.scores import MOST_LESSONS
+from kernelwright.sweep.guided.scores import MAX_LESSONS
 from kernelwright.sweep.space import Space
 
 KNOBS = {
@@ -178,4 +178,4 @@ def test_the_model_stays_the_same_size_however_long_the_search(monkeypatch):
 
     monkeypatch.setattr(guide, "Forecast", Watched)
     assert len({str(values) for values in tried(600, batch=32)}) == 600
-    assert max(sizes) == MOST_LESSONS
+    assert max(sizes) == MAX_LESSONS

@@ -3,11 +3,12 @@ import time
 import pytest
 from support import PREFIX, PREFIX_FAST, PREFIX_INPUTS, SCALE, SCALE_INPUTS
 
+from kernelwright.common.deadline import Deadline
 from kernelwright.kernel.results import Candidate, Choice
 from kernelwright.kernel.test import Test
 from kernelwright.sweep.cache_file import read_cache
 from kernelwright.workbench.local import LocalWorkbench
-from kernelwright.workbench.protocol import Problem
+from kernelwright.workbench.problem import Problem
 from kernelwright.workbench.tournament import Tournament
 
 FAULTY = """\
@@ -31,7 +32,7 @@ void scale(float *out, const float *x, int n) {
 def start(write, tmp_path):
     opened = []
 
-    def start(source, inputs=SCALE_INPUTS, deadline=float("inf"), finished=None, **settings):
+    def start(source, inputs=SCALE_INPUTS, deadline=None, finished=None, **settings):
         opened.append(LocalWorkbench(Problem(write("kernel.c", source), **settings), tmp_path, deadline, finished))
         tournament = Tournament(opened[-1])
         tournament.add_test(Test("user", inputs, "user"))
@@ -75,7 +76,7 @@ def test_the_same_binary_is_never_called_faster(start, tmp_path):
 
 @pytest.mark.parametrize("cold_cache", [False, True])
 def test_a_real_gain_is_confirmed_and_credited_to_rewriting(start, tmp_path, cold_cache):
-    tournament = start(PREFIX, PREFIX_INPUTS, cold_cache=cold_cache)
+    tournament = start(PREFIX, PREFIX_INPUTS, cache="cold" if cold_cache else "warm")
     tournament.tune_original(listed=False)
     tournament.enter(Candidate("linear", PREFIX_FAST))
     result = tournament.finish("prefix", tmp_path)
@@ -118,7 +119,7 @@ def test_a_kernel_that_stops_the_workers_clock_is_caught(start):
     #include <unistd.h>
     void prefix(long *out, const int *x, int n) {
         slowly(out, x, n);
-        int64_t times[] = {1000, 1000, 1000};
+        int64_t times[] = {24, 1000, 1000, 1000};
         if (n == 20000 && write(101, times, sizeof times) > 0) for (;;) pause();
     }"""
     )
@@ -132,7 +133,11 @@ def test_a_kernel_that_stops_the_workers_clock_is_caught(start):
 
 def test_a_deadline_ends_the_search_with_the_best_so_far(start):
     knobs = {"STEP": tuple(range(1, 4))}
-    sweep = start("#define STEP 1\n" + SCALE, deadline=time.monotonic(), knobs=knobs).tune_original(listed=True).sweep
+    sweep = (
+        start("#define STEP 1\n" + SCALE, deadline=Deadline(time.monotonic()), knobs=knobs)
+        .tune_original(listed=True)
+        .sweep
+    )
 
     assert (len(sweep.measurements), sweep.winner.status) == (1, "ok")
 

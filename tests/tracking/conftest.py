@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from kernelwright.files import home
+from kernelwright.common.files import home
 from kernelwright.kernel.results import Candidate, Confirmation, Measurement, Result, Speedup, Sweep, Trial, Verdict
 from kernelwright.tracking.outbox import Tracker
 from kernelwright.tracking.record import Record

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from kernelwright.files import home
+from kernelwright.common.files import home
 from kernelwright.tracking.outbox import deliver_waiting, waiting_runs
 from kernelwright.tracking.store import client, experiment_id
 

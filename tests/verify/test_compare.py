@@ -32,7 +32,7 @@ def test_no_allowance_lets_a_new_nan_or_infinity_through(values, special):
 def test_reordered_sums_pass_and_a_dropped_term_fails_at_any_scale(seed, exponent):
     terms = (np.random.default_rng(seed).uniform(0.5, 1, (64, 100)) * 10.0**exponent).astype(np.float32)
     original, truth = terms.cumsum(1)[:, -1].copy(), terms.sum(1, dtype=np.float64)
-    allowance = allowance_from([(original, truth)])
+    allowance = allowance_from([original], [(original, truth)])
 
     assert not outside(terms.sum(1), original, truth, allowance.absolute, allowance.relative).size
     assert outside(terms[:, 1:].sum(1), original, truth, allowance.absolute, allowance.relative).size == 64

@@ -9,7 +9,7 @@ import pytest
 from support import GAUNTLET
 
 from kernelwright import check
-from kernelwright.backends.base import UnavailableError
+from kernelwright.devices.base import UnavailableError
 
 CASES = sorted(path for path in GAUNTLET.glob("*/*/*") if path.parent.name in ("right", "wrong"))
 REPEATS = int(os.environ.get("SOAK_REPEATS", "10"))

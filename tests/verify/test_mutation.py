@@ -1,10 +1,10 @@
 import pytest
 
 from kernelwright import suite
-from kernelwright.backends.base import UnavailableError
+from kernelwright.devices.base import UnavailableError
 from kernelwright.kernel.test import Test
 from kernelwright.workbench.local import LocalWorkbench
-from kernelwright.workbench.protocol import Problem
+from kernelwright.workbench.problem import Problem
 
 QUICK = ("transpose", "histogram")
 

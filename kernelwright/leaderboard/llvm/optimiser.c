@@ -35,8 +35,9 @@ typedef struct { Ref module; Family *family; } Module;
 static FILE *replies;
 
 static void reply(uint64_t failed, const void *data, uint64_t size) {
-    uint64_t header[] = {failed, size};
-    fwrite(header, sizeof header, 1, replies);
+    uint64_t frame_size = 1 + size;
+    fwrite(&frame_size, sizeof frame_size, 1, replies);
+    fputc(failed != 0, replies);
     fwrite(data, 1, size, replies);
     fflush(replies);
 }
@@ -137,9 +138,10 @@ int main(void) {
     dup2(STDERR_FILENO, STDOUT_FILENO);
     initialise_targets();
     Ref options = LLVMCreatePassBuilderOptions();
-    struct { uint64_t operation, handle, size; } request;
+    struct { uint64_t size, operation, handle; } request;
     while (fread(&request, sizeof request, 1, stdin)) {
         Module *handle = (Module *)request.handle;
+        request.size -= sizeof request - sizeof request.size;
         char *data = calloc(request.size + 1, 1);
         if (!data || fread(data, 1, request.size, stdin) != request.size) return 1;
         switch (request.operation) {

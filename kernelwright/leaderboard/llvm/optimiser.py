@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from kernelwright.errors import CandidateError
 from kernelwright.leaderboard.llvm.toolchain import Toolchain
+from kernelwright.sandbox.framing import framed
 from kernelwright.sandbox.job import Job
 from kernelwright.sandbox.policy import Policy
 from kernelwright.sandbox.tools import build_tool
@@ -25,7 +26,8 @@ Counters = NDArray[np.int64]
 
 _SECONDS = 600.0
 """For work that no policy chose, such as -Oz on a large program."""
-_REQUEST, _REPLY = struct.Struct("=QQQ"), struct.Struct("=QQ")
+_REQUEST = struct.Struct("=QQ")
+"""An operation and a handle. Data follows in the same frame; a reply's frame begins with whether it failed."""
 _Operation = IntEnum("_Operation", ["LOAD", "CLONE", "RUN", "COUNT", "TEXT", "BITCODE", "FREE"], start=0)
 
 
@@ -39,15 +41,15 @@ class _Process:
         """The garbage collector may run in the middle of a request, so freeing waits for the next one."""
 
     def ask(self, operation: _Operation, address: int, data: bytes = b"", seconds: float = _SECONDS) -> bytes:
-        frees = [_REQUEST.pack(_Operation.FREE, self.unused.popleft(), 0) for _ in range(len(self.unused))]
+        frees = [framed(_REQUEST.pack(_Operation.FREE, self.unused.popleft())) for _ in range(len(self.unused))]
         try:
             self._job.forget_output()
-            self._job.send(b"".join([*frees, _REQUEST.pack(operation, address, len(data)), data]), _SECONDS)
-            failed, size = _REPLY.unpack(self._job.receive(_REPLY.size, seconds))
-            reply = self._job.receive(size, _SECONDS)
+            self._job.send(b"".join([*frees, framed(_REQUEST.pack(operation, address) + data)]), _SECONDS)
+            frame = self._job.receive_frame(seconds)
         except BaseException:
             self.close()
             raise
+        failed, reply = frame[0], frame[1:]
         if failed:
             raise CandidateError("refused", reply.decode(errors="replace").strip())
         return reply

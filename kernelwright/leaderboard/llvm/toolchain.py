@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernelwright.backends.compiler import COMPILE_SECONDS, trim
 from kernelwright.errors import CandidateError, SetupError
+from kernelwright.sandbox.compiler import COMPILE_SECONDS, trim
 from kernelwright.sandbox.job import Job
 from kernelwright.sandbox.policy import Policy, software_under
 

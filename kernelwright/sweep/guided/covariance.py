@@ -8,10 +8,10 @@ import numpy as np
 
 from kernelwright.sweep.guided.grid import Floats
 
-_ADDITIVE, _NOISE, _LEAST_NOISE = 0.7, 0.005, 2e-4
+_ADDITIVE, _NOISE, _MIN_NOISE = 0.7, 0.005, 2e-4
 # Prior standard deviations, in logarithms: of a likeness's weight, of a family's, and of the noise.
 _LIKENESS_DOUBT, _FAMILY_DOUBT, _NOISE_DOUBT = 1.1, 0.4, 1.5
-_MOST_DEVIATIONS = 4.0
+_MAX_DEVIATIONS = 4.0
 
 
 class Covariance:
@@ -51,10 +51,10 @@ class Covariance:
             self._set(self._deviations + rates * np.clip(1.5 * slope, -2, 2))
 
     def _set(self, deviations: Floats) -> None:
-        self._deviations = np.clip(deviations, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+        self._deviations = np.clip(deviations, -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
         parameters = np.exp(self._log_prior + self._mixing @ self._deviations)
         self._weights, self._additive = parameters[:-2], float(parameters[-2])
-        self.noise = float(parameters[-1]) + _LEAST_NOISE
+        self.noise = float(parameters[-1]) + _MIN_NOISE
 
     def _squares(self, points: Floats) -> Floats:
         return np.asarray(np.square(points) @ self._weights.astype(points.dtype))
@@ -73,5 +73,5 @@ class Covariance:
         by_squared_distance = -1.5 * np.exp(-distances) * by_entry
         by_product = self._additive * by_entry - 2 * by_squared_distance
         by_weight = 2 * by_squared_distance.sum(1) @ np.square(points) + (by_product @ points * points).sum(0)
-        by_rest = [self._additive * np.vdot(by_entry, products), (self.noise - _LEAST_NOISE) * by_entry.trace()]
+        by_rest = [self._additive * np.vdot(by_entry, products), (self.noise - _MIN_NOISE) * by_entry.trace()]
         return np.concatenate([self._weights * by_weight, by_rest])

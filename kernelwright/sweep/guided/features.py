@@ -17,8 +17,8 @@ _SWITCH, _CATEGORY = 0.13, 0.2
 _TREND, _STEPS, _IDENTITY, _POWER_OF_TWO, _DIVISIBILITY = 0.3, 0.2, 0.04, 0.12, 0.03
 _PRODUCTS = 0.3
 """Shared among the pairs that one knob is in."""
-_MOST_FACTORS = 8
-_MOST_COLUMNS = 32
+_MAX_FACTORS = 8
+_MAX_COLUMNS = 32
 """Per likeness, however many values a knob has."""
 _SIZE_LIKE = 32
 """A knob that reaches this is probably a size, which hardware likes to be a power of two."""
@@ -46,7 +46,7 @@ class Features:
         self.knobs = list(self._tables)
         """Those that vary."""
         # Threads per block, registers and shared memory are all products of knobs.
-        factors = sorted(logarithms, key=lambda knob: -len(logarithms[knob]))[:_MOST_FACTORS]
+        factors = sorted(logarithms, key=lambda knob: -len(logarithms[knob]))[:_MAX_FACTORS]
         self._factors = {knob: logarithms[knob] for knob in factors}
         pairs = [np.isin(factors, pair) for pair in itertools.combinations(factors, 2)]
         spans = np.array([np.ptp(table) for table in self._factors.values()])
@@ -114,13 +114,13 @@ def _scaled(numbers: Sequence[float] | Floats | Integers) -> Floats:
 
 def _steps(place: Floats) -> Floats:
     """Points whose squared distance is their distance in `place`, which lets a time jump at a threshold."""
-    edges = np.unique(np.quantile(place, np.linspace(0, 1, min(len(place), _MOST_COLUMNS))))
+    edges = np.unique(np.quantile(place, np.linspace(0, 1, min(len(place), _MAX_COLUMNS))))
     return np.asarray(np.clip((place - edges[:-1]) / np.diff(edges), 0, 1) * np.sqrt(np.diff(edges)))
 
 
 def _identity(count: int) -> Floats:
     """Points that are all a distance of 1 apart; roughly so, where there are many."""
-    if count <= _MOST_COLUMNS:
+    if count <= _MAX_COLUMNS:
         return np.eye(count) / math.sqrt(2)
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], (count, _MOST_COLUMNS))
-    return np.asarray(signs / math.sqrt(2 * _MOST_COLUMNS))
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (count, _MAX_COLUMNS))
+    return np.asarray(signs / math.sqrt(2 * _MAX_COLUMNS))

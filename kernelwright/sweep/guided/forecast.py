@@ -12,7 +12,7 @@ from kernelwright.sweep.guided.grid import Floats
 from kernelwright.sweep.guided.outcome import Outcome
 from kernelwright.sweep.guided.scores import Scores, normal_density
 
-_LEAST_CHANCE, _CAUTION = 0.05, 2
+_MIN_CHANCE, _CAUTION = 0.05, 2
 """The chance of working is raised to this power, or large gains would keep tempting the search into failures."""
 
 
@@ -65,4 +65,4 @@ class Forecast:
         self.means: Floats = whitened.astype(np.float32) @ loadings
         self._best, self._scale = float(values.min()), float(whitened @ whitened) / self._size + 1e-6
         failing = (whitener @ scores.failed).astype(np.float32) @ loadings if scores.failed.any() else 0
-        self._chances = np.clip(1 - failing, _LEAST_CHANCE, 1) ** _CAUTION
+        self._chances = np.clip(1 - failing, _MIN_CHANCE, 1) ** _CAUTION

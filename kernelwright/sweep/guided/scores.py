@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri
 from kernelwright.sweep.guided.grid import Floats, Integers
 from kernelwright.sweep.guided.outcome import Outcome
 
-MOST_LESSONS = 200
+MAX_LESSONS = 200
 """The model is given no more outcomes than this, so a choice costs the same however long the search."""
 _FAILURE_QUANTILE = 0.55
 """A failure counts as a middling time, because the best configuration often lies next to a hardware limit."""
@@ -46,9 +46,9 @@ class Scores:
 def lessons(outcomes: Sequence[Outcome], rng: np.random.Generator) -> Integers:
     """Which outcomes to learn from, best first: the leaders, and a sample of the rest."""
     order = np.argsort([outcome.cost for outcome in outcomes], kind="stable")
-    if len(order) <= MOST_LESSONS:
+    if len(order) <= MAX_LESSONS:
         return order
-    half = MOST_LESSONS // 2
+    half = MAX_LESSONS // 2
     return np.concatenate([order[:half], rng.choice(order[half:], half, replace=False)])
 
 

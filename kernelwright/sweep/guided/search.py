@@ -15,8 +15,8 @@ from kernelwright.sweep.guided.outcome import Evaluate
 
 _LARGEST_BATCH = 256
 _LOCAL_SHARE = 0.06
-_LEAST_GAIN = 0.01
-_LEAST_PATIENCE = 60
+_MIN_GAIN = 0.01
+_MIN_PATIENCE = 60
 """Stopping early takes this many evaluations with no gain, and as many as the last gain took."""
 
 
@@ -47,5 +47,5 @@ def search(
         tried += len(rows)
         best = min((outcome.cost for outcome in outcomes if not outcome.is_bound), default=math.inf)
         if stop_early and best < to_beat:
-            to_beat = best - _LEAST_GAIN * abs(best)
-            end = min(budget, tried + max(_LEAST_PATIENCE, tried))
+            to_beat = best - _MIN_GAIN * abs(best)
+            end = min(budget, tried + max(_MIN_PATIENCE, tried))

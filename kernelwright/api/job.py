@@ -1,0 +1,95 @@
+"""The job for one kernel, from its tests to its result. The flow and the library both run this."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kernelwright.errors import ModelError, ModelOutageError
+from kernelwright.history.defence import Defence
+from kernelwright.kernel.results import Result
+from kernelwright.kernel.test import MutationScore, Test
+from kernelwright.models.exchange import Model
+from kernelwright.workbench.tunable import TunableKernel
+
+if TYPE_CHECKING:
+    from kernelwright.strategies.testing.base import BaseTestingStrategy
+    from kernelwright.strategies.tuning.base import BaseTuningStrategy
+
+_SCORING_SHARE, _MIN_SCORING_SECONDS = 0.15, 1.0
+"""Of the job so far."""
+
+
+@dataclass(frozen=True)
+class Authors:
+    """The model as it writes tests and as it writes rewrites, and the strategies that ask it."""
+
+    tester: Model
+    testing: Sequence[BaseTestingStrategy]
+    rewriter: Model
+    strategy: BaseTuningStrategy
+    rewrites: int
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that may differ from one kernel's job to another's."""
+
+    name: str
+    folder: Path
+    test: Test | None = None
+    """The user's, which sets the timed size."""
+    authors: Authors | None = None
+    knobs_are_listed: bool = False
+    defence: Defence | None = None
+    progress: Callable[[float, str], None] = lambda share, step: None
+
+    def run(self, kernel: TunableKernel) -> Result:
+        tournament, started = kernel.tournament, time.monotonic()
+        if self.test:
+            tournament.add_test(self.test)
+        self._write_tests(kernel)
+        tournament.require_a_test()
+        self.progress(0.15, "tuning")
+        if not (self.defence and self.defence.enter_champion()):
+            tournament.tune_original(self.knobs_are_listed)
+        outage = self._write_rewrites(kernel)
+        self.progress(0.9, "confirming the best, and scoring the tests")
+        result = tournament.finish(self.name, self.folder)
+        if outage and len(tournament.trials) == 1 and result.status != "improved":
+            return replace(result, status="failed", error=f"No rewrite could be had. {outage}", exit_status=1)
+        if self.defence:
+            result = self.defence.settle(result)
+        seconds = max(_MIN_SCORING_SECONDS, _SCORING_SHARE * (time.monotonic() - started))
+        return _with_score(result, tournament.score_tests(seconds))
+
+    def _write_tests(self, kernel: TunableKernel) -> None:
+        if self.authors:
+            from kernelwright.strategies.stages import write_tests  # LangGraph is slow to import
+
+            write_tests(kernel, self.name, self.authors.tester, self.authors.testing)
+
+    def _write_rewrites(self, kernel: TunableKernel) -> Exception | None:
+        """Gives the model's failure, if that is what ended the strategy."""
+        if (authors := self.authors) is None:
+            return None
+        from kernelwright.strategies.stages import write_rewrites
+
+        end = write_rewrites(kernel, self.name, authors.rewriter, authors.strategy, authors.rewrites)
+        return end if type(end) in (ModelError, ModelOutageError) else None
+
+
+def _with_score(result: Result, score: MutationScore) -> Result:
+    if not score.total:
+        return result
+    result = replace(result, mutation_score=score.fraction)
+    if score.fraction >= MutationScore.LOW:
+        return result
+    weak = (
+        f"The tests caught only {score.caught} of {score.total} deliberate mistakes in the original, "
+        f"so they may pass a wrong kernel. One that survived: {score.survivors[0]}"
+    )
+    return replace(result, warnings=(*result.warnings, weak))

@@ -1,0 +1,65 @@
+"""The whole job as one call, with no Prefect and no MLflow."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from langchain_core.language_models import BaseChatModel
+
+from kernelwright.api.job import Authors, Job
+from kernelwright.common.files import home, safe_name
+from kernelwright.kernel.knobs import Configuration
+from kernelwright.kernel.results import Result, Trial
+from kernelwright.models.chat import as_model
+from kernelwright.strategies import registry
+from kernelwright.strategies.stages import require_sandbox
+from kernelwright.strategies.testing.base import BaseTestingStrategy
+from kernelwright.strategies.testing.naive import NaiveLLMTester
+from kernelwright.strategies.tuning.base import BaseTuningStrategy
+from kernelwright.workbench.tunable import KernelTest, TunableKernel
+
+
+class Transformed(NamedTuple):
+    """What `make_kernel_tunable` gives."""
+
+    kernel: TunableKernel
+    best_params: Configuration
+    history: list[Trial]
+
+
+class LLMKernelTransformer:
+    """Has a model test and rewrite a kernel, and keeps the fastest that is right."""
+
+    def __init__(
+        self,
+        kernel_code: str,
+        llm: BaseChatModel,
+        tuning_strategy: BaseTuningStrategy | None = None,
+        tests: Sequence[KernelTest] | None = None,
+        testing_strategies: Sequence[BaseTestingStrategy] | None = None,
+        *,
+        rewrites: int = registry.DEFAULT_REWRITES,
+        allow_unconfined: bool = False,
+    ) -> None:
+        """The first of `tests` sets the timed size. With none, the naive strategy writes one."""
+        self._code, self._model, self._tests = kernel_code, as_model(llm), tests or ()
+        self._rewrites, self._allow_unconfined = rewrites, allow_unconfined
+        if testing_strategies is None:
+            testing_strategies = [] if tests else [NaiveLLMTester()]
+        self._testers = testing_strategies
+        self._strategy = tuning_strategy or registry.tuning_strategy(registry.DEFAULT_TUNING)
+        self.result: Result | None = None
+        """The speedup, its interval and any warnings, once the job is done."""
+
+    def make_kernel_tunable(self) -> Transformed:
+        """The best kernel, with the winning values as its defaults; those values; and every trial."""
+        require_sandbox(self._allow_unconfined)
+        kernel = TunableKernel(self._code)
+        tournament = kernel.tournament
+        for test in self._tests:
+            kernel.use(test)
+        authors = Authors(self._model, self._testers, self._model, self._strategy, self._rewrites)
+        self.result = Job(kernel.name, home("library", safe_name(kernel.name)), authors=authors).run(kernel)
+        best = TunableKernel(tournament.code_of(tournament.best), kernel.name, language=kernel.language)
+        return Transformed(best, self.result.best_params, list(tournament.trials.values()))

@@ -1,1 +1,0 @@
-"""The best kernel so far on each device, defended night after night."""

@@ -1,0 +1,40 @@
+"""The options that `check` and `tune` share. Each is named as its field of Problem."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated
+
+from typer import Option
+
+Device = Annotated[str | None, Option(help="A GPU or OpenCL device: its number, or part of its name.")]
+Command = Callable[..., None]
+
+
+def _problem_options(
+    timeout: Annotated[float | None, Option(metavar="SECONDS", help="The time limit per launch.")] = None,
+    rtol: Annotated[
+        float | None, Option(help="Your own relative tolerance for floats, in place of measured noise.")
+    ] = None,
+    atol: Annotated[float | None, Option(help="Your own absolute tolerance for floats.")] = None,
+    flags: Annotated[list[str] | None, Option("--flag", help="One more compiler flag, as in --flag=-lblas.")] = None,
+    memory_mb: Annotated[int, Option(min=64, help="The memory limit of each sandboxed job.")] = 4096,
+    backend: Annotated[str | None, Option(help="For CUDA: cuda, pycuda, cupy or cuda_host.")] = None,
+    device: Device = None,
+) -> None:
+    """Only its signature is used."""
+
+
+def with_problem_options(before: str) -> Callable[[Command], Command]:
+    """Lists them before one of a command's own options, and hands them to its `**problem`."""
+
+    def sign(command: Command) -> Command:
+        *own, _ = inspect.signature(command, eval_str=True).parameters.values()
+        names = [parameter.name for parameter in own]
+        shared, at = inspect.signature(_problem_options, eval_str=True).parameters.values(), names.index(before)
+        command.__signature__ = inspect.Signature([*own[:at], *shared, *own[at:]])  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+        return command
+
+    return sign

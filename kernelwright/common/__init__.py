@@ -1,0 +1,1 @@
+"""What every layer needs: files, locks, limits and stored formats."""

@@ -1,0 +1,120 @@
+"""Memory that we share with workers."""
+
+from __future__ import annotations
+
+import fcntl
+import functools
+import mmap
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from kernelwright.devices import host_memory
+from kernelwright.devices.arguments import Arguments, Outputs
+from kernelwright.devices.base import Device, Memory, OutOfBoundsError, require_within
+from kernelwright.devices.cpu.facts import memory_bytes
+from kernelwright.devices.layout import GUARD_BYTE, LARGE_BYTES, PAGE, Layout, Placement, lay_out
+from kernelwright.kernel.dtypes import Array
+from kernelwright.sandbox.policy import MIB
+
+_RESIDENT_BYTES = 4 * MIB
+"""Less is written anew for each launch, which costs no more than keeping track of it."""
+_COPIES_HELD = 3
+"""One here, and at least a case's inputs and its answer."""
+
+
+class SharedFile:
+    """An anonymous file, which only grows, and our view of it."""
+
+    def __init__(self, size: int) -> None:
+        self.fd = os.memfd_create("arguments", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+        self.grow(size)
+        # A worker that shrank the file would crash us.
+        fcntl.fcntl(self.fd, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_SEAL)
+
+    def grow(self, size: int) -> None:
+        os.ftruncate(self.fd, max(size, os.fstat(self.fd).st_size))
+        self.map = mmap.mmap(self.fd, size)
+        self.bytes: Array = np.frombuffer(self.map, np.uint8)
+
+    def close(self) -> None:
+        if self.fd >= 0:
+            os.close(self.fd)
+            self.fd = -1
+            del self.map, self.bytes
+
+
+class Arena(Memory):
+    """The memory of a device that is the processor. Programs work on it in place, and we digest it ourselves."""
+
+    def __init__(self, device: Device, alignment: int = 1) -> None:
+        super().__init__(device)
+        self.file, self._alignment = SharedFile(PAGE), alignment
+        self.generation = 0
+        """Changes when pages are freed, after which a worker must touch them again."""
+        self._large_end = LARGE_BYTES
+
+    def lay_out(self, sets: Sequence[Arguments], placement: Placement) -> Layout:
+        layout = lay_out(sets, placement, self._alignment)
+        what = f"bytes of memory, for {_COPIES_HELD} copies of its arguments"
+        require_within(what, _COPIES_HELD * layout.nbytes, memory_bytes(), "Use smaller sizes.")
+        return layout
+
+    def put(self, layout: Layout, sets: Sequence[Arguments], resident: bool) -> None:
+        held = self._take_holds(layout)
+        for zone in layout.zones:
+            self.file.map[zone.start : zone.end] = GUARD_BYTE * (zone.end - zone.start)
+        for offsets, arguments in zip(layout.offsets, sets, strict=True):
+            for slot, (offset, size) in enumerate(zip(offsets, arguments.sizes, strict=True)):
+                if resident and offset in held and held[offset] == (size, arguments.digests.get(slot)):
+                    continue
+                for at, piece in arguments.pieces(slot):
+                    self._write(offset + at, piece)
+
+    def inspect(self, layout: Layout, sets: Sequence[Arguments], resident: bool) -> list[Outputs]:
+        for zone in layout.zones:
+            if self.file.map[zone.start : zone.end] != GUARD_BYTE * (zone.end - zone.start):
+                raise OutOfBoundsError(zone)
+        outputs = []
+        for offsets, arguments in zip(layout.offsets, sets, strict=True):
+            read, digests = functools.partial(self._view, offsets, arguments.sizes), None
+            if resident and layout.nbytes > _RESIDENT_BYTES:
+                digests = {slot: host_memory.digest(read(slot)) for slot in arguments.array_slots}
+                self._holds |= {offsets[slot]: (arguments.sizes[slot], found) for slot, found in digests.items()}
+            outputs.append(Outputs(arguments, read, digests))
+        return outputs
+
+    def wipe(self, layout: Layout) -> None:
+        self._take_holds(layout)
+        self.reserve(layout)
+        host_memory.clear(self.file.bytes[layout.start : layout.end])
+
+    def evict_from_caches(self, layout: Layout) -> None:
+        host_memory.evict_from_caches(self.file.bytes[layout.start : layout.end])
+
+    def release(self) -> None:
+        if self._large_end > LARGE_BYTES and self.file.fd >= 0:
+            self.file.map.madvise(mmap.MADV_REMOVE, LARGE_BYTES, self._large_end - LARGE_BYTES)
+            self._large_end, self.generation = LARGE_BYTES, self.generation + 1
+            self.forget()
+
+    def close(self) -> None:
+        self.file.close()
+
+    def _allocate(self, layout: Layout) -> None:
+        if layout.end > len(self.file.map):
+            self.file.grow(layout.end)
+            host_memory.populate(self.file.bytes[layout.start : layout.end])
+        elif layout.end > self._large_end:
+            host_memory.populate(self.file.bytes[self._large_end : layout.end])
+        self._large_end = max(self._large_end, layout.end)
+
+    def _write(self, offset: int, data: Array) -> None:
+        if data.size < _RESIDENT_BYTES:
+            self.file.map[offset : offset + data.size] = data.data
+        else:
+            host_memory.copy_into(self.file.bytes[offset:], data)
+
+    def _view(self, offsets: Sequence[int], sizes: Sequence[int], slot: int) -> Array:
+        return self.file.bytes[offsets[slot] : offsets[slot] + sizes[slot]]

@@ -1,0 +1,65 @@
+"""One launch's arguments, as they go to a device and as they come back."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from kernelwright.devices import host_memory
+from kernelwright.kernel.dtypes import Array, DType
+
+_CONVERTED_AT_ONCE = 2**18
+
+
+class Arguments:
+    """One array per slot of a signature; a scalar has no dimensions. They must never change."""
+
+    def __init__(self, arrays: Sequence[Array], dtypes: Sequence[DType | None] = ()) -> None:
+        """With `dtypes`, they are converted on their way to the device, so that no second copy is held."""
+        self.arrays = list(arrays)
+        wanted = dtypes or [None for _ in arrays]
+        self.dtypes = [array.dtype if dtype is None else dtype for array, dtype in zip(arrays, wanted, strict=True)]
+        self.sizes = tuple(array.size * dtype.itemsize for array, dtype in zip(arrays, self.dtypes, strict=True))
+        self.array_slots = tuple(slot for slot, array in enumerate(arrays) if array.ndim)
+
+    @functools.cached_property
+    def digests(self) -> dict[int, int]:
+        """By the slot of each array."""
+        assert self.dtypes == [array.dtype for array in self.arrays]
+        return {slot: host_memory.digest(self.arrays[slot]) for slot in self.array_slots}
+
+    def scalar(self, slot: int) -> Array:
+        return self.arrays[slot].astype(self.dtypes[slot], copy=False)
+
+    def pieces(self, slot: int) -> Iterator[tuple[int, Array]]:
+        """A slot's bytes, each piece with its offset."""
+        flat, dtype = self.arrays[slot].reshape(-1), self.dtypes[slot]
+        if flat.dtype == dtype:
+            yield 0, host_memory.bytes_of(flat)
+            return
+        for first in range(0, flat.size, _CONVERTED_AT_ONCE):
+            yield first * dtype.itemsize, host_memory.bytes_of(flat[first : first + _CONVERTED_AT_ONCE].astype(dtype))
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The arguments after a launch. They stay on the device until they are read, and last until its next launch."""
+
+    arguments: Arguments
+    read_bytes: Callable[[int], Array]
+    digests: dict[int, int] | None = None
+    """By the slot of each array, after a launch on resident data."""
+
+    def __getitem__(self, slot: int) -> Array:
+        """It may be a view of the device's memory."""
+        before = self.arguments.arrays[slot]
+        if not before.ndim:
+            return self.arguments.scalar(slot)
+        return self.read_bytes(slot).view(self.arguments.dtypes[slot]).reshape(before.shape)
+
+
+def kept(output: Array) -> Array:
+    """What was read from `Outputs`, in memory that no later launch changes."""
+    owner = output if output.base is None else output.base
+    return output if owner.flags.owndata else host_memory.copy_of(output)

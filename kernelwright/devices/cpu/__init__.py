@@ -1,0 +1,1 @@
+"""The processor, which runs host functions."""

@@ -1,0 +1,35 @@
+"""The processor as a device."""
+
+from __future__ import annotations
+
+from kernelwright.devices.arena import Arena
+from kernelwright.devices.base import CPU, Device, Memory, Worker
+from kernelwright.devices.cpu.facts import describe_cpu
+from kernelwright.devices.cpu.worker import NativeWorker
+
+
+class Processor(Device):
+    """Runs C and C++ with OpenMP, on arguments in shared memory."""
+
+    runs_host_code = True
+
+    def __init__(self) -> None:
+        super().__init__(CPU)
+        self.thread_counts = tuple(sorted({1, 2, 3, self.cores, 2 * self.cores + 1}))
+
+    def worker(self, memory: Memory, threads: int | None = None) -> Worker:
+        assert isinstance(memory, Arena)
+        environment = {"OMP_NUM_THREADS": str(threads or self.cores), "OMP_PROC_BIND": "true"}
+        if threads:
+            # Only checks choose a count. Idle threads then sleep: busy cores mean work, and a busy machine is no trap.
+            environment["OMP_WAIT_POLICY"] = "passive"
+        return NativeWorker(memory, environment)
+
+    def race_worker(self, memory: Memory) -> Worker:
+        return self.worker(memory, max(3, min(self.cores, 8)))
+
+    def environment(self) -> dict[str, str]:
+        return {"backend": "c", **describe_cpu(), "threads": str(self.cores)}
+
+    def _new_memory(self) -> Memory:
+        return Arena(self)

@@ -1,0 +1,118 @@
+"""The supervisor's side of runner.c."""
+
+from __future__ import annotations
+
+import struct
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from kernelwright.devices.arena import Arena
+from kernelwright.devices.arguments import Arguments
+from kernelwright.devices.base import Timing, Worker
+from kernelwright.devices.layout import Layout, Placement
+from kernelwright.devices.program import HostProgram, Program, Runtime, Variant
+from kernelwright.errors import CandidateError
+from kernelwright.sandbox.framing import framed
+from kernelwright.sandbox.job import Job
+from kernelwright.sandbox.policy import MIB
+from kernelwright.sandbox.tools import build_tool
+
+_REPLY = struct.Struct("3q")
+_SETUP_SECONDS = 10.0
+_LIBRARIES_PER_PROCESS = 32
+_PRELOAD_BYTES = 4 * MIB
+
+
+def build_runner(flags: Sequence[str] = (), compiler: Path | None = None) -> Path:
+    return build_tool(Path(__file__).with_name("runner.c"), ("-O1", "-ldl", "-rdynamic", *flags), compiler)
+
+
+class NativeWorker(Worker):
+    """Calls host functions. The process is frozen except while it serves a request."""
+
+    memory: Arena
+
+    def __init__(self, memory: Arena, environment: Mapping[str, str]) -> None:
+        super().__init__(memory)
+        self._environment = environment
+        self._job: Job | None = None
+        self._runtime: Runtime | None = None
+        self._libraries: dict[Path, int] = {}
+        self._entry: tuple[Path, str] | None = None
+        self._mapped: tuple[Layout, int] | None = None
+
+    @property
+    def threads(self) -> int:
+        return self._job.threads if self._job else 0
+
+    def close(self) -> None:
+        if self._job:
+            self._job.close()
+        self._job = self._runtime = self._entry = self._mapped = None
+        self._libraries = {}
+
+    def _prepare(self, program: Program, binary: Path, layout: Layout, placement: Placement) -> None:
+        assert isinstance(program, HostProgram)
+        is_full = binary not in self._libraries and len(self._libraries) >= _LIBRARIES_PER_PROCESS
+        if is_full or self._runtime != program.runtime:
+            self.close()
+        job = self._job = self._job or self._start(program.runtime)
+        job.forget_output()
+        job.shared_bytes = max(job.shared_bytes, layout.end)
+        if binary not in self._libraries:
+            self._libraries[binary] = len(self._libraries)
+            job.add_file(f"{self._libraries[binary]}.so", binary.read_bytes())
+        if self._entry != (binary, program.entry):
+            self._ask(f"load {self._libraries[binary]} {program.entry}", _SETUP_SECONDS)
+            self._entry = binary, program.entry
+        if self._mapped != (layout, self.memory.generation):
+            numbers = [layout.end, len(layout.accessible), *(n for pair in layout.accessible for n in pair)]
+            numbers += [len(layout.offsets), len(layout.offsets[0]), *(n for row in layout.offsets for n in row)]
+            self._ask(f"map {' '.join(map(str, numbers))}", _SETUP_SECONDS + layout.nbytes / (100 * MIB))
+            self._mapped = layout, self.memory.generation
+
+    def _run(
+        self,
+        program: Program,
+        sets: Sequence[Arguments],
+        layout: Layout,
+        placement: Placement,
+        timeout: float,
+        warm_ups: int,
+        cold: bool,
+    ) -> Timing:
+        assert self._job
+        if cold:
+            self.memory.evict_from_caches(layout)
+        seal = placement is not Placement.TIMING
+        preload = not seal and not cold and layout.end <= _PRELOAD_BYTES
+        started = time.perf_counter()
+        try:
+            timed, whole, cpu = self._ask(f"go {warm_ups} {preload:d} {seal:d}", timeout)
+        except CandidateError:
+            if program.variant is Variant.RACE_DETECTOR and "ThreadSanitizer: data race" in self._job.output:
+                raise CandidateError("race", self._job.output) from None
+            raise
+        elapsed = time.perf_counter() - started
+        if seal:
+            self._mapped = None
+        if not 0 <= timed <= whole <= 1.01e9 * elapsed:
+            raise CandidateError("clock_mismatch", "Its process reported a time that cannot be true.")
+        self._job.enforce_limits()
+        return Timing(max(timed, 1) / 1e9 / (len(sets) - warm_ups), elapsed - whole / 1e9, cpu / max(whole, 1))
+
+    def _start(self, runtime: Runtime) -> Job:
+        self._runtime, fd = runtime, self.memory.file.fd
+        policy = replace(runtime.policy, environment={**runtime.policy.environment, **self._environment})
+        return Job([runtime.runner, str(fd)], policy, shared_fds=[fd])
+
+    def _ask(self, request: str, timeout: float) -> tuple[int, ...]:
+        assert self._job
+        reply = bytearray(_REPLY.size)
+        self._job.resume()
+        self._job.send(framed(request.encode()), _SETUP_SECONDS)
+        self._job.receive_frame_into(memoryview(reply), timeout)
+        self._job.pause()
+        return _REPLY.unpack(reply)

@@ -1,0 +1,139 @@
+"""Launches OpenCL and CUDA kernels through a driver in the sandbox."""
+
+from __future__ import annotations
+
+import base64
+import itertools
+import time
+from abc import abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from kernelwright.devices.arguments import Arguments
+from kernelwright.devices.base import Memory, Timing, Worker, overdue
+from kernelwright.devices.discovery import DriverDevice
+from kernelwright.devices.discrete import DiscreteMemory
+from kernelwright.devices.driver import WORKING
+from kernelwright.devices.layout import Layout, Placement
+from kernelwright.devices.program import KernelProgram, Program
+from kernelwright.errors import CandidateError, KernelwrightError
+from kernelwright.sandbox.remote import Remote
+
+_MAX_LOADED = 64
+_program_names = map(str, itertools.count())
+
+
+class DriverWorker(Worker):
+    """What workers share, wherever their arguments lie."""
+
+    grace_seconds: float
+    """A launch may run this far past its limit before it is killed, because a restart would cost as much."""
+
+    def __init__(self, device: DriverDevice, memory: Memory) -> None:
+        super().__init__(memory)
+        self._device = device
+        self._driver: Remote | None = None
+        self._loaded: dict[Path, str] = {}
+        """By binary, the name that the driver knows it by."""
+        self._current = ""
+
+    def unload(self) -> None:
+        names, self._loaded = list(self._loaded.values()), {}
+        if names and self._driver and self._driver.is_alive:
+            with suppress(KernelwrightError):
+                self._driver.ask("unload", programs=names)
+
+    @abstractmethod
+    def _ready_driver(self, layout: Layout, placement: Placement) -> Remote: ...
+
+    def _binary(self, program: Program, sets: Sequence[Arguments], placement: Placement) -> Path:
+        assert isinstance(program, KernelProgram)
+        self._device.require_launchable(program, program.geometry.dimensions(sets[0].arrays))
+        return super()._binary(program, sets, placement)
+
+    def _prepare(self, program: Program, binary: Path, layout: Layout, placement: Placement) -> None:
+        assert isinstance(program, KernelProgram)
+        if binary not in self._loaded and len(self._loaded) >= _MAX_LOADED:
+            self.close()
+        if (driver := self._ready_driver(layout, placement)) is not self._driver:
+            self._driver, self._loaded = driver, {}
+        if binary not in self._loaded:
+            name, encoded = next(_program_names), base64.b64encode(binary.read_bytes()).decode()
+            driver.ask("load", program=name, binary=encoded, entry=program.entry, alignments=program.alignments)
+            self._loaded[binary] = name
+        self._current = self._loaded[binary]
+
+    def _run(
+        self,
+        program: Program,
+        sets: Sequence[Arguments],
+        layout: Layout,
+        placement: Placement,
+        timeout: float,
+        warm_ups: int,
+        cold: bool,
+    ) -> Timing:
+        assert isinstance(program, KernelProgram)
+        assert self._driver
+        calls = [_call(program, *pair) for pair in zip(sets, layout.offsets, strict=True)]
+        started = time.perf_counter()
+        try:
+            reply = self._driver.ask("go", timeout + self.grace_seconds, program=self._current, calls=calls, cold=cold)
+        except CandidateError as error:
+            raise (overdue(timeout) if error.reason == "timeout" else error) from None
+        elapsed = time.perf_counter() - started
+        times, whole, cpu = _credible_times(reply, len(calls), elapsed)
+        timed = times[warm_ups:]
+        return Timing(max(sum(timed) / len(timed), 1e-9), elapsed - whole, cpu / max(whole, 1e-9), sum(times) > timeout)
+
+
+class DiscreteWorker(DriverWorker):
+    """Its programs are loaded into the process that holds its memory. Closing it leaves the data there."""
+
+    grace_seconds = 2.0
+    memory: DiscreteMemory
+
+    def close(self) -> None:
+        self.unload()
+
+    def _binary(self, program: Program, sets: Sequence[Arguments], placement: Placement) -> Path:
+        if placement is Placement.TIMING:
+            _ = self._device.helper  # compiled now, so that no lock is held meanwhile
+        return super()._binary(program, sets, placement)
+
+    def _ready_driver(self, layout: Layout, placement: Placement) -> Remote:
+        if placement is Placement.TIMING:
+            self.memory.load_helper()
+        return self.memory.driver
+
+
+def _call(program: KernelProgram, arguments: Arguments, offsets: Sequence[int]) -> dict[str, object]:
+    signature, size = program.geometry.signature, program.geometry.dimensions(arguments.arrays)
+
+    def place(slot: int) -> tuple[object, ...]:
+        if slot in arguments.array_slots:
+            return "array", WORKING, offsets[slot], arguments.sizes[slot]
+        return "scalar", arguments.scalar(slot).tobytes().hex()
+
+    passed = [place(slot) for slot in range(len(signature.parameters))]
+    for local, nbytes in zip(signature.local_arguments, size.local_bytes, strict=True):
+        passed.insert(local.position, ("local", nbytes))
+    symbols = enumerate(program.symbols, len(signature.parameters))
+    return {
+        "grid": size.grid,
+        "block": size.block,
+        "shared_bytes": size.shared_bytes,
+        "arguments": passed,
+        "constants": [(symbol, offsets[slot], arguments.sizes[slot]) for slot, symbol in symbols],
+    }
+
+
+def _credible_times(reply: dict[str, Any], calls: int, elapsed: float) -> tuple[list[float], float, float]:
+    """Each call's seconds, the whole request's, and the processor's."""
+    with suppress(LookupError, TypeError, ValueError):
+        times, whole = [float(seconds) for seconds in reply["seconds"]], float(reply["whole"])
+        if len(times) == calls and min(times) >= 0 and sum(times) <= 1.01 * whole and whole <= 1.01 * elapsed:
+            return times, whole, float(reply["cpu"])
+    raise CandidateError("clock_mismatch", "Its process reported a time that cannot be true.")

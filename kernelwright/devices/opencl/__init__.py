@@ -1,0 +1,1 @@
+"""Any device that pyopencl finds."""

@@ -1,0 +1,71 @@
+"""Something built that a device can run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from pathlib import Path
+
+from kernelwright.devices.arguments import Arguments
+from kernelwright.kernel.geometry import Geometry
+from kernelwright.sandbox.policy import Policy
+
+
+class Variant(Enum):
+    """What a build is for."""
+
+    PLAIN = "plain"
+    WIDER = "wider"
+    """Built as PLAIN is, from a source that computes in wider precision. It is never timed or shipped."""
+    REORDERED = "reordered"
+    """The compiler may regroup float arithmetic: a way to see how much rounding matters."""
+    RACE_DETECTOR = "race_detector"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Program:
+    """A binary, and its entry point."""
+
+    path: Path
+    entry: str
+    digest: str
+    """Equal for identical binaries."""
+    threaded: bool
+    variant: Variant
+    details: Mapping[str, int | str] = field(default_factory=dict)
+    """What the sweep's row should say of it, such as its registers, and under `launch` how to launch it."""
+    is_draft: bool = False
+    """It shares a binary with other configurations: good for a first look, but not what would be shipped."""
+
+    def binary_for(self, arguments: Arguments, is_timed: bool) -> Path:
+        """The binary for one launch, which may have to be compiled first."""
+        return self.path
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """The executable that loads host functions, and what it must be able to read."""
+
+    runner: Path
+    policy: Policy
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HostProgram(Program):
+    """A function in a shared library."""
+
+    runtime: Runtime
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class KernelProgram(Program):
+    """A kernel, with its geometry."""
+
+    geometry: Geometry
+    shared_bytes: int = 0
+    """What it declares, apart from what a launch adds."""
+    alignments: tuple[int, ...] = ()
+    """Of each parameter, for a binding that packs them itself."""
+    symbols: tuple[str, ...] = ()
+    """One per constant of the signature."""

@@ -1,0 +1,1 @@
+"""What runs leave behind: journals to resume or replay from, and the champions of earlier nights."""

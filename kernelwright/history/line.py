@@ -1,0 +1,115 @@
+"""One original's champions and nights. An edited original starts a new line."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kernelwright.common.files import write_whole
+from kernelwright.common.stored import from_json, require_version, restore, to_json
+from kernelwright.errors import InputError
+from kernelwright.history.timing import Timing, difference
+from kernelwright.kernel.results import Choice
+
+VERSION = 1
+FILE = "line.json"
+_MAX_NIGHTS, _NIGHTS_COMPARED = 60, 7
+
+
+@dataclass(frozen=True)
+class Champion:
+    choice: Choice
+    run_id: str
+    """Of the run that crowned it."""
+    crowned: float
+    tuning_speedup: float | None
+    """The part of its gain that knobs alone gave. None if it is no rewrite, and so all of it."""
+
+
+@dataclass(frozen=True)
+class Night:
+    run_id: str
+    ended: float
+    champion: str
+    """The run that crowned the champion that was timed."""
+    timing: Timing
+    inputs: str
+    environment: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Slowdown:
+    ratio: float
+    before_ms: float
+    now_ms: float
+    nights: int
+    changed: dict[str, tuple[str, str]]
+    """Each part of the environment that differs: what it was, and what it is."""
+
+    def __str__(self) -> str:
+        changes = "; ".join(f"{name} was '{old}' and is '{new}'" for name, (old, new) in self.changed.items())
+        nights = f"{self.nights} earlier nights" if self.nights > 1 else "an earlier night"
+        return (
+            f"The champion is {self.ratio:.2f} times slower than on {nights}: "
+            f"{self.now_ms:.3g} ms against {self.before_ms:.3g} ms. "
+            + (f"What changed: {changes}." if changes else "The compiler, driver and device are the same.")
+        )
+
+
+@dataclass(frozen=True)
+class Line:
+    key: str
+    champions: dict[str, Champion] = field(default_factory=dict)
+    """By device."""
+    nights: tuple[Night, ...] = ()
+    version: int = VERSION
+
+    def merged(self, other: Line) -> Line:
+        """Workers share no disk, so each may know something that the other does not."""
+        champions = sorted((*self.champions.items(), *other.champions.items()), key=lambda pair: pair[1].crowned)
+        nights = {(night.run_id, night.champion): night for night in (*self.nights, *other.nights)}
+        latest = sorted(nights.values(), key=lambda night: night.ended)[-_MAX_NIGHTS:]
+        return Line(self.key, dict(champions), tuple(latest))
+
+    def slowdown(self, tonight: Night, tolerance: float) -> Slowdown | None:
+        """Against this champion's earlier nights; on a new device, against the last night elsewhere."""
+        alike = [night for night in self.nights if night.inputs == tonight.inputs and night.run_id != tonight.run_id]
+        is_new_device = tonight.environment["device"] not in self.champions
+        earlier = alike[-1:] if is_new_device else [night for night in alike if night.champion == tonight.champion]
+        return _slowdown(earlier[-_NIGHTS_COMPARED:], tonight, tolerance) if earlier else None
+
+
+def line_key(name: str, code: str) -> str:
+    return hashlib.sha256(to_json([name, code]).encode()).hexdigest()[:16]
+
+
+def changes(before: dict[str, str], now: dict[str, str]) -> dict[str, tuple[str, str]]:
+    pairs = {name: (before.get(name, ""), now.get(name, "")) for name in before | now}
+    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def read_line(path: Path) -> Line | None:
+    try:
+        document = from_json(path.read_bytes())
+    except FileNotFoundError:
+        return None
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}.", "Delete it. MLflow has a copy.") from None
+    require_version(document, VERSION, path)
+    return restore(Line, document, path)
+
+
+def write_line(path: Path, line: Line) -> None:
+    write_whole(path, to_json(line))
+
+
+def _slowdown(earlier: Sequence[Night], tonight: Night, tolerance: float) -> Slowdown | None:
+    # The median night: one lucky night raises no alarm, and a lasting change stops raising one.
+    usual = sorted(earlier, key=lambda night: night.timing.ms)[len(earlier) // 2]
+    found = difference(usual.timing, tonight.timing)
+    if found.ratio <= 1 + tolerance or not found.beyond_noise:
+        return None
+    changed = changes(usual.environment, tonight.environment)
+    return Slowdown(found.ratio, usual.timing.ms, tonight.timing.ms, len(earlier), changed)

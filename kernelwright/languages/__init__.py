@@ -1,0 +1,1 @@
+"""What kernels are written in. A language reads, rewrites and compiles its sources."""

@@ -1,0 +1,65 @@
+"""The code that is appended to a C or C++ kernel, so that the runner can call any signature."""
+
+from __future__ import annotations
+
+from kernelwright.kernel.dtypes import fields
+from kernelwright.kernel.signature import Parameter, Signature
+
+ENTRY = "kernelwright_entry"
+_ANY_POINTER = """\
+namespace { struct kernelwright_pointer {
+    void *kernelwright_value;
+    template <class kernelwright_type> operator kernelwright_type *() const {
+        return static_cast<kernelwright_type *>(kernelwright_value);
+    }
+}; }
+"""
+
+
+def entry_code(signature: Signature, language: str) -> str:
+    """Every name starts with `kernelwright_`, because the kernel's macros are still in force."""
+    cpp = language == "cpp"
+    arguments = [_argument(parameter, slot, cpp) for slot, parameter in enumerate(signature.parameters)]
+    call = f"({signature.name})({', '.join(arguments)})"
+    if signature.returns:
+        call = f"{_value(signature.returns, len(arguments))} = {call}"
+    linkage = 'extern "C" ' if cpp else ""
+    # A C99 `inline` function has no body to call unless it is also declared extern.
+    declaration = "" if cpp else f"extern __typeof__({signature.name}) {signature.name};\n"
+    return (
+        '\n#line 1 "<call to the kernel>"\n'
+        + (_ANY_POINTER if cpp else declaration)
+        + f'{linkage}__attribute__((__visibility__("default"))) void {ENTRY}(void **kernelwright_at) {{\n'
+        + "".join(f"    using namespace {name};\n" for name in _namespaces(signature))
+        + "".join(f"    {line}\n" for line in _layout_checks(signature, cpp))
+        + f"    {call};\n}}\n"
+    )
+
+
+def _namespaces(signature: Signature) -> list[str]:
+    parts = signature.name.partition("<")[0].split("::")[:-1]
+    return ["::".join(parts[: count + 1]) for count in range(len(parts))]
+
+
+def _argument(parameter: Parameter, slot: int, cpp: bool) -> str:
+    if not parameter.is_array or parameter.is_reference:
+        return _value(parameter, slot)
+    return f"kernelwright_pointer{{kernelwright_at[{slot}]}}" if cpp else f"kernelwright_at[{slot}]"
+
+
+def _value(parameter: Parameter, slot: int) -> str:
+    return f"*({parameter.type_name} *)kernelwright_at[{slot}]"
+
+
+def _layout_checks(signature: Signature, cpp: bool) -> list[str]:
+    """Has the compiler confirm the layout that we read from the source."""
+    checks = []
+    for parameter in signature.slots:
+        if parameter.dtype is None or not (members := fields(parameter.dtype)):
+            continue
+        kind = parameter.type_name
+        facts = [f"sizeof({kind}) == {parameter.dtype.itemsize}"]
+        facts += [f"__builtin_offsetof({kind}, {name}) == {offset}" for name, _, offset in members]
+        message = f"{kind} is not laid out naturally: drop pragma pack and alignment attributes, or pad it by hand"
+        checks.append(f'{"static_assert" if cpp else "_Static_assert"}({" && ".join(facts)}, "{message}");')
+    return checks

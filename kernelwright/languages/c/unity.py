@@ -1,0 +1,54 @@
+"""Joins configurations of a C kernel into one source. Starting the compiler and the linker is half of a compile.
+
+Each copy gets names and macros of its own. Whatever this gets wrong fails to build, and is then built alone.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+
+from kernelwright.kernel.source import without_comments
+from kernelwright.languages.c.entry import ENTRY
+
+_WORD = re.compile(r"(?<![\w.])[A-Za-z]\w*")
+# These reach beyond the copy that holds them.
+_LEAKS = re.compile(
+    r"constructor|#\s*pragma\s+(?:GCC\s+(?:target|optimize)|pack|STDC)|#\s*(?:define|undef)\s+_|\bweak\b"
+)
+_NOT_CODE = re.compile(r"(?m)^[ \t]*#[ \t]*(?:include|pragma|line).*|_Pragma.*|__attribute__\s*\(\(.*?\)\)")
+_DEFINED_FUNCTION = re.compile(r"(?m)^\w[^;{}\n]{0,200}?\b([A-Za-z]\w*)\([^;{}()]{0,1000}\)\s*\{")
+_LANGUAGE_WORDS = """
+asm auto bool break case char const continue default define defined do double elif else endif enum error extern false
+float for goto if ifdef ifndef inline int long register restrict return short signed sizeof static struct switch true
+typedef typeof undef union unsigned void volatile while GCC unroll ivdep omp
+"""
+
+
+def can_be_joined(code: str) -> bool:
+    return not _LEAKS.search(without_comments(code))
+
+
+def entry_name(position: int) -> str:
+    return f"{ENTRY}_{position}"
+
+
+def joined(codes: Sequence[str], library_words: Collection[str]) -> str:
+    """`library_words` are those of the headers that the kernel includes, which keep their meaning."""
+    return "".join(_copy(position, code, library_words) for position, code in enumerate(codes))
+
+
+def words_in(text: str) -> set[str]:
+    return set(_WORD.findall(text))
+
+
+def _copy(position: int, code: str, library_words: Collection[str]) -> str:
+    plain = without_comments(code, strings_too=True)
+    macros = set(re.findall(r"(?m)^[ \t]*#[ \t]*(?:define|undef)[ \t]+(\w+)", plain))
+    tested = words_in(" ".join(re.findall(r"(?m)^[ \t]*#[ \t]*(?:el)?if(?:\\\n|.)*", plain)))
+    fixed = words_in(" ".join([_LANGUAGE_WORDS, *_NOT_CODE.findall(plain)])) - {ENTRY}
+    functions = set(_DEFINED_FUNCTION.findall(plain))  # a header may use the same word, say for a parameter
+    own = sorted(w for w in words_in(plain) - macros - tested - fixed if w not in library_words or w in functions)
+    saved = [*own, *sorted(macros)]
+    before = [f'#pragma push_macro("{name}")' for name in saved] + [f"#define {name} {name}_{position}" for name in own]
+    return "\n".join([*before, code, *(f'#pragma pop_macro("{name}")' for name in saved), ""])

@@ -1,0 +1,91 @@
+"""Reads what a CUDA compiler made of a kernel: its symbols, its parameters and what it uses."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+
+from kernelwright.errors import CandidateError
+from kernelwright.kernel.signature import Signature
+
+_TOO_MUCH = re.compile(r"uses too much (\w[\w ]*) \(0x(\w+) bytes, 0x(\w+) max\)")
+_PARAMETER = re.compile(r"\.param\s+(?:\.align\s+(\d+)\s+)?\.[a-z](\d+)\b[^,\[]*(?:\[(\d+)\])?")
+
+
+@dataclass(frozen=True)
+class Cubin:
+    """A kernel's machine code, and what launching it needs."""
+
+    binary: bytes
+    entry: str
+    symbols: tuple[str, ...]
+    """One per constant of the signature."""
+    alignments: tuple[int, ...]
+    """Of each parameter."""
+    registers: int
+    shared_bytes: int
+    spilled_bytes: int
+    max_threads: int | None
+    """From `__launch_bounds__`."""
+
+
+@dataclass(frozen=True)
+class Output:
+    """What either compiler gives."""
+
+    binary: bytes
+    messages: str
+    ptx: str
+    symbols: list[str]
+    """The mangled name of each of `names_in` the signature."""
+
+
+def names_in(signature: Signature) -> list[str]:
+    """The kernel, and then its constants."""
+    return [signature.name, *(constant.name for constant in signature.constants)]
+
+
+def require_room(error: CandidateError) -> None:
+    """Words the assembler's refusal with the need and the limit, if that is what `error` is."""
+    if excess := _TOO_MUCH.search(error.message):
+        need, limit = int(excess[2], 16), int(excess[3], 16)
+        message = f"It needs {need:,} bytes of static {excess[1]}; the limit is {limit:,}. Use smaller arrays."
+        raise CandidateError("resource_limit", message) from None
+
+
+def read_cubin(compiled: Output, signature: Signature) -> Cubin:
+    entry, *constants = compiled.symbols
+    head = re.search(rf"\.entry {re.escape(entry)}\s*\(([^)]*)\)([^{{;]*)\{{", compiled.ptx)
+    if not head:
+        raise CandidateError("compile_error", f"The compiler made no kernel of {signature.name}. Is it __global__?")
+    parameters = _PARAMETER.findall(head[1])
+    _require_sizes(signature, [int(bits) // 8 * int(count or 1) for _, bits, count in parameters])
+    usage = compiled.messages.partition(f"entry function '{entry}'")[2].partition("entry function")[0]
+    bounds = re.search(r"\.maxntid\s+([\d, ]+)", head[2])
+    return Cubin(
+        compiled.binary,
+        entry,
+        tuple(constants),
+        tuple(int(alignment or int(bits) // 8) for alignment, bits, _ in parameters),
+        _figure(r"Used (\d+) registers", usage),
+        _figure(r"(\d+) bytes smem", usage),
+        _figure(r"(\d+) bytes spill stores", usage),
+        math.prod(map(int, bounds[1].split(","))) if bounds else None,
+    )
+
+
+def _require_sizes(signature: Signature, sizes: list[int]) -> None:
+    """Has the compiler confirm the layout that we read from the source."""
+    read = [8 if p.is_array or p.dtype is None else p.dtype.itemsize for p in signature.parameters]
+    if sizes != read:
+        raise CandidateError(
+            "signature_mismatch",
+            f"The compiler gives its parameters {sizes} bytes, but {signature} was read as {read}. "
+            "Drop pragma pack, and types that depend on the architecture.",
+        )
+
+
+def _figure(pattern: str, text: str) -> int:
+    found = re.search(pattern, text)
+    return int(found[1]) if found else 0

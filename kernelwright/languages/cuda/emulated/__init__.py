@@ -1,0 +1,1 @@
+"""Builds CUDA for the emulator, with the host's C++ compiler."""

@@ -1,0 +1,80 @@
+"""NVRTC from NVIDIA's wheels, in sandboxed processes that stay alive."""
+
+from __future__ import annotations
+
+import base64
+import importlib.util
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from kernelwright.devices.base import UnavailableError
+from kernelwright.devices.discovery import require_package
+from kernelwright.errors import CandidateError
+from kernelwright.languages.cuda.cubin import Output
+from kernelwright.languages.cuda.host_code import HEADERS, PRELUDE
+from kernelwright.languages.cuda.target import Target
+from kernelwright.sandbox.compiler import COMPILE_SECONDS, stopped, trim
+from kernelwright.sandbox.policy import BuildSettings, python_policy
+from kernelwright.sandbox.remote import Remote, RemotePool, printable
+
+_SERVICE = "kernelwright.languages.cuda.nvrtc_service"
+_FOR_THE_HOST = ("-O", "-l", "-L", "-Xcompiler=", "-ccbin=", "--expt-", "--extended-lambda")
+"""nvcc's flags that change nothing in device code, and that NVRTC refuses."""
+# Each compile frees all that it allocated, and giving that back costs a fifth of the next one in page faults.
+_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
+
+
+class Nvrtc:
+    """One process per compile that is under way. Thread-safe."""
+
+    def __init__(self, settings: BuildSettings) -> None:
+        """Raises UnavailableError."""
+        require_package("cuda.bindings", "cuda-bindings")
+        self._toolkit, self._library = _wheels()
+        python = python_policy(settings.limits, ("cuda", "nvidia"))
+        environment = {**python.environment, **_KEEP_FREED_MEMORY, "LD_LIBRARY_PATH": str(self._library.parent)}
+        self._policy = replace(python, readable=[*python.readable, *settings.folders], environment=environment)
+        self._processes = RemotePool(self._start)
+        try:
+            self._processes.give_back(self._start())
+        except CandidateError as error:
+            raise UnavailableError(f"NVRTC does not start: {error.message.splitlines()[-1][:300]}") from None
+
+    def compile(self, code: str, names: Sequence[str], target: Target, flags: Sequence[str], minimal: bool) -> Output:
+        """`minimal` leaves out textures and the device runtime, and is quicker."""
+        include = self._toolkit / "include"
+        options = [f"-arch={target}", "-w", "--no-cache", "--ptxas-options=-v", f"-I{include}", f"-I{include}/cccl"]
+        options += [flag for flag in flags if not flag.startswith(_FOR_THE_HOST)]
+        if minimal:
+            options.append("--minimal")
+        try:
+            with self._processes.borrowed() as process:
+                reply = process.ask(
+                    "compile", COMPILE_SECONDS, code=PRELUDE + code, names=names, headers=HEADERS, options=options
+                )
+        except CandidateError as error:
+            raise stopped(error) from None
+        messages = printable(reply["messages"])
+        if "binary" not in reply:
+            raise CandidateError("compile_error", f"It does not compile with NVRTC:\n{trim(messages)}")
+        return Output(base64.b64decode(reply["binary"]), messages, reply["ptx"], reply["symbols"])
+
+    def close(self) -> None:
+        self._processes.close()
+
+    def _start(self) -> Remote:
+        process = Remote(_SERVICE, self._policy)
+        facts = process.ask("open", library=str(self._library))
+        self.version: tuple[int, ...] = tuple(facts["version"])
+        self.architectures: list[int] = facts["architectures"]
+        return process
+
+
+def _wheels() -> tuple[Path, Path]:
+    """The folder that NVIDIA's wheels share, and NVRTC's library in it."""
+    spec = importlib.util.find_spec("nvidia")
+    for folder in (spec and spec.submodule_search_locations) or ():
+        for library in Path(folder).glob("cu13/lib/libnvrtc.so.13"):
+            return library.parent.parent, library
+    raise UnavailableError("NVRTC is not installed.", "Run: pip install 'nvidia-cuda-nvrtc<14'")

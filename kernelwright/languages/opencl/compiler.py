@@ -1,0 +1,182 @@
+"""Builds OpenCL kernels with the device's driver, in sandboxed processes that stay alive."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import math
+import re
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kernelwright.devices.arguments import Arguments
+from kernelwright.devices.base import require_within
+from kernelwright.devices.opencl.device import OpenCLDevice
+from kernelwright.devices.program import KernelProgram, Program, Variant
+from kernelwright.errors import CandidateError
+from kernelwright.kernel.dtypes import Array
+from kernelwright.kernel.geometry import AXES, Geometry
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.signature import Signature
+from kernelwright.kernel.source import Source, line_directive
+from kernelwright.languages.base import Compiler
+from kernelwright.languages.preprocess import Preprocessor
+from kernelwright.sandbox.compiler import COMPILE_SECONDS, run_compiler, stopped, trim
+from kernelwright.sandbox.policy import BuildSettings
+from kernelwright.sandbox.tools import find_compiler
+
+PREDEFINED = ("-D__OPENCL_VERSION__=120", "-D__OPENCL_C_VERSION__=120", "-Dcl_khr_fp64")
+_WIDE_GRID = 65535
+"""PoCL generates other code once an axis has this many work-items."""
+# A processor runs a group's items in one order, which hides half of all missing barriers. This reverses it.
+_REVERSED_ITEMS = """\
+size_t kernelwright_local_id(uint axis) { return get_local_size(axis) - 1 - get_local_id(axis); }
+size_t kernelwright_global_id(uint axis) {
+    return get_group_id(axis) * get_local_size(axis) + kernelwright_local_id(axis);
+}
+#undef get_local_id
+#undef get_global_id
+#define get_local_id(axis) kernelwright_local_id(axis)
+#define get_global_id(axis) kernelwright_global_id(axis)
+"""
+_DEPENDS_ON_ITEM_ORDER = re.compile(r"sub_group|work_group_(?:scan|broadcast)|_linear_id")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _OpenCLProgram(KernelProgram):
+    compiler: OpenCLCompiler
+    text: str
+    binaries: dict[bool, Path]
+    """By whether they serve a wide grid."""
+
+    def binary_for(self, arguments: Arguments, is_timed: bool) -> Path:
+        return self.compiler.binary_for(self, arguments.arrays, is_timed)
+
+
+class OpenCLCompiler(Compiler):
+    """On PoCL, a program has one binary for wide grids and one for the rest, each made when it is needed."""
+
+    def __init__(self, device: OpenCLDevice, settings: BuildSettings, folder: Path) -> None:
+        super().__init__(settings, folder)
+        self._device, self._facts = device, device.facts
+        self._preprocessor = Preprocessor(settings, PREDEFINED)
+        self._is_pocl = self._facts.is_cpu and "PoCL" in self._facts.version
+        self._first: _OpenCLProgram | None = None
+        self._digests: dict[str, str] = {}
+        self._placeholders: dict[str, str] = {}
+        self._placeholder_lock = threading.Lock()
+        self._largest: list[Array] | None = None
+        """The scalars of the largest launch so far, which tell what grid a new build will be timed on."""
+
+    def describe(self, source: Source, name: str | None) -> Signature:
+        return self._preprocessor.describe(source, name)
+
+    def build(self, kernel: Kernel, code: str, variant: Variant) -> Program:
+        if self._first and variant is Variant.PLAIN and self._first.geometry.signature == kernel.signature:
+            # The original was built before its grid was known. A build with the same code must still get its digest.
+            self._binary(self._first, self._is_wide(self._first.geometry, self._largest))
+        program = self._build(kernel, code, variant)
+        self._first = self._first or program
+        return program
+
+    def binary_for(self, program: _OpenCLProgram, arguments: Sequence[Array], is_timed: bool) -> Path:
+        if self._largest is None or math.prod(arguments[-1].item()) > math.prod(self._largest[-1].item()):
+            self._largest = [np.empty(0) if array.ndim else array for array in arguments]
+        # Code for a wide grid is right for any, so only a timing needs the exact kind.
+        wide_will_do = not is_timed and True in program.binaries
+        return self._binary(program, wide_will_do or self._is_wide(program.geometry, arguments))
+
+    def race_detector(self) -> str | None:
+        return "A build with its work-items in reverse order"
+
+    def remarks(self, kernel: Kernel, code: str) -> str:
+        details = self.build(kernel, code, Variant.PLAIN).details
+        return f"It is launched with {details['launch']}, and declares {details['shared_bytes']} bytes of local memory."
+
+    def environment(self) -> dict[str, str]:
+        return {"compiler": self._facts.version, "compiler_flags": " ".join(self.settings.flags)}
+
+    def _build(self, kernel: Kernel, code: str, variant: Variant) -> _OpenCLProgram:
+        geometry = self._preprocessor.geometry(kernel, code)
+        require_within("work-items in a group", geometry.threads, self._facts.max_threads, "Use a smaller block.")
+        for axis, size, limit in zip(AXES, geometry.block, self._facts.max_block, strict=True):
+            require_within(f"work-items along {axis}", size, limit, f"Lower block_size_{axis}.")
+        text = line_directive(1, kernel.source.path) + code
+        if variant is Variant.RACE_DETECTOR and not _DEPENDS_ON_ITEM_ORDER.search(code):
+            text = _REVERSED_ITEMS + text
+        wide = self._is_wide(geometry, self._largest)
+        path, facts = self._compile(text, geometry, variant, wide)
+        self._device.require_local_memory(facts["shared_bytes"])
+        require_within("work-items in a group", geometry.threads, facts["max_threads"], "It uses too many registers.")
+        if any(required := tuple(facts["required_block"])) and required != geometry.block:
+            raise CandidateError(
+                "bad_knobs", f"It requires work-groups of {required}, but block_size_x, _y and _z say {geometry.block}."
+            )
+        return _OpenCLProgram(
+            path=path,
+            entry=kernel.name,
+            digest=self._digests.setdefault(facts["digest"], facts["digest"]),
+            threaded=True,
+            variant=variant,
+            details={"launch": str(geometry), "shared_bytes": facts["shared_bytes"]},
+            geometry=geometry,
+            shared_bytes=facts["shared_bytes"],
+            compiler=self,
+            text=text,
+            binaries={wide: path},
+        )
+
+    def _binary(self, program: _OpenCLProgram, wide: bool) -> Path:
+        if wide not in program.binaries:
+            program.binaries[wide], facts = self._compile(program.text, program.geometry, program.variant, wide)
+            self._digests.setdefault(facts["digest"], program.digest)
+        return program.binaries[wide]
+
+    def _compile(self, text: str, geometry: Geometry, variant: Variant, wide: bool) -> tuple[Path, dict[str, Any]]:
+        entry, options = geometry.signature.name, list(self.settings.flags)
+        if wide:
+            options.append("-Dkernelwright_wide")  # keeps the two kinds of code apart in PoCL's cache
+        if variant is Variant.REORDERED:
+            options.append("-cl-unsafe-math-optimizations")
+        request = {"code": text, "entry": entry, "options": options, "block": geometry.block, "wide": wide}
+        try:
+            with self._device.compilers.borrowed() as driver:
+                self._device.open_in(driver)
+                facts = driver.ask("compile", COMPILE_SECONDS, placeholder=self._placeholder(entry), **request)
+        except CandidateError as error:
+            raise stopped(error) from None
+        if "binary" not in facts:
+            raise CandidateError("compile_error", f"It does not compile:\n{_diagnostics(facts['messages'])}")
+        facts["digest"] = hashlib.sha256(f"{facts['digest']} {geometry}".encode()).hexdigest()
+        return self.stored(base64.b64decode(facts["binary"]))[0], facts
+
+    def _placeholder(self, entry: str) -> str | None:
+        """A library that stands in for PoCL's generic code, and traps if that is ever run. See pocl.py."""
+        if not self._is_pocl:
+            return None
+        with self._placeholder_lock:
+            if entry not in self._placeholders:
+                source = Source(f"void _pocl_kernel_{entry}_workgroup(void) {{ __builtin_trap(); }}", "c", "stub.c")
+                flags = ["-shared", "-nostdlib", "-o", "out"]
+                library = run_compiler(find_compiler(), source, source.text, flags, self.settings).output
+                self._placeholders[entry] = base64.b64encode(library).decode()
+            return self._placeholders[entry]
+
+    def _is_wide(self, geometry: Geometry, arguments: Sequence[Array] | None) -> bool:
+        if not self._is_pocl:
+            return False
+        if arguments is None or [a.ndim > 0 for a in arguments] != [p.is_array for p in geometry.signature.slots]:
+            return geometry.threads == geometry.block[0]  # long grids are mostly one-dimensional
+        grid = geometry.dimensions(arguments).grid
+        return any(blocks * size >= _WIDE_GRID for blocks, size in zip(grid, geometry.block, strict=True))
+
+
+def _diagnostics(messages: str) -> str:
+    """The compiler's own lines, without pyopencl's frame around them."""
+    frame = ("clBuildProgram failed", "Build on <", "(options:", "(source saved", "Device ")
+    return trim("\n".join(line for line in messages.splitlines() if line.strip() and not line.startswith(frame)))

@@ -1,0 +1,50 @@
+"""Reads a CUDA or OpenCL source with the host's preprocessor, so that no device or toolkit is needed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from kernelwright.kernel.geometry import Geometry, geometry_probe, read_geometry
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.parser import parse_signature
+from kernelwright.kernel.signature import Signature
+from kernelwright.kernel.source import Source, without_comments
+from kernelwright.sandbox.compiler import run_compiler
+from kernelwright.sandbox.policy import BuildSettings
+from kernelwright.sandbox.tools import find_compiler
+
+
+@dataclass(frozen=True)
+class Preprocessor:
+    """Expands macros as the device's compiler would, but reads no system header: we know their types by name."""
+
+    settings: BuildSettings
+    predefined: Sequence[str]
+    """As -D flags."""
+
+    def describe(self, source: Source, name: str | None) -> Signature:
+        return parse_signature(replace(source, text=self._expanded(source, source.text)), name)
+
+    def geometry(self, kernel: Kernel, code: str) -> Geometry:
+        """How `code`, which is `kernel` with some values for its knobs, asks to be launched."""
+        expanded = self._expanded(kernel.source, code + geometry_probe(kernel.signature))
+        return read_geometry(expanded, kernel.signature)
+
+    def _expanded(self, source: Source, code: str) -> str:
+        text, defines = without_includes(code), macro_flags(self.settings)
+        if not defines and "#" not in text:
+            return text
+        flags = ["-E", "-P", "-w", "-undef", "-nostdinc", "-o", "out", *self.predefined, *defines]
+        expanded = run_compiler(find_compiler(), replace(source, language="c"), text, flags, self.settings).output
+        return expanded.decode(errors="replace")
+
+
+def without_includes(code: str) -> str:
+    """And without comments, or any other directive that defines nothing."""
+    return re.sub(r"(?m)^[ \t]*#[ \t]*(?:include|error|pragma|line)\b(?:\\\n|.)*", "", without_comments(code))
+
+
+def macro_flags(settings: BuildSettings) -> list[str]:
+    return [flag for flag in settings.flags if flag.startswith(("-D", "-U"))]

@@ -1,0 +1,162 @@
+"""A device, and the compilers that build for it."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import logging
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from kernelwright.devices.base import AbsentError, Device, UnavailableError
+from kernelwright.devices.discovery import DriverDevice
+from kernelwright.devices.program import Program, Variant
+from kernelwright.errors import CandidateError, InputError, suggest
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.source import Source
+from kernelwright.languages.base import Compiler, Language
+from kernelwright.languages.registry import language_of
+from kernelwright.sandbox.policy import BuildSettings
+
+log = logging.getLogger(__name__)
+
+Built = Program | CandidateError
+_MIN_DRAFTS, _MAX_DRAFTS = 4, 16
+"""Per compiler call."""
+
+
+class Toolchain:
+    """Each source is built by its own language's compiler, once. Thread-safe."""
+
+    def __init__(self, language: Language, settings: BuildSettings) -> None:
+        """The device is the one that `language` chooses."""
+        self._language, self._settings = language, settings
+        self._compilers: dict[Language, Compiler] = {}
+        self._programs: dict[bytes, Program] = {}
+        self._build_seconds = 1.0
+        """Of the latest build."""
+        self._opening = threading.Lock()
+        with ExitStack() as cleanup:
+            self._folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kernelwright-builds-")))
+            self.device = cleanup.enter_context(closing(self._open()))
+            self._cleanup = cleanup.pop_all()
+        if isinstance(self.device, DriverDevice):
+            self.device.build = self.build_source
+
+    def describe(self, source: Source, name: str | None = None) -> Kernel:
+        return Kernel(source, self.compiler_for(source).describe(source, name))
+
+    def compiler_for(self, source: Source) -> Compiler:
+        language = language_of(source)
+        if language.backends != self._language.backends:
+            raise InputError(
+                f"{source.path} is {language.title}, and the original is {self._language.title}: "
+                "these different languages run on different devices.",
+                "Give both one extension.",
+            )
+        with self._opening:
+            if language not in self._compilers:
+                self._compilers[language] = language.compiler(self.device, self._settings, self._folder)
+            return self._compilers[language]
+
+    def build(self, kernel: Kernel, code: str, variant: Variant = Variant.PLAIN) -> Program:
+        """Compiles `code`, which has `kernel`'s signature, or raises CandidateError."""
+        known_by = f"{variant} {kernel.source.language} {kernel.signature!r} {code}"
+        key = hashlib.sha256(known_by.encode(errors="replace")).digest()
+        if key not in self._programs:
+            started = time.monotonic()
+            self._programs[key] = self.compiler_for(kernel.source).build(kernel, code, variant)
+            self._build_seconds = time.monotonic() - started
+        return self._programs[key]
+
+    def build_source(self, source: Source, name: str | None = None) -> Program:
+        return self.build(self.describe(source, name), source.text)
+
+    def build_all(self, kernel: Kernel, codes: Sequence[str], drafts: bool = False) -> list[Built]:
+        """On every core. It returns only when every compiler has ended."""
+        with self._every_core() as pool:
+            found: dict[str, Built] = {}
+            cores = self.device.cores
+            if drafts and len(codes) >= _MIN_DRAFTS * cores:
+                shares = [codes[first::cores] for first in range(cores)]
+                joined = pool.map(functools.partial(self.compiler_for(kernel.source).drafts, kernel), shares)
+                for share, programs in zip(shares, joined, strict=True):
+                    found.update(zip(share, programs or (), strict=False))
+            rest = [code for code in codes if code not in found]
+            found.update(zip(rest, pool.map(functools.partial(self._try_build, kernel), rest), strict=True))
+            return [found[code] for code in codes]
+
+    def build_each(
+        self, kernel: Kernel, codes: Sequence[str], seconds_left: Callable[[], float]
+    ) -> Generator[Built, None, None]:
+        """In order, for a first look. Compilers work while the caller has the turn, unless it times on their cores."""
+        if not self.device.is_processor:
+            with self._every_core() as pool:
+                yield from pool.map(functools.partial(self._try_build, kernel), codes)
+            return
+        done, cores = 0, self.device.cores
+        while done < len(codes):
+            # No more are built than can be expected to get a turn.
+            count = cores * int(max(1, min(_MAX_DRAFTS, seconds_left() / (2 * self._build_seconds))))
+            yield from self.build_all(kernel, codes[done : done + count], drafts=True)
+            done += count
+
+    def environment(self) -> dict[str, str]:
+        """The device, the compiler and its flags."""
+        return {**self.device.environment(), **self._compilers[self._language].environment()}
+
+    def close(self) -> None:
+        with self._cleanup:
+            for compiler in self._compilers.values():
+                compiler.close()
+
+    def _try_build(self, kernel: Kernel, code: str) -> Built:
+        try:
+            return self.build(kernel, code)
+        except CandidateError as error:
+            return error
+
+    @contextmanager
+    def _every_core(self) -> Iterator[ThreadPoolExecutor]:
+        pool = ThreadPoolExecutor(self.device.cores)
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _open(self) -> Device:
+        """The first backend whose device and compiler both work."""
+        language, settings = self._language, self._settings
+        if settings.backend and settings.backend not in language.backends:
+            message = f"There is no backend '{settings.backend}' for {language.name} kernels."
+            raise InputError(message, suggest(settings.backend, language.backends))
+        passed_over: list[UnavailableError] = []
+        for backend in [settings.backend] if settings.backend else language.backends:
+            with ExitStack() as unless_chosen:
+                try:
+                    device = unless_chosen.enter_context(closing(language.open_device(backend, settings)))
+                    if passed_over and not device.can_time and settings.device is not None:
+                        break
+                    self._compilers[language] = language.compiler(device, settings, self._folder)
+                except UnavailableError as error:
+                    passed_over.append(error)
+                    continue
+                if passed_over:
+                    _explain_fallback(passed_over[0], backend, device)
+                unless_chosen.pop_all()
+                return device
+        raise passed_over[0]
+
+
+def _explain_fallback(cause: UnavailableError, backend: str, device: Device) -> None:
+    instead = f"Using {backend}." if device.can_time else f"Using {backend}, which gives verdicts but no timings."
+    if isinstance(cause, AbsentError):
+        log.warning("%s %s", cause.message, instead)
+    else:
+        # In every verdict and result, because a log is easily missed.
+        device.caveats = (f"This machine has a GPU, but: {cause.message} {instead} {cause.hint}", *device.caveats)

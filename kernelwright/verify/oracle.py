@@ -1,0 +1,149 @@
+"""The original as the specification: its answers, its time, and the variants that show its noise."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from kernelwright.devices.arguments import Arguments, kept
+from kernelwright.devices.base import OutOfBoundsError
+from kernelwright.devices.host_memory import same_bytes
+from kernelwright.devices.layout import Placement
+from kernelwright.devices.program import Program, Variant
+from kernelwright.errors import CandidateError, OriginalError, SourceError
+from kernelwright.kernel.dtypes import Array
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.signature import Signature
+from kernelwright.languages.registry import language_of
+from kernelwright.languages.toolchain import Toolchain
+from kernelwright.languages.widen import widen_name
+from kernelwright.verify.cases import Case, CaseStore
+
+
+def with_names(error: CandidateError, signature: Signature) -> CandidateError:
+    """A worker knows arguments by position; people know them by name."""
+    if isinstance(error, OutOfBoundsError):
+        return CandidateError(error.reason, f"It wrote {error.side} of '{signature.slots[error.slot].name}'.")
+    return error
+
+
+class Oracle:
+    """One per problem. It has memory and workers of its own, so no answer ever enters a candidate's process."""
+
+    def __init__(self, kernel: Kernel, toolchain: Toolchain) -> None:
+        self.kernel, self._toolchain = kernel, toolchain
+        self._memory = toolchain.device.memory()
+        try:
+            self.program = toolchain.build(kernel, kernel.code)
+        except CandidateError as error:
+            raise SourceError(f"{kernel.source.path} cannot be used. {error}") from None
+        self.has_repeated = False
+        """Whether it has agreed with itself at a nominal size. Showing that once is enough."""
+        self.store = CaseStore()
+        self._worker = toolchain.device.worker(self._memory)
+        self._variant_worker = toolchain.device.worker(self._memory)
+
+    def case(
+        self,
+        inputs: list[Array],
+        remake: Callable[[], list[Array]],
+        timeout: float,
+        junk: bool = False,
+        like: Case | None = None,
+    ) -> Case:
+        """`remake` gives the inputs again. An answer that equals that of `like` is shared with it."""
+        label = ", ".join(
+            f"{p.name}[{' x '.join(map(str, a.shape))}]" if a.ndim else f"{p.name}={a[()]!s}"
+            for p, a in zip(self.kernel.signature.parameters, inputs, strict=False)
+        )
+        case = Case(self.store, label, junk, functools.partial(self._remake, remake, timeout))
+        try:
+            self._answer_case(case, Arguments(inputs), timeout, like)
+        except CandidateError as error:
+            raise CandidateError(error.reason, f"{error}\nThe arguments were: {label}.") from None
+        return case
+
+    def answer(
+        self, inputs: Sequence[Array], timeout: float, like: Case | None = None
+    ) -> tuple[dict[int, Array], float]:
+        """By slot, the arguments that a launch changes; and its time."""
+        arguments, answers = Arguments(inputs), {}
+        try:
+            launch = self._worker.launch(self.program, [arguments], Placement.END_GUARDED, timeout)
+        except CandidateError as error:
+            raise with_names(error, self.kernel.signature) from None
+        known = (like and like.answers) or {}
+        for slot in arguments.array_slots:
+            if not same_bytes(after := launch.outputs[0][slot], inputs[slot]):
+                answers[slot] = known[slot] if slot in known and same_bytes(after, known[slot]) else kept(after)
+        return answers, launch.timing.seconds
+
+    @property
+    def has_wider_build(self) -> bool:
+        return self._wider is not None
+
+    def wider_answer(self, inputs: Sequence[Array], wanted: Sequence[int], timeout: float) -> dict[int, Array] | None:
+        """The slots in `wanted`, computed in wider precision. None if that cannot be done."""
+        if self._wider is None:
+            return None
+        signature, program = self._wider
+        return self._variant_answer(
+            program, Arguments(inputs, [slot.dtype for slot in signature.slots]), wanted, timeout
+        )
+
+    def reordered_answer(
+        self, inputs: Sequence[Array], wanted: Sequence[int], timeout: float
+    ) -> dict[int, Array] | None:
+        try:
+            program = self._toolchain.build(self.kernel, self.kernel.code, Variant.REORDERED)
+        except CandidateError:
+            return None
+        return self._variant_answer(program, Arguments(inputs), wanted, timeout)
+
+    def close(self) -> None:
+        self._worker.close()
+        self._variant_worker.close()
+        self._memory.close()
+
+    def _answer_case(self, case: Case, arguments: Arguments, timeout: float, like: Case | None = None) -> None:
+        case.answers, seconds = self.answer(arguments.arrays, timeout, like)
+        case.seconds = min(case.seconds or seconds, seconds)
+        case.held, case.outputs, case.nbytes = arguments, list(case.answers), sum(arguments.sizes)
+        self.store.add(case)
+
+    def _remake(self, remake: Callable[[], list[Array]], timeout: float, case: Case) -> None:
+        self.store.make_room()
+        arguments = Arguments(remake())
+        if arguments.digests != case.input_digests:  # its script draws numbers that no seed decides
+            case.answers, case.truth, case.passed, case.answer_digests = None, None, set(), {}
+        if case.answers is not None:
+            case.held = arguments
+            self.store.add(case)
+            return
+        try:
+            self._answer_case(case, arguments, timeout)
+        except CandidateError as error:
+            raise OriginalError(f"The original fails ({error.reason}) with {case.label}, this time. {error}") from None
+
+    def _variant_answer(
+        self, program: Program, arguments: Arguments, wanted: Sequence[int], timeout: float
+    ) -> dict[int, Array] | None:
+        try:
+            (outputs,) = self._variant_worker.launch(program, [arguments], Placement.END_GUARDED, timeout).outputs
+            answers = {slot: kept(outputs[slot]) for slot in wanted}
+        except CandidateError:
+            return None
+        self._memory.release()  # a wider build takes twice the room
+        return answers
+
+    @functools.cached_property
+    def _wider(self) -> tuple[Signature, Program] | None:
+        code = language_of(self.kernel.source).widened(self.kernel)
+        if code is None:
+            return None
+        try:
+            kernel = self._toolchain.describe(replace(self.kernel.source, text=code), widen_name(self.kernel.name))
+            return kernel.signature, self._toolchain.build(kernel, code, Variant.WIDER)
+        except (CandidateError, SourceError):
+            return None

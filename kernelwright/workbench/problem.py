@@ -1,0 +1,75 @@
+"""What the user asks of one kernel. It travels down whole from the command line, a pipeline or the library.
+
+A new field is at once a part of a run's identity and of the command that reproduces a verdict. Give it a line in
+cli/options.py and in config/schema.py's KernelEntry, and an argument in api/checking.py.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from kernelwright.errors import InputError
+from kernelwright.sandbox.policy import BuildSettings, Limits
+
+if TYPE_CHECKING:
+    from kernelwright.kernel.knobs import Value
+
+_NOT_FOR_CHECK = {"is_option_of_check": False}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A kernel file, and how the user wants it built, checked and timed. Fields are named as in pipelines.yaml."""
+
+    source: Path = field(metadata=_NOT_FOR_CHECK)
+    kernel: str | None = None
+    knobs: dict[str, tuple[Value, ...]] = field(default_factory=dict, metadata=_NOT_FOR_CHECK)
+    restrictions: tuple[str, ...] = field(default=(), metadata=_NOT_FOR_CHECK)
+    inputs: Path | None = None
+    seed: int | None = None
+    flags: tuple[str, ...] = field(default=(), metadata={"option": "--flag"})
+    timeout: float | None = None
+    rtol: float | None = None
+    atol: float | None = None
+    memory_mb: int = Limits.memory_mb
+    backend: str | None = None
+    device: str | None = None
+    cache: Literal["warm", "cold"] = field(default="warm", metadata=_NOT_FOR_CHECK)
+    search: str | None = field(default=None, metadata=_NOT_FOR_CHECK)
+    max_configs: int | None = field(default=None, metadata=_NOT_FOR_CHECK)
+    warm_start: tuple[Path, ...] = field(default=(), metadata=_NOT_FOR_CHECK)
+    """Kernel Tuner cache files that the guided search starts from."""
+
+    def __post_init__(self) -> None:
+        numbers = (self.timeout, self.rtol, self.atol)
+        if not all(0 <= number < 1e9 for number in numbers if number is not None) or self.timeout == 0:
+            raise InputError("The timeout must be a positive number, and tolerances must not be negative.")
+
+    @property
+    def tolerance(self) -> tuple[float, float] | None:
+        """The user's relative and absolute one, if either is given."""
+        return None if self.rtol is None and self.atol is None else (self.rtol or 0.0, self.atol or 0.0)
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.memory_mb)
+
+    @property
+    def build_settings(self) -> BuildSettings:
+        flags = (flag[:2] + os.path.abspath(flag[2:]) if re.match(r"-[IL].", flag) else flag for flag in self.flags)
+        return BuildSettings(self.limits, tuple(flags), self.backend, self.device)
+
+    def check_command(self, candidate: str) -> str:
+        """The command that checks a candidate's file against this problem."""
+        words = ["kernelwright", "check", str(self.source), candidate]
+        for part in fields(self):
+            value, option = getattr(self, part.name), part.metadata.get("option", f"--{part.name.replace('_', '-')}")
+            if value == part.default or not part.metadata.get("is_option_of_check", True):
+                continue
+            words += [f"{option}={item}" for item in value] if isinstance(value, tuple) else [option, str(value)]
+        return shlex.join(words)
