@@ -1,39 +1,36 @@
-"""A whole sweep, from a cold start, beside plain Kernel Tuner's.
+"""A sweep and the whole `tune` command, each from an empty home, beside plain Kernel Tuner's one call.
 
-    sweep_speed.py [c1024] [c256] [opencl]
+    sweep_speed.py [triad] [c1024] [c256] [opencl]
 
-Our time includes making the tests, every check, acceptance on new seeds and the confirmation.
+Our sweep includes making the tests, every check, acceptance on new seeds and the confirmation. The command adds
+imports, creating Prefect's and MLflow's databases, mutation scoring and the report.
 """
 
+import subprocess
 import sys
 import time
 
-from peers import KERNELS, cold_start, matmul_test, plain_kernel_tuner, side_by_side, tournament_for
+from peers import SWEEPS, Sweep, cold_start, ours, side_by_side, theirs
 
-from kernelwright import suite
-from kernelwright.workbench.problem import Problem
 
-TILES = {"TILE_I": (1, 4, 16, 64), "TILE_J": (8, 16, 32, 64, 256, 1024), "TILE_K": (2, 8, 32, 128)}
-BLOCKS = {"block_size_x": (1, 2, 4, 8, 16, 32, 64, 128), "block_size_y": (1, 2, 4, 8, 16, 32)}
-CASES = {
-    "c1024": (KERNELS / "tiled_matmul.c", 1024, TILES),
-    "c256": (KERNELS / "tiled_matmul.c", 256, TILES),
-    "opencl": (suite.locate("opencl_matmul")[0], 512, BLOCKS),
-}
-
-for name in sys.argv[1:] or CASES:
-    source, n, knobs = CASES[name]
+def whole_command(sweep: Sweep) -> float:
     with cold_start() as folder:
-        started = time.perf_counter()
-        with tournament_for(Problem(source, knobs=knobs, search="brute_force"), matmul_test(n)) as tournament:
-            winner = tournament.tune_original(listed=True).sweep.winner.values
-            result = tournament.finish(name, folder)
-        tried, ours = result.configs_tried, time.perf_counter() - started
-    with cold_start():
-        started = time.perf_counter()
-        best = min(plain_kernel_tuner(source, n, knobs), key=lambda row: row["time"])
-        theirs = time.perf_counter() - started
-        their_winner = {knob: best[knob] for knob in knobs}
-        our_ms, their_ms = side_by_side(source, n, [winner, their_winner], turns=41)
-    print(f"{name}: {tried} configurations in {ours:.1f} s against {theirs:.1f} s: {theirs / ours:.2f}x sooner")
-    print(f"  our winner {winner} takes {our_ms / their_ms:.3f} of the time of theirs, {their_winner}")
+        (folder / "inputs.py").write_text(sweep.test.script)
+        knobs = [f"--param={knob}={','.join(map(str, values))}" for knob, values in sweep.knobs.items()]
+        command, started = ["-m", "kernelwright", "tune", sweep.source, "--inputs", "inputs.py"], time.perf_counter()
+        subprocess.run([sys.executable, *command, *knobs], check=True, capture_output=True)
+        return time.perf_counter() - started
+
+
+def main() -> None:
+    for name in sys.argv[1:] or ("triad", "c1024", "c256", "opencl"):
+        sweep = SWEEPS[name]
+        (seconds, winner), whole, (peer, their_winner) = ours(sweep), whole_command(sweep), theirs(sweep)
+        our_ms, their_ms = side_by_side(sweep, [winner, their_winner], turns=41)
+        print(f"{name}: Kernel Tuner {peer:.1f} s; our sweep {seconds:.1f} s, {peer / seconds:.2f}x sooner; ", end="")
+        print(f"our command {whole:.1f} s, {peer / whole:.2f}x sooner")
+        print(f"  our winner {winner} takes {our_ms / their_ms:.3f} of the time of theirs, {their_winner}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -7,6 +7,7 @@ import functools
 import mmap
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -22,6 +23,8 @@ _RESIDENT_BYTES = 4 * MIB
 """Less is written anew for each launch, which costs no more than keeping track of it."""
 _COPIES_HELD = 3
 """One here, and at least a case's inputs and its answer."""
+_PEAK_COPIES, _LIBRARY_BYTES = 4.35, 480 * MIB
+"""Two arenas and two cases; and what Prefect, MLflow and the workers take."""
 
 
 class SharedFile:
@@ -45,6 +48,26 @@ class SharedFile:
             del self.map, self.bytes
 
 
+class WorkerView:
+    """What one worker's process has mapped of an arena, so that it is told only of changes."""
+
+    def __init__(self, arena: Arena) -> None:
+        self._arena, self._size = arena, 0
+        self._layouts: dict[bool, tuple[Layout, int]] = {}
+
+    def must_change_for(self, layout: Layout) -> bool:
+        wanted = layout, self._arena.generation if layout.is_large else 0
+        if self._layouts.get(layout.is_large) == wanted:
+            return False
+        if layout.end > self._size:  # it maps the file anew
+            self._size, self._layouts = layout.end, {}
+        self._layouts[layout.is_large] = wanted
+        return True
+
+    def forget(self, layout: Layout) -> None:
+        self._layouts.pop(layout.is_large, None)
+
+
 class Arena(Memory):
     """The memory of a device that is the processor. Programs work on it in place, and we digest it ourselves."""
 
@@ -60,6 +83,17 @@ class Arena(Memory):
         what = f"bytes of memory, for {_COPIES_HELD} copies of its arguments"
         require_within(what, _COPIES_HELD * layout.nbytes, memory_bytes(), "Use smaller sizes.")
         return layout
+
+    def reserve(self, layout: Layout) -> None:
+        """Shared pages are slow to get, so the other side's are freed only to stay within five times the arguments."""
+        peak = _PEAK_COPIES * layout.nbytes + _LIBRARY_BYTES
+        if peak > min(5 * layout.nbytes, memory_bytes() // 2):
+            super().reserve(layout)
+        elif layout.end > self._large_end:
+            # The other side is about to need as much, and one file's pages come no sooner on two cores.
+            arenas = [arena for arena in self.device.memories if isinstance(arena, Arena) and arena.file.fd >= 0]
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(lambda arena: arena._allocate(layout), arenas))
 
     def put(self, layout: Layout, sets: Sequence[Arguments], resident: bool) -> None:
         held = self._take_holds(layout)
@@ -103,11 +137,12 @@ class Arena(Memory):
         self.file.close()
 
     def _allocate(self, layout: Layout) -> None:
+        populated = self._large_end if layout.is_large else layout.end
         if layout.end > len(self.file.map):
-            self.file.grow(layout.end)
-            host_memory.populate(self.file.bytes[layout.start : layout.end])
-        elif layout.end > self._large_end:
-            host_memory.populate(self.file.bytes[self._large_end : layout.end])
+            # With room for the other placements, because a new view has to fault every page in again.
+            self.file.grow(layout.end + MIB)
+        if layout.end > populated:
+            host_memory.populate(self.file.bytes[populated : layout.end])
         self._large_end = max(self._large_end, layout.end)
 
     def _write(self, offset: int, data: Array) -> None:

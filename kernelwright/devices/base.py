@@ -18,7 +18,7 @@ from kernelwright.sandbox.policy import MIB
 
 CPU = "cpu"
 _EXCLUSIVE_BYTES = 256 * MIB
-"""Only one of a device's memories holds this much at a time."""
+"""Less is never worth freeing for another memory's sake."""
 
 
 class OutOfBoundsError(CandidateError):
@@ -95,15 +95,15 @@ class Device(ABC):
     def __init__(self, key: str) -> None:
         """`key` names the hardware. Two runs that timed on it together would both be wrong."""
         self.key, self.lock, self.cores = key, MachineLock(key), usable_cores()
-        self._memories = weakref.WeakSet[Memory]()
+        self.memories = weakref.WeakSet[Memory]()
 
     def memory(self) -> Memory:
         """No worker can see the memory of another call."""
-        self._memories.add(memory := self._new_memory())
+        self.memories.add(memory := self._new_memory())
         return memory
 
     def release_memory(self, but: Memory | None = None) -> None:
-        for memory in self._memories:
+        for memory in self.memories:
             if memory is not but:
                 memory.release()
 
@@ -124,7 +124,7 @@ class Device(ABC):
         return self.environment()["device"]
 
     def close(self) -> None:
-        for memory in self._memories:
+        for memory in self.memories:
             memory.close()
 
     @abstractmethod
@@ -176,7 +176,7 @@ class Memory(ABC):
 
     def _take_holds(self, layout: Layout) -> dict[int, tuple[int, int]]:
         """What is known of the layout's bytes. The launch that follows makes it unknown."""
-        inside = [offset for offset in self._holds if (offset >= LARGE_BYTES) == (layout.start >= LARGE_BYTES)]
+        inside = [offset for offset in self._holds if (offset >= LARGE_BYTES) == layout.is_large]
         return {offset: self._holds.pop(offset) for offset in inside}
 
 

@@ -35,8 +35,8 @@ class DriverWorker(Worker):
         super().__init__(memory)
         self._device = device
         self._driver: Remote | None = None
-        self._loaded: dict[Path, str] = {}
-        """By binary, the name that the driver knows it by."""
+        self._loaded: dict[tuple[Path, str], str] = {}
+        """By binary and entry point, the name that the driver knows it by."""
         self._current = ""
 
     def unload(self) -> None:
@@ -55,15 +55,16 @@ class DriverWorker(Worker):
 
     def _prepare(self, program: Program, binary: Path, layout: Layout, placement: Placement) -> None:
         assert isinstance(program, KernelProgram)
-        if binary not in self._loaded and len(self._loaded) >= _MAX_LOADED:
+        key = binary, program.entry
+        if key not in self._loaded and len(self._loaded) >= _MAX_LOADED:
             self.close()
         if (driver := self._ready_driver(layout, placement)) is not self._driver:
             self._driver, self._loaded = driver, {}
-        if binary not in self._loaded:
+        if key not in self._loaded:
             name, encoded = next(_program_names), base64.b64encode(binary.read_bytes()).decode()
             driver.ask("load", program=name, binary=encoded, entry=program.entry, alignments=program.alignments)
-            self._loaded[binary] = name
-        self._current = self._loaded[binary]
+            self._loaded[key] = name
+        self._current = self._loaded[key]
 
     def _run(
         self,

@@ -64,8 +64,7 @@ def clear(array: Array) -> None:
 
 def populate(pages: Array) -> None:
     """Only saves time: before Linux 5.14, each page comes with its first use."""
-    start = pages.ctypes.data
-    _in_pieces(pages.nbytes, lambda at, size: _libc.madvise(start + at, size, _MADV_POPULATE_WRITE))
+    _libc.madvise(pages.ctypes.data, pages.nbytes, _MADV_POPULATE_WRITE)
 
 
 def digest(array: Array) -> int:
@@ -92,8 +91,10 @@ def _in_pieces(size: int, work: Callable[[int, int], T]) -> list[T]:
 @functools.cache
 def _library() -> ctypes.CDLL:
     # Machines may share a home, and a tool is known by its flags.
-    processor = f"-DPROCESSOR={zlib.crc32(repr(describe_cpu()).encode())}"
-    flags = ("-O3", NATIVE, processor, "-shared", "-fPIC", "-nostdlib")
+    processor = describe_cpu()
+    flags = ["-O3", NATIVE, f"-DPROCESSOR={zlib.crc32(repr(processor).encode())}", "-shared", "-fPIC", "-nostdlib"]
+    if "avx512f" in processor["instruction_sets"]:
+        flags.append("-mprefer-vector-width=512")  # or else multiplying, not memory, sets the pace
     library = ctypes.CDLL(str(build_tool(Path(__file__).with_suffix(".c"), flags)))
     library.digest.argtypes, library.digest.restype = (_ADDRESS, _SIZE, _WORD, _WORD), _WORD
     library.evict.argtypes = (_ADDRESS, _SIZE)

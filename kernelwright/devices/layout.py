@@ -54,6 +54,16 @@ class Layout:
     def nbytes(self) -> int:
         return self.end - self.start
 
+    @property
+    def is_large(self) -> bool:
+        """Large and small layouts lie apart, and neither disturbs the other's data or protection."""
+        return self.start >= LARGE_BYTES
+
+    @property
+    def region(self) -> tuple[int, int]:
+        """The offset and length of all that layouts of its kind may use. No file is as long as the large one's."""
+        return (LARGE_BYTES, 2**60) if self.is_large else (0, LARGE_BYTES)
+
 
 def lay_out(sets: Sequence[Arguments], placement: Placement, alignment: int = 1) -> Layout:
     """An array that is placed by its end lies as near the inaccessible page as `alignment` allows."""

@@ -36,6 +36,9 @@ class Compiler(ABC):
         """Many configurations from one compiler call. None where these must be built one by one."""
         return None
 
+    def warm_up(self) -> None:  # noqa: B027 (most have no such cost)
+        """Has one more process pay the cost of its first build, if that is high."""
+
     def race_detector(self) -> str | None:
         """The name of the tool behind Variant.RACE_DETECTOR, if it is installed."""
         return None

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 Built = Program | CandidateError
 _MIN_DRAFTS, _MAX_DRAFTS = 4, 16
 """Per compiler call."""
+_MAX_BUILDING_SECONDS = 12.0
 
 
 class Toolchain:
@@ -38,8 +39,8 @@ class Toolchain:
         self._language, self._settings = language, settings
         self._compilers: dict[Language, Compiler] = {}
         self._programs: dict[bytes, Program] = {}
-        self._build_seconds = 1.0
-        """Of the latest build."""
+        self._build_seconds = 0.25
+        """Follows the latest builds, but not one slow one, such as a process's first."""
         self._opening = threading.Lock()
         with ExitStack() as cleanup:
             self._folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kernelwright-builds-")))
@@ -71,7 +72,7 @@ class Toolchain:
         if key not in self._programs:
             started = time.monotonic()
             self._programs[key] = self.compiler_for(kernel.source).build(kernel, code, variant)
-            self._build_seconds = time.monotonic() - started
+            self._build_seconds = min(2 * self._build_seconds, time.monotonic() - started)
         return self._programs[key]
 
     def build_source(self, source: Source, name: str | None = None) -> Program:
@@ -83,7 +84,8 @@ class Toolchain:
             found: dict[str, Built] = {}
             cores = self.device.cores
             if drafts and len(codes) >= _MIN_DRAFTS * cores:
-                shares = [codes[first::cores] for first in range(cores)]
+                calls = cores * -(-len(codes) // (_MAX_DRAFTS * cores))
+                shares = [codes[first::calls] for first in range(calls)]
                 joined = pool.map(functools.partial(self.compiler_for(kernel.source).drafts, kernel), shares)
                 for share, programs in zip(shares, joined, strict=True):
                     found.update(zip(share, programs or (), strict=False))
@@ -101,8 +103,8 @@ class Toolchain:
             return
         done, cores = 0, self.device.cores
         while done < len(codes):
-            # No more are built than can be expected to get a turn.
-            count = cores * int(max(1, min(_MAX_DRAFTS, seconds_left() / (2 * self._build_seconds))))
+            # No more are built than can be expected to get a turn, and none waits long for it.
+            count = cores * int(max(1, min(_MAX_BUILDING_SECONDS, seconds_left() / 2) / self._build_seconds))
             yield from self.build_all(kernel, codes[done : done + count], drafts=True)
             done += count
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -44,6 +46,7 @@ class ScriptRunner:
     ) -> None:
         self._test, self._limits, self._seconds = test, limits, seconds
         self._name = test.path or test.name
+        self._prepared: tuple[int, Future[ScriptOutput], ScriptJob | None] | None = None
         self._job: ScriptJob | None = started or ScriptJob(test, limits)
 
     def run(
@@ -68,10 +71,31 @@ class ScriptRunner:
             raise ScriptError(f"The input script failed. {reply}", hint if "MemoryError" in reply else "")
         return reply
 
+    def prepare(self, signature: Signature, seed: int) -> None:
+        """Has a second process make the nominal arguments, for the call of `bound` that will want them."""
+        helper, pool = ScriptRunner(self._test, self._limits, self._seconds), ThreadPoolExecutor(1)
+
+        def make() -> ScriptOutput:
+            with closing(helper):
+                return helper.bound(signature, seed)
+
+        self.drop_prepared()
+        self._prepared = seed, pool.submit(make), helper._job
+        pool.shutdown(wait=False)
+
+    def drop_prepared(self) -> None:
+        if self._prepared and (job := self._prepared[2]):
+            job.job.kill()
+        self._prepared = None
+
     def bound(
         self, signature: Signature, seed: int, choices: Sequence[tuple[str, float]] = (), script: str | None = None
     ) -> ScriptOutput:
         """As `run`, but its `arguments` are one array per slot of the signature."""
+        if self._prepared and not choices and seed == self._prepared[0]:
+            prepared = self._prepared[1].result()
+            self._prepared = None
+            return prepared
         output = self.run(seed, choices, script, has_grid=signature.on_device)
         try:
             return replace(output, arguments=signature.bind(output.arguments, output.problem_size, output.constants))
@@ -79,6 +103,7 @@ class ScriptRunner:
             raise ScriptError(f"{self._name}: {error.message}", error.hint) from None
 
     def close(self) -> None:
+        self.drop_prepared()
         if self._job:
             self._job.close()
             self._job = None

@@ -58,31 +58,26 @@ class _Pairs:
         self._stopwatch, self._programs, self._worker = stopwatch, programs, worker
         self._sides: tuple[list[Timing], list[Timing]] = ([], [])
         self._fresh: list[int] = []
-        self._first_side = 0
+        self._first_side, self._is_a_gain = 0, False
         self._pair_seconds = 0.0
         """What a further pair would cost."""
 
     def decide(self, risk: float, deadline: float) -> Speedup:
         started = time.monotonic()
-        for look, following in zip(_LOOKS, (*_LOOKS[1:], math.inf), strict=True):
-            while self._count < look:
-                # The first look is the last for any large gain, so it ends on a fresh pair anyway.
-                self._add(fresh=self._count in (0, MIN_PAIRS - 1))
-            if self._is_decided(risk, started, deadline, following) and self._count - 1 not in self._fresh:
-                self._add(fresh=True)
-            if self._is_decided(risk, started, deadline, following) and self._count - 1 in self._fresh:
-                break
+        while not self._is_decided(risk, started, deadline):
+            # The first look is the last for any large gain, so it ends on a fresh pair anyway.
+            self._add(fresh=self._count in (0, MIN_PAIRS - 1))
         if self._count - 1 not in self._fresh:
             self._add(fresh=True)
         _require_honest_clock(*self._sides)
         before, after = self._milliseconds()
-        ratio, low, high = ratio_interval(before, after, risk / len(_LOOKS))
+        ratio, low, high = self._interval(risk)
         warnings: tuple[str, ...] = ()
         if (noise := max(spread(before), spread(after))) > _NOISY:
             warnings = (
                 f"The machine is noisy: repeated launches varied by {noise:.0%}, so small gains may go unconfirmed.",
             )
-        return Speedup(ratio, (low, high), low > MIN_GAIN, before, after, 1 - 2 * risk, warnings)
+        return Speedup(ratio, (low, high), self._is_a_gain and low > MIN_GAIN, before, after, 1 - 2 * risk, warnings)
 
     def agrees_with_fresh_workers(self) -> bool:
         times = self._milliseconds()[1]
@@ -112,17 +107,24 @@ class _Pairs:
         if not fresh:
             self._pair_seconds = time.monotonic() - started
 
-    def _is_decided(self, risk: float, started: float, deadline: float, next_look: float) -> bool:
-        before, after = self._milliseconds()
-        ratio, low, high = ratio_interval(before, after, risk / len(_LOOKS))
-        now = time.monotonic()
-        is_brief, affordable = now - started < _BRIEF_SECONDS, self._count + (deadline - now) / self._pair_seconds
-        if high < MIN_GAIN or affordable < next_look:
+    def _is_decided(self, risk: float, started: float, deadline: float) -> bool:
+        """A gain is looked for at a few counts, which share the risk. Later pairs only narrow its interval."""
+        if self._count not in _LOOKS and not self._is_a_gain:
+            return False
+        ratio, low, high = self._interval(risk)
+        now, self._is_a_gain = time.monotonic(), low > MIN_GAIN
+        is_brief = now - started < _BRIEF_SECONDS
+        next_look = self._count + 1 if self._is_a_gain else next((n for n in _LOOKS if n > self._count), math.inf)
+        if high < MIN_GAIN or next_look > min(_LOOKS[-1], self._count + (deadline - now) / self._pair_seconds):
             return True
-        if low > MIN_GAIN:
+        if self._is_a_gain:
             return high / low < (_NARROW if is_brief else _WIDEST)
         # Stopping early can only lose a gain, never invent one.
         return not is_brief and self._count > MIN_PAIRS and ratio < MIN_GAIN
+
+    def _interval(self, risk: float) -> tuple[float, float, float]:
+        before, after = self._milliseconds()
+        return ratio_interval(before, after, risk / len(_LOOKS))
 
 
 def _require_honest_clock(baseline: list[Timing], challenger: list[Timing]) -> None:

@@ -83,6 +83,8 @@ class Gate:
     def check(self, kernel: Kernel, code: str, path: str, fresh_seeds: bool = False, races: bool = True) -> Verdict:
         """Every case of every test, from a new worker, with every argument read back."""
         judges = [self._judge(j.reference.test, new_seed()) for j in self.judges] if fresh_seeds else self.judges
+        if fresh_seeds and self.judges[0].reference.nominal.cases[0].is_large:
+            judges[0].reference.prepare()
         try:
             with ThreadPoolExecutor(1) as pool:
                 program = self.toolchain.build(kernel, code)

@@ -18,7 +18,7 @@ from kernelwright.kernel.signature import Signature
 from kernelwright.languages.registry import language_of
 from kernelwright.languages.toolchain import Toolchain
 from kernelwright.languages.widen import widen_name
-from kernelwright.verify.cases import Case, CaseStore
+from kernelwright.verify.cases import LARGE_BYTES, Case, CaseStore
 
 
 def with_names(error: CandidateError, signature: Signature) -> CandidateError:
@@ -129,12 +129,16 @@ class Oracle:
     def _variant_answer(
         self, program: Program, arguments: Arguments, wanted: Sequence[int], timeout: float
     ) -> dict[int, Array] | None:
+        is_large = sum(arguments.sizes) >= 2 * LARGE_BYTES
+        if is_large:  # a wider build takes twice the room
+            self._toolchain.device.release_memory()
         try:
             (outputs,) = self._variant_worker.launch(program, [arguments], Placement.END_GUARDED, timeout).outputs
             answers = {slot: kept(outputs[slot]) for slot in wanted}
         except CandidateError:
             return None
-        self._memory.release()  # a wider build takes twice the room
+        if is_large:
+            self._memory.release()
         return answers
 
     @functools.cached_property

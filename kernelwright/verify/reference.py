@@ -28,6 +28,10 @@ _SMALL_SHAPE_SECONDS = 10.0
 _COSTLY_SHAPES = ("large", NOMINAL.name)
 
 
+def seed_for(seed: int, *purpose: object) -> int:
+    return int.from_bytes(hashlib.sha256(repr((seed, purpose)).encode()).digest()[:7], "little")
+
+
 def is_cheap(case: Case) -> bool:
     return case.nbytes < MIB and case.seconds < 0.005
 
@@ -90,14 +94,20 @@ class Reference:
         """The same inputs, with junk where the outputs go. None if there is no such case."""
         return self._junk_case(case.inputs, lambda: case.inputs, case, 0)
 
+    def prepare(self) -> None:
+        """Has the first nominal case's data made on another core, while the small cases are."""
+        self.oracle.store.make_room()
+        self._runner.prepare(self.oracle.kernel.signature, seed_for(self.seed, NOMINAL.name, 0))
+
     def discard(self) -> None:
         """Frees its large cases."""
+        self._runner.drop_prepared()
         for group in filter(None, self._groups.values()):
             for case in (*group.cases, *group.spare):
                 self.oracle.store.discard(case)
 
     def rng(self, *purpose: object) -> np.random.Generator:
-        return np.random.default_rng(self._seed_for(*purpose))
+        return np.random.default_rng(seed_for(self.seed, *purpose))
 
     @staticmethod
     def timeout(like: Case) -> float:
@@ -115,14 +125,11 @@ class Reference:
         yield from ((name, "repeated") for name in ("ragged", "even"))
         yield from ((name, None) for name in _COSTLY_SHAPES if costly)
 
-    def _seed_for(self, *purpose: object) -> int:
-        return int.from_bytes(hashlib.sha256(repr((self.seed, purpose)).encode()).digest()[:7], "little")
-
     def _run_script(self, shape: Shape, index: int) -> ScriptOutput:
         if shape is NOMINAL:
             log.debug("making data at the nominal size", extra={"transient": True})
             self.oracle.store.make_room()
-        return self._runner.bound(self.oracle.kernel.signature, self._seed_for(shape.name, index), shape.choices)
+        return self._runner.bound(self.oracle.kernel.signature, seed_for(self.seed, shape.name, index), shape.choices)
 
     def _inputs(self, shape: Shape, index: int, hard_kind: str | None = None) -> list[Array]:
         inputs = self._run_script(shape, index).arguments
@@ -175,6 +182,7 @@ class Reference:
             group.claimed = output.expected
         self._by_sizes[output.sizes] = group
         if at_nominal:
+            self._runner.drop_prepared()  # a script with one size comes to it without being asked
             self._groups[NOMINAL.name, None] = group
         if not output.sizes:
             self._groups.update({(name, None): group for name in self._shapes})

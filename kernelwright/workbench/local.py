@@ -39,6 +39,8 @@ from kernelwright.sweep.sweeper import Sweeper
 from kernelwright.sweep.untimed import check_each
 from kernelwright.verify.gate import Gate, GateSettings, new_seed
 from kernelwright.verify.mutation import MutationScorer
+from kernelwright.verify.reference import seed_for
+from kernelwright.verify.shapes import NOMINAL
 from kernelwright.verify.tolerance import Tolerance
 from kernelwright.workbench.derived_test import derive_test
 from kernelwright.workbench.loading import load_candidate, load_original
@@ -96,7 +98,8 @@ class LocalWorkbench:
     def run_test(self, test: Test) -> TestOutcome:
         test, started = self._saved(test), time.monotonic()
         try:
-            judge = self.gate.add(test, ScriptRunner(test, self._problem.limits), self._seed)
+            runner = self._runner_at_work(test)
+            judge = self.gate.add(test, runner, self._seed)
         except (ScriptError, OriginalError) as error:
             return TestOutcome(test, self._seed, error=str(error))
         shapes = tuple(group.describe(group.cases[0]) for group in judge.groups())
@@ -204,6 +207,20 @@ class LocalWorkbench:
     @functools.cached_property
     def _peak_bandwidth(self) -> float | None:
         return peak_bandwidth(self.gate, self.gate.judges[0].reference.nominal.cases[0].nbytes)
+
+    def _runner_at_work(self, test: Test) -> ScriptRunner:
+        """The script makes its largest arrays while the original is built, and while more compilers start."""
+        runner = ScriptRunner(test, self._problem.limits)
+        if "gate" in vars(self):
+            return runner
+        runner.prepare(self.kernel.signature, seed_for(self._seed, NOMINAL.name, 0))
+        with ExitStack() as unless_done, ThreadPoolExecutor(1) as pool:
+            unless_done.callback(runner.close)
+            if self.kernel.knobs:
+                pool.submit(self.toolchain.compiler_for(self.kernel.source).warm_up)
+            _ = self.gate
+            unless_done.pop_all()
+        return runner
 
     def _sweep_settings(self, candidate: Candidate, share: float) -> SweepSettings:
         problem, parent = self._problem, self._sweeps.get(candidate.name) or self._sweeps.get(candidate.parent)

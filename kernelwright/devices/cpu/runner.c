@@ -3,8 +3,9 @@
 //
 // Messages are frames, as in sandbox/framing.py. A request holds text, and its reply three 64-bit integers.
 //   load NUMBER ENTRY                                    open ./NUMBER.so
-//   map SIZE COUNT {OFFSET LENGTH} SETS SLOTS {OFFSET}   say where the arguments lie
-//   go WARM_UPS PRELOAD SEAL                             reply: timed, all and CPU nanoseconds
+//   map SIZE REGION COUNT {OFFSET LENGTH}                allow only these parts of the region
+//   go WARM_UPS PRELOAD SEAL REGION SETS SLOTS {OFFSET}  reply: timed, all and CPU nanoseconds
+// A region is an offset and a length.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -19,7 +20,7 @@
 static FILE *requests;
 static int replies, arena_fd;
 static char *arena, *unread;
-static size_t mapped, used, sets, slots;
+static size_t mapped;
 static void **arguments;
 static void (*entry)(void **);
 
@@ -63,36 +64,39 @@ static void load(void) {
     reply(0, 0, 0);
 }
 
+static void forbid(size_t offset, size_t length) {
+    mprotect(arena + offset, length < mapped - offset ? length : mapped - offset, PROT_NONE);
+}
+
 static void map(void) {
-    size_t size = number();
+    size_t size = number(), region = number(), region_length = number();
     if (size > mapped) {
         if (arena) munmap(arena, mapped);
         arena = mmap(NULL, mapped = size, PROT_NONE, MAP_SHARED, arena_fd, 0);
         if (arena == MAP_FAILED) fail("cannot map the arguments");
     }
-    mprotect(arena, mapped, PROT_NONE);
+    forbid(region, region_length);
     for (size_t count = number(); count; count--) {
         size_t offset = number(), length = number();
         mprotect(arena + offset, length, PROT_READ | PROT_WRITE);
         touch(arena + offset, length, 4096);  // so that no launch pays for page faults
-        used = offset + length;
     }
-    sets = number(), slots = number();
-    arguments = realloc(arguments, (sets * slots + 1) * sizeof *arguments);
-    for (size_t i = 0; i < sets * slots; i++) arguments[i] = arena + number();
     reply(0, 0, 0);
 }
 
 static void go(void) {
-    size_t warm_ups = number(), preload = number(), seal = number();
+    size_t warm_ups = number(), preload = number(), seal = number(), region = number(), region_length = number();
+    size_t sets = number(), slots = number();
+    arguments = realloc(arguments, (sets * slots + 1) * sizeof *arguments);
+    for (size_t i = 0; i < sets * slots; i++) arguments[i] = arena + number();
     int64_t cpu_start = now(CLOCK_PROCESS_CPUTIME_ID), start = now(CLOCK_MONOTONIC);
-    if (preload) touch(arena, used, 64);
+    touch(arena, preload, 64);
     for (size_t set = 0; set < warm_ups; set++) entry(arguments + set * slots);
     int64_t timed_start = now(CLOCK_MONOTONIC);
     for (size_t set = warm_ups; set < sets; set++) entry(arguments + set * slots);
     int64_t end = now(CLOCK_MONOTONIC), cpu_end = now(CLOCK_PROCESS_CPUTIME_ID);
     // Work that the kernel left running can no longer reach its arguments.
-    if (seal) mprotect(arena, mapped, PROT_NONE);
+    if (seal) forbid(region, region_length);
     fflush(stdout);
     reply(end - timed_start, end - start, cpu_end - cpu_start);
 }

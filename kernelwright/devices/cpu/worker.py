@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import struct
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from kernelwright.devices.arena import Arena
+from kernelwright.devices.arena import Arena, WorkerView
 from kernelwright.devices.arguments import Arguments
 from kernelwright.devices.base import Timing, Worker
 from kernelwright.devices.layout import Layout, Placement
@@ -41,7 +42,7 @@ class NativeWorker(Worker):
         self._runtime: Runtime | None = None
         self._libraries: dict[Path, int] = {}
         self._entry: tuple[Path, str] | None = None
-        self._mapped: tuple[Layout, int] | None = None
+        self._view = WorkerView(memory)
 
     @property
     def threads(self) -> int:
@@ -50,8 +51,8 @@ class NativeWorker(Worker):
     def close(self) -> None:
         if self._job:
             self._job.close()
-        self._job = self._runtime = self._entry = self._mapped = None
-        self._libraries = {}
+        self._job = self._runtime = self._entry = None
+        self._libraries, self._view = {}, WorkerView(self.memory)
 
     def _prepare(self, program: Program, binary: Path, layout: Layout, placement: Placement) -> None:
         assert isinstance(program, HostProgram)
@@ -65,13 +66,11 @@ class NativeWorker(Worker):
             self._libraries[binary] = len(self._libraries)
             job.add_file(f"{self._libraries[binary]}.so", binary.read_bytes())
         if self._entry != (binary, program.entry):
-            self._ask(f"load {self._libraries[binary]} {program.entry}", _SETUP_SECONDS)
+            self._ask("load", [self._libraries[binary], program.entry], _SETUP_SECONDS)
             self._entry = binary, program.entry
-        if self._mapped != (layout, self.memory.generation):
-            numbers = [layout.end, len(layout.accessible), *(n for pair in layout.accessible for n in pair)]
-            numbers += [len(layout.offsets), len(layout.offsets[0]), *(n for row in layout.offsets for n in row)]
-            self._ask(f"map {' '.join(map(str, numbers))}", _SETUP_SECONDS + layout.nbytes / (100 * MIB))
-            self._mapped = layout, self.memory.generation
+        if self._view.must_change_for(layout):
+            numbers = [layout.end, *layout.region, len(layout.accessible), *itertools.chain(*layout.accessible)]
+            self._ask("map", numbers, _SETUP_SECONDS + layout.nbytes / (100 * MIB))
 
     def _run(
         self,
@@ -87,17 +86,19 @@ class NativeWorker(Worker):
         if cold:
             self.memory.evict_from_caches(layout)
         seal = placement is not Placement.TIMING
-        preload = not seal and not cold and layout.end <= _PRELOAD_BYTES
+        preload = 0 if seal or cold or layout.end > _PRELOAD_BYTES else layout.accessible[0][1]
+        numbers = [warm_ups, preload, int(seal), *layout.region, len(sets), len(layout.offsets[0])]
+        numbers += itertools.chain(*layout.offsets)
         started = time.perf_counter()
         try:
-            timed, whole, cpu = self._ask(f"go {warm_ups} {preload:d} {seal:d}", timeout)
+            timed, whole, cpu = self._ask("go", numbers, timeout)
         except CandidateError:
             if program.variant is Variant.RACE_DETECTOR and "ThreadSanitizer: data race" in self._job.output:
                 raise CandidateError("race", self._job.output) from None
             raise
         elapsed = time.perf_counter() - started
         if seal:
-            self._mapped = None
+            self._view.forget(layout)
         if not 0 <= timed <= whole <= 1.01e9 * elapsed:
             raise CandidateError("clock_mismatch", "Its process reported a time that cannot be true.")
         self._job.enforce_limits()
@@ -108,11 +109,11 @@ class NativeWorker(Worker):
         policy = replace(runtime.policy, environment={**runtime.policy.environment, **self._environment})
         return Job([runtime.runner, str(fd)], policy, shared_fds=[fd])
 
-    def _ask(self, request: str, timeout: float) -> tuple[int, ...]:
+    def _ask(self, action: str, words: Sequence[object], timeout: float) -> tuple[int, ...]:
         assert self._job
         reply = bytearray(_REPLY.size)
         self._job.resume()
-        self._job.send(framed(request.encode()), _SETUP_SECONDS)
+        self._job.send(framed(" ".join(map(str, (action, *words))).encode()), _SETUP_SECONDS)
         self._job.receive_frame_into(memoryview(reply), timeout)
         self._job.pause()
         return _REPLY.unpack(reply)

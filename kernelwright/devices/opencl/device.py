@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from kernelwright.devices.arena import Arena
+from kernelwright.devices.arena import Arena, WorkerView
 from kernelwright.devices.arguments import Arguments
 from kernelwright.devices.base import AbsentError, Memory, Timing, Worker, require_within
 from kernelwright.devices.cpu.facts import describe_cpu, usable_cores
@@ -112,7 +112,7 @@ class _InPlaceWorker(DriverWorker):
 
     grace_seconds = 0.4
     memory: _DriverArena
-    _mapped: tuple[Layout, int] | None = None
+    _view: WorkerView
 
     def close(self) -> None:
         driver, self._driver, self._loaded = self._driver, None, {}
@@ -123,12 +123,11 @@ class _InPlaceWorker(DriverWorker):
 
     def _ready_driver(self, layout: Layout, placement: Placement) -> Remote:
         if self._driver is None:
-            self._driver, self._mapped = self.memory.drivers.take(), None
+            self._driver, self._view = self.memory.drivers.take(), WorkerView(self.memory)
             self._device.open_in(self._driver)
         self._driver.job.shared_bytes = max(self._driver.job.shared_bytes, layout.end)
-        if self._mapped != (layout, self.memory.generation):
-            self._driver.ask("map", size=layout.end, accessible=layout.accessible)
-            self._mapped = layout, self.memory.generation
+        if self._view.must_change_for(layout):
+            self._driver.ask("map", size=layout.end, region=layout.region, accessible=layout.accessible)
         return self._driver
 
     def _run(

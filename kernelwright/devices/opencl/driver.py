@@ -82,39 +82,40 @@ class Service(Driver):
         self._context = cl.Context([self._device])
         self._queue = cl.CommandQueue(self._context, properties=cl.command_queue_properties.PROFILING_ENABLE)
 
+    def warm_up(self) -> None:
+        cl.Program(self._context, "__kernel void k(__global int *a) { *a = get_global_id(0); }").build(cache_dir=False)
+
     def compile(
-        self, code: str, entry: str, options: list[str], block: list[int], wide: bool, placeholder: str | None
+        self, code: str, options: list[str], kernels: dict[str, tuple[list[int], bool]], placeholder: str | None
     ) -> dict[str, Any]:
-        """There is a `placeholder` for PoCL only."""
+        """Each kernel comes with its block, and whether its grid is wide. There is a `placeholder` for PoCL only."""
         program = cl.Program(self._context, code)
         try:
             program.build(options, cache_dir=False)
         except cl.Error as error:
             return {"messages": str(error)}
-        kernel, variant = cl.Kernel(program, entry), pocl.variant_name(block, wide)
-        facts = cl.kernel_work_group_info
+        variants = {entry: pocl.variant_name(*launch) for entry, launch in kernels.items()}
 
         def read_binary() -> bytes:
             return bytes(program.get_info(cl.program_info.BINARIES)[0])
 
-        binary = pocl.binary_of(entry, variant, placeholder, read_binary) if placeholder else read_binary()
-        return {
-            "binary": base64.b64encode(binary).decode(),
-            "digest": pocl.code_digest(entry, variant, binary) or hashlib.sha256(binary).hexdigest(),
-            "shared_bytes": kernel.get_work_group_info(facts.LOCAL_MEM_SIZE, self._device),
-            "max_threads": kernel.get_work_group_info(facts.WORK_GROUP_SIZE, self._device),
-            "required_block": kernel.get_work_group_info(facts.COMPILE_WORK_GROUP_SIZE, self._device),
-        }
+        binary = pocl.binary_of(variants, placeholder, read_binary) if placeholder else read_binary()
+        digests = dict.fromkeys(kernels, hashlib.sha256(binary).hexdigest()) | pocl.code_digests(variants, binary)
+        facts = {entry: {**self._usage(cl.Kernel(program, entry)), "digest": digests[entry]} for entry in kernels}
+        return {"binary": base64.b64encode(binary).decode(), "kernels": facts}
 
-    def map(self, size: int, accessible: list[list[int]]) -> None:
-        """A kernel faults outside these (offset, length) pairs. Their pages are present, so no launch pays for one."""
+    def map(self, size: int, region: list[int], accessible: list[list[int]]) -> None:
+        """In the region, a kernel faults outside `accessible`. Each is an offset and a length."""
         if self._arena is None or self._arena.size < size:
             self._arena = np.frombuffer(mmap.mmap(self.shared_fd, size), np.uint8)
+            _mprotect(self._arena.ctypes.data, size, 0)
         start = self._arena.ctypes.data
-        _mprotect(start, self._arena.size, 0)
+        _mprotect(start + region[0], min(region[1], self._arena.size - region[0]), 0)
         for offset, length in accessible:
             _mprotect(start + offset, length, mmap.PROT_READ | mmap.PROT_WRITE)
-            self._arena[offset : offset + length : mmap.PAGESIZE].max(initial=0)
+            self._arena[offset : offset + length : mmap.PAGESIZE].max(
+                initial=0
+            )  # so that no launch pays for page faults
 
     def allocate(self, size: int) -> Any:
         buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
@@ -148,6 +149,14 @@ class Service(Driver):
         events = [self._enqueue(program, call, values) for call, values in zip(calls, arguments, strict=True)]
         self.finish()
         return [(event.profile.end - event.profile.start) / 1e9 for event in events]
+
+    def _usage(self, kernel: Any) -> dict[str, Any]:
+        facts = cl.kernel_work_group_info
+        return {
+            "shared_bytes": kernel.get_work_group_info(facts.LOCAL_MEM_SIZE, self._device),
+            "max_threads": kernel.get_work_group_info(facts.WORK_GROUP_SIZE, self._device),
+            "required_block": kernel.get_work_group_info(facts.COMPILE_WORK_GROUP_SIZE, self._device),
+        }
 
     def _argument(self, kind: str, what: Any, offset: int = 0, size: int = 0) -> Any:
         if kind == "local":

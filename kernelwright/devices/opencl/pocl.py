@@ -10,7 +10,7 @@ import hashlib
 import os
 import shutil
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 CACHE = Path("pocl")
@@ -22,16 +22,18 @@ def variant_name(block: list[int], wide: bool) -> str:
     return f"{'-'.join(map(str, block))}-goffs0{'' if wide else '-smallgrid'}"
 
 
-def binary_of(entry: str, variant: str, placeholder: str, read_binary: Callable[[], bytes]) -> bytes:
-    """A binary that holds this variant alone. The placeholder takes the place of code for any block size."""
+def binary_of(variants: Mapping[str, str], placeholder: str, read_binary: Callable[[], bytes]) -> bytes:
+    """A binary that holds one variant of each kernel. The placeholder takes the place of every other."""
     for program in _programs():
-        shutil.rmtree(program / entry, ignore_errors=True)
-        _write(program, entry, _ANY_BLOCK, base64.b64decode(placeholder))
+        for entry, own in variants.items():
+            shutil.rmtree(program / entry, ignore_errors=True)
+            for other in {_ANY_BLOCK, *variants.values()} - {own}:
+                _write(program, entry, other, base64.b64decode(placeholder))
     # In a child, because PoCL reads the variable only once in a process.
     reading, writing = os.pipe()
     if not (child := os.fork()):
         try:
-            os.environ["POCL_BINARY_SPECIALIZE_WG"] = variant
+            os.environ["POCL_BINARY_SPECIALIZE_WG"] = ",".join(set(variants.values()))
             with open(writing, "wb") as pipe:
                 pipe.write(read_binary())
             os._exit(0)
@@ -45,19 +47,22 @@ def binary_of(entry: str, variant: str, placeholder: str, read_binary: Callable[
     return binary
 
 
-def code_digest(entry: str, variant: str, binary: bytes) -> str | None:
-    """Of the machine code alone: the rest of a binary names temporary files.
+def code_digests(variants: Mapping[str, str], binary: bytes) -> dict[str, str]:
+    """By kernel, of the machine code alone: the rest of a binary names temporary files.
 
     Only this program stays in the cache. The next configuration often differs in nothing but its block.
     """
-    digest = None
+    digests = {}
     for program in _programs():
-        library = program / entry / variant / f"{entry}.so"
-        if program.name.encode() in binary and library.exists():
-            digest = hashlib.sha256(_code_and_data(library.read_bytes())).hexdigest()
+        libraries = {entry: program / entry / variant / f"{entry}.so" for entry, variant in variants.items()}
+        if program.name.encode() in binary and all(map(Path.exists, libraries.values())):
+            digests = {
+                entry: hashlib.sha256(_code_and_data(path.read_bytes())).hexdigest()
+                for entry, path in libraries.items()
+            }
         else:
             shutil.rmtree(program)
-    return digest
+    return digests
 
 
 def serve_small_grids_too(entry: str) -> None:

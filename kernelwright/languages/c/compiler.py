@@ -20,8 +20,8 @@ from kernelwright.kernel.parser import parse_signature
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.syntax import own_and_included, with_only_types_from_headers
+from kernelwright.languages import unity
 from kernelwright.languages.base import Compiler
-from kernelwright.languages.c import unity
 from kernelwright.languages.c.entry import ENTRY, entry_code
 from kernelwright.languages.c.shortcuts import precompiled_intrinsics, quick_linker
 from kernelwright.languages.preprocess import macro_flags, without_includes
@@ -85,7 +85,9 @@ class CCompiler(Compiler):
             self._unjoinable.add(kernel.code)
             return None
         digests = (hashlib.sha256((code + entry).encode(errors="replace")).hexdigest() for code in codes)
-        return [replace(whole, digest=d, entry=unity.entry_name(n), is_draft=True) for n, d in enumerate(digests)]
+        return [
+            replace(whole, digest=d, entry=unity.name_in_copy(ENTRY, n), is_draft=True) for n, d in enumerate(digests)
+        ]
 
     def race_detector(self) -> str | None:
         return "ThreadSanitizer with Archer" if self._sanitized_runtime else None

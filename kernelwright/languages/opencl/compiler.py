@@ -7,7 +7,8 @@ import hashlib
 import math
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from kernelwright.kernel.geometry import AXES, Geometry
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import Source, line_directive
+from kernelwright.languages import unity
 from kernelwright.languages.base import Compiler
 from kernelwright.languages.preprocess import Preprocessor
 from kernelwright.sandbox.compiler import COMPILE_SECONDS, run_compiler, stopped, trim
@@ -68,7 +70,8 @@ class OpenCLCompiler(Compiler):
         self._is_pocl = self._facts.is_cpu and "PoCL" in self._facts.version
         self._first: _OpenCLProgram | None = None
         self._digests: dict[str, str] = {}
-        self._placeholders: dict[str, str] = {}
+        self._placeholders: dict[tuple[str, ...], str] = {}
+        self._unjoinable: set[str] = set()
         self._placeholder_lock = threading.Lock()
         self._largest: list[Array] | None = None
         """The scalars of the largest launch so far, which tell what grid a new build will be timed on."""
@@ -77,12 +80,26 @@ class OpenCLCompiler(Compiler):
         return self._preprocessor.describe(source, name)
 
     def build(self, kernel: Kernel, code: str, variant: Variant) -> Program:
-        if self._first and variant is Variant.PLAIN and self._first.geometry.signature == kernel.signature:
-            # The original was built before its grid was known. A build with the same code must still get its digest.
-            self._binary(self._first, self._is_wide(self._first.geometry, self._largest))
-        program = self._build(kernel, code, variant)
+        if variant is Variant.PLAIN:
+            self._know_original(kernel)
+        geometry, text = self._geometry(kernel, code), line_directive(1, kernel.source.path) + code
+        if variant is Variant.RACE_DETECTOR and not _DEPENDS_ON_ITEM_ORDER.search(code):
+            text = _REVERSED_ITEMS + text
+        (program,) = self._programs(text, {kernel.name: (geometry, text)}, variant)
         self._first = self._first or program
         return program
+
+    def drafts(self, kernel: Kernel, codes: Sequence[str]) -> list[Program] | None:
+        """PoCL reads a megabyte of declarations twice for each source, which is two thirds of a build."""
+        if not self._is_pocl or kernel.code in self._unjoinable or not unity.can_be_joined(kernel.code):
+            return None
+        self._know_original(kernel)
+        try:
+            copies = {unity.name_in_copy(kernel.name, n): (self._geometry(kernel, c), c) for n, c in enumerate(codes)}
+            return list(self._programs(unity.joined(codes, None), copies, Variant.PLAIN))
+        except CandidateError:
+            self._unjoinable.add(kernel.code)
+            return None
 
     def binary_for(self, program: _OpenCLProgram, arguments: Sequence[Array], is_timed: bool) -> Path:
         if self._largest is None or math.prod(arguments[-1].item()) > math.prod(self._largest[-1].item()):
@@ -90,6 +107,12 @@ class OpenCLCompiler(Compiler):
         # Code for a wide grid is right for any, so only a timing needs the exact kind.
         wide_will_do = not is_timed and True in program.binaries
         return self._binary(program, wide_will_do or self._is_wide(program.geometry, arguments))
+
+    def warm_up(self) -> None:
+        """PoCL's first build in a process reads its library of built-ins, which takes a second."""
+        with suppress(CandidateError), self._device.compilers.borrowed() as driver:
+            self._device.open_in(driver)
+            driver.ask("warm_up", COMPILE_SECONDS)
 
     def race_detector(self) -> str | None:
         return "A build with its work-items in reverse order"
@@ -101,71 +124,95 @@ class OpenCLCompiler(Compiler):
     def environment(self) -> dict[str, str]:
         return {"compiler": self._facts.version, "compiler_flags": " ".join(self.settings.flags)}
 
-    def _build(self, kernel: Kernel, code: str, variant: Variant) -> _OpenCLProgram:
+    def _know_original(self, kernel: Kernel) -> None:
+        """It was built before its grid was known. A build with the same code must still get its digest."""
+        if self._first and self._first.geometry.signature == kernel.signature:
+            self._binary(self._first, self._is_wide(self._first.geometry, self._largest))
+
+    def _geometry(self, kernel: Kernel, code: str) -> Geometry:
         geometry = self._preprocessor.geometry(kernel, code)
         require_within("work-items in a group", geometry.threads, self._facts.max_threads, "Use a smaller block.")
         for axis, size, limit in zip(AXES, geometry.block, self._facts.max_block, strict=True):
             require_within(f"work-items along {axis}", size, limit, f"Lower block_size_{axis}.")
-        text = line_directive(1, kernel.source.path) + code
-        if variant is Variant.RACE_DETECTOR and not _DEPENDS_ON_ITEM_ORDER.search(code):
-            text = _REVERSED_ITEMS + text
-        wide = self._is_wide(geometry, self._largest)
-        path, facts = self._compile(text, geometry, variant, wide)
-        self._device.require_local_memory(facts["shared_bytes"])
-        require_within("work-items in a group", geometry.threads, facts["max_threads"], "It uses too many registers.")
-        if any(required := tuple(facts["required_block"])) and required != geometry.block:
-            raise CandidateError(
-                "bad_knobs", f"It requires work-groups of {required}, but block_size_x, _y and _z say {geometry.block}."
+        return geometry
+
+    def _programs(
+        self, text: str, kernels: dict[str, tuple[Geometry, str]], variant: Variant
+    ) -> Iterator[_OpenCLProgram]:
+        """Each kernel of `text` comes with its geometry, and with a source that holds it alone."""
+        launches = {
+            entry: (geometry, self._is_wide(geometry, self._largest)) for entry, (geometry, _) in kernels.items()
+        }
+        path, described = self._compile(text, launches, variant)
+        for entry, (geometry, alone) in kernels.items():
+            facts = described[entry]
+            self._device.require_local_memory(facts["shared_bytes"])
+            require_within(
+                "work-items in a group", geometry.threads, facts["max_threads"], "It uses too many registers."
             )
-        return _OpenCLProgram(
-            path=path,
-            entry=kernel.name,
-            digest=self._digests.setdefault(facts["digest"], facts["digest"]),
-            threaded=True,
-            variant=variant,
-            details={"launch": str(geometry), "shared_bytes": facts["shared_bytes"]},
-            geometry=geometry,
-            shared_bytes=facts["shared_bytes"],
-            compiler=self,
-            text=text,
-            binaries={wide: path},
-        )
+            if any(required := tuple(facts["required_block"])) and required != geometry.block:
+                message = f"It requires work-groups of {required}, but block_size_x, _y and _z say {geometry.block}."
+                raise CandidateError("bad_knobs", message)
+            yield _OpenCLProgram(
+                path=path,
+                entry=entry,
+                digest=self._digests.setdefault(facts["digest"], facts["digest"]),
+                threaded=True,
+                variant=variant,
+                details={"launch": str(geometry), "shared_bytes": facts["shared_bytes"]},
+                is_draft=len(kernels) > 1,
+                geometry=geometry,
+                shared_bytes=facts["shared_bytes"],
+                compiler=self,
+                text=alone
+                if entry == geometry.signature.name
+                else f"#define {geometry.signature.name} {entry}\n{alone}",
+                binaries={launches[entry][1]: path},
+            )
 
     def _binary(self, program: _OpenCLProgram, wide: bool) -> Path:
         if wide not in program.binaries:
-            program.binaries[wide], facts = self._compile(program.text, program.geometry, program.variant, wide)
-            self._digests.setdefault(facts["digest"], program.digest)
+            launches = {program.entry: (program.geometry, wide)}
+            program.binaries[wide], described = self._compile(program.text, launches, program.variant)
+            self._digests.setdefault(described[program.entry]["digest"], program.digest)
         return program.binaries[wide]
 
-    def _compile(self, text: str, geometry: Geometry, variant: Variant, wide: bool) -> tuple[Path, dict[str, Any]]:
-        entry, options = geometry.signature.name, list(self.settings.flags)
-        if wide:
+    def _compile(
+        self, text: str, launches: dict[str, tuple[Geometry, bool]], variant: Variant
+    ) -> tuple[Path, dict[str, Any]]:
+        """The binary, and what the driver says of each kernel."""
+        options = list(self.settings.flags)
+        if any(wide for _, wide in launches.values()):
             options.append("-Dkernelwright_wide")  # keeps the two kinds of code apart in PoCL's cache
         if variant is Variant.REORDERED:
             options.append("-cl-unsafe-math-optimizations")
-        request = {"code": text, "entry": entry, "options": options, "block": geometry.block, "wide": wide}
+        kernels = {entry: (geometry.block, wide) for entry, (geometry, wide) in launches.items()}
+        request = {"code": text, "options": options, "kernels": kernels}
         try:
             with self._device.compilers.borrowed() as driver:
                 self._device.open_in(driver)
-                facts = driver.ask("compile", COMPILE_SECONDS, placeholder=self._placeholder(entry), **request)
+                placeholder = self._placeholder(tuple(kernels))
+                reply = driver.ask("compile", COMPILE_SECONDS, placeholder=placeholder, **request)
         except CandidateError as error:
             raise stopped(error) from None
-        if "binary" not in facts:
-            raise CandidateError("compile_error", f"It does not compile:\n{_diagnostics(facts['messages'])}")
-        facts["digest"] = hashlib.sha256(f"{facts['digest']} {geometry}".encode()).hexdigest()
-        return self.stored(base64.b64decode(facts["binary"]))[0], facts
+        if "binary" not in reply:
+            raise CandidateError("compile_error", f"It does not compile:\n{_diagnostics(reply['messages'])}")
+        for entry, facts in reply["kernels"].items():
+            facts["digest"] = hashlib.sha256(f"{facts['digest']} {launches[entry][0]}".encode()).hexdigest()
+        return self.stored(base64.b64decode(reply["binary"]))[0], reply["kernels"]
 
-    def _placeholder(self, entry: str) -> str | None:
+    def _placeholder(self, entries: tuple[str, ...]) -> str | None:
         """A library that stands in for PoCL's generic code, and traps if that is ever run. See pocl.py."""
         if not self._is_pocl:
             return None
         with self._placeholder_lock:
-            if entry not in self._placeholders:
-                source = Source(f"void _pocl_kernel_{entry}_workgroup(void) {{ __builtin_trap(); }}", "c", "stub.c")
-                flags = ["-shared", "-nostdlib", "-o", "out"]
+            if entries not in self._placeholders:
+                traps = (f"void _pocl_kernel_{entry}_workgroup(void) {{ __builtin_trap(); }}\n" for entry in entries)
+                source = Source("".join(traps), "c", "stub.c")
+                flags = ["-shared", "-nostdlib", "-s", "-Wl,-z,noseparate-code,-z,norelro", "-o", "out"]
                 library = run_compiler(find_compiler(), source, source.text, flags, self.settings).output
-                self._placeholders[entry] = base64.b64encode(library).decode()
-            return self._placeholders[entry]
+                self._placeholders[entries] = base64.b64encode(library).decode()
+            return self._placeholders[entries]
 
     def _is_wide(self, geometry: Geometry, arguments: Sequence[Array] | None) -> bool:
         if not self._is_pocl:
