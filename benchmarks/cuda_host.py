@@ -10,13 +10,14 @@ from collections.abc import Callable
 from contextlib import closing
 
 import numpy as np
-from kernelwright.backends.arena import Arena, Placement
-from kernelwright.backends.cuda_host import CudaHostBackend
 
-from kernelwright.devices.base import Backend, BuildSettings
+from kernelwright.devices.arguments import Arguments
+from kernelwright.devices.layout import Placement
 from kernelwright.kernel.dtypes import Array
-from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.source import Source
+from kernelwright.languages.registry import BY_NAME
+from kernelwright.languages.toolchain import Toolchain
+from kernelwright.sandbox.policy import BuildSettings
 
 TARGET_SECONDS = 2.0
 LAUNCHES = 7
@@ -38,18 +39,18 @@ __global__ void sum(int *total, const int *x, int n) {
 }"""
 
 
-def measure(backend: Backend, label: str, text: str, inputs: list[Array], in_numpy: Callable[[], Array]) -> bool:
+def measure(toolchain: Toolchain, label: str, text: str, inputs: list[Array], in_numpy: Callable[[], Array]) -> bool:
     """Prints one row, and says whether every launch met the target. A launch includes copying its arguments in."""
     source = Source(text, "cuda", "benchmark.cu")
-    kernel = Kernel(source, backend.describe(source, None))
-    build = backend.build(kernel, text)
+    kernel = toolchain.describe(source)
+    program = toolchain.build(kernel, text)
     wanted, size = in_numpy(), len(inputs[0])
     arguments = kernel.signature.bind([np.zeros_like(wanted), *inputs, np.array(size)], [size])
     times = []
-    with closing(Arena()) as arena, closing(backend.worker(arena)) as worker:
+    with closing(toolchain.device.worker(toolchain.device.memory())) as worker:
         for _ in range(LAUNCHES):
             started = time.perf_counter()
-            launch = worker.launch(build, [arguments], Placement.END_GUARDED, 60)
+            launch = worker.launch(program, [Arguments(arguments)], Placement.END_GUARDED, 60)
             times.append(time.perf_counter() - started)
             np.testing.assert_array_equal(launch.outputs[0][0], wanted)
     median, numpy_seconds = statistics.median(times), statistics.median(timeit.repeat(in_numpy, number=1))
@@ -64,11 +65,11 @@ def main() -> int:
     rng = np.random.default_rng(0)
     a, b = rng.standard_normal((2, 10_000_000), np.float32)
     x = rng.integers(-100, 101, 1_000_000, np.int32)
-    with closing(CudaHostBackend(BuildSettings("cuda"))) as backend:
-        print("{device}, {threads} threads, {compiler}".format(**backend.environment()))
+    with closing(Toolchain(BY_NAME["cuda"], BuildSettings(backend="cuda_host"))) as toolchain:
+        print("{device}, {threads} threads, {compiler}".format(**toolchain.environment()))
         met = [
-            measure(backend, "vector add of 10,000,000", VECTOR_ADD, [a, b], lambda: a + b),
-            measure(backend, "reduction of 1,000,000", REDUCTION, [x], lambda: x.sum(dtype=np.int32, keepdims=True)),
+            measure(toolchain, "vector add of 10,000,000", VECTOR_ADD, [a, b], lambda: a + b),
+            measure(toolchain, "reduction of 1,000,000", REDUCTION, [x], lambda: x.sum(dtype=np.int32, keepdims=True)),
         ]
     return 0 if all(met) else 1
 

@@ -17,7 +17,7 @@ from pathlib import Path
 
 # Time goes to the innermost of these that is under way.
 PARTS = {
-    "kernelwright.flows.pipeline._optimise": "work",
+    "kernelwright.flows.kernel_job.KernelJob.optimise": "work",
     "kernelwright.flows.summary.Progress.show": "Prefect",
     "kernelwright.tracking.outbox.Tracker.start": "MLflow",
     "kernelwright.tracking.outbox.Tracker.finish": "MLflow",
@@ -63,12 +63,16 @@ def measured_run(words: list[str], output: Path) -> None:
     from kernelwright.cli import main as command
     from kernelwright.flows import launch
 
-    def warm_up(real=launch._warm_up) -> None:
-        clock.charging("importing Prefect", importlib.import_module)("kernelwright.flows.pipeline")
-        clock.charging("importing MLflow", real)()
-        instrument(clock)
+    def launch_in_parts(prepare, real=launch.launch):
+        def prepare_and_import():
+            run = clock.charging("work", prepare)()
+            clock.charging("importing Prefect", importlib.import_module)("kernelwright.flows.pipeline")
+            instrument(clock)
+            return run
 
-    launch._warm_up, launch.launch = warm_up, clock.charging("Prefect", launch.launch)
+        return real(prepare_and_import)
+
+    launch.launch = clock.charging("Prefect", launch_in_parts)
     sys.argv[1:] = words
     try:
         command()

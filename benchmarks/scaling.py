@@ -4,31 +4,14 @@ scaling.py [ELEMENTS] [KERNELS]
 """
 
 import json
-import subprocess
 import sys
-import time
-from contextlib import suppress
 
-import psutil
+from memory import cost
 from peers import cold_start
 
 ELEMENTS, KERNELS = map(int, [*sys.argv[1:], *("10000000", "2")[len(sys.argv) - 1 :]])
 ADD = "void add(float *c, const float *a, const float *b, int n) { for (int i = 0; i < n; i++) c[i] = a[i] + b[i]; }"
 INPUTS = "n = dim({})\ninput = [np.zeros(n, 'f'), rng.random(n, 'f'), rng.random(n, 'f'), n]"
-
-
-def cost(*words):
-    """Seconds, and the most gigabytes that the command and its workers held together."""
-    started, peak = time.perf_counter(), 0
-    command = [sys.executable, "-m", "kernelwright", *words]
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children(recursive=True))))
-        time.sleep(0.05)
-    if process.returncode:
-        sys.exit(f"kernelwright {' '.join(words)} failed")
-    return time.perf_counter() - started, peak / 1e9
 
 
 def check(elements):

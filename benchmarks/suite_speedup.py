@@ -13,7 +13,7 @@ import sys
 import time
 
 import numpy as np
-from peers import cold_start, side_by_side, tournament_for
+from peers import Sweep, cold_start, side_by_side, tournament_for
 
 from kernelwright import suite
 from kernelwright.kernel.results import Result
@@ -62,7 +62,10 @@ def whole_suite(folder):
         results[name] = one_kernel(folder, name)
     for part in ("speedup", "tuning_speedup", "rewriting_speedup"):
         print(f"geometric mean of {part}: {statistics.geometric_mean(getattr(r, part) for r in results.values()):.2f}x")
-    theirs, (ours,) = openblas_ms(1024), side_by_side(folder / results["matmul"].best_source, 1024, [{}], turns=41)
+    theirs, (ours,) = (
+        openblas_ms(1024),
+        side_by_side(Sweep(folder / results["matmul"].best_source, "matmul", "1024", {}), [{}], turns=41),
+    )
     print(
         f"matmul at n=1024: {ours:.1f} ms against numpy's OpenBLAS at {theirs:.1f} ms: {theirs / ours:.0%} of its speed"
     )

@@ -12,7 +12,7 @@ import time
 from datetime import datetime
 
 import numpy as np
-from peers import KERNELS, cold_start, matmul_test, plain_kernel_tuner, side_by_side, tournament_for
+from peers import KERNELS, Sweep, cold_start, plain_kernel_tuner, side_by_side, tournament_for
 
 from kernelwright.workbench.problem import Problem
 
@@ -25,6 +25,7 @@ OPTIONS = parser.parse_args()
 SOURCE, N, BUDGET = KERNELS / "blocked_matmul.c", OPTIONS.size, 100
 KNOBS = {"ROWS": (1, 2, 3, 4, 6, 8), "COLS": (4, 8, 16, 24, 32, 64), "DEPTH": (4, 8, 16, 64, 256, 1024)}
 KNOBS |= {"TILES_DOWN": (1, 4, 16, 64), "TILES_ACROSS": (1, 4, 16, 64)}
+SWEEP = Sweep(SOURCE, "matmul", str(N), KNOBS)
 STRATEGY, SEEDS = OPTIONS.strategy, range(OPTIONS.seeds)
 
 
@@ -38,7 +39,7 @@ class Stamped(dict):
 def ours(seed):
     started, finished = time.time(), Stamped()
     problem = Problem(SOURCE, knobs=KNOBS, max_configs=BUDGET, seed=seed)
-    with cold_start(), tournament_for(problem, matmul_test(N), finished=finished) as tournament:
+    with cold_start(), tournament_for(problem, SWEEP.test, finished=finished) as tournament:
         tournament.workbench.sweep(tournament.original(listed=True))
     rows = [
         (at - started, tuple(row.values[k] for k in KNOBS), row.time_ms)
@@ -53,7 +54,7 @@ def theirs(seed, seconds):
     np.random.seed(seed)  # noqa: NPY002 (Kernel Tuner draws from it)
     started, options = time.time(), {"time_limit": seconds, "max_fevals": 10_000}
     with cold_start():
-        rows = plain_kernel_tuner(SOURCE, N, KNOBS, strategy=STRATEGY, strategy_options=options)
+        _, rows = plain_kernel_tuner(SWEEP, strategy=STRATEGY, strategy_options=options)
     stamps = [datetime.fromisoformat(row["timestamp"]).timestamp() - started for row in rows]
     return leaders(
         sorted((at, tuple(row[k] for k in KNOBS), row["time"]) for at, row in zip(stamps, rows, strict=True))
@@ -70,8 +71,7 @@ def leaders(rows):
 
 def arrivals(runs):
     everyone = list({values for run in runs for _, values in run})
-    with cold_start():
-        times = side_by_side(SOURCE, N, [dict(zip(KNOBS, values, strict=True)) for values in everyone], turns=15)
+    times = side_by_side(SWEEP, [dict(zip(KNOBS, values, strict=True)) for values in everyone], turns=15)
     good = {values for values, ms in zip(everyone, times, strict=True) if ms <= 1.05 * min(times)}
     return [min((at for at, values in run if values in good), default=math.inf) for run in runs]
 

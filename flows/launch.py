@@ -2,38 +2,41 @@
 
 from __future__ import annotations
 
-import importlib
-from contextlib import suppress
-
-import httpx
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from kernelwright.common.redaction import redact
 from kernelwright.errors import KernelwrightError
-from kernelwright.flows.run import Outcome, Run
-from kernelwright.flows.server import prefect_server
-from kernelwright.kernel.results import Result
-from kernelwright.tracking.store import brief, connect, tracking_uri
+from kernelwright.flows.server import starting_prefect
+
+if TYPE_CHECKING:
+    from kernelwright.flows.run import Outcome, Run
 
 
-def launch(run: Run) -> tuple[list[Outcome], str]:
-    """Each kernel's outcome, and where MLflow keeps them."""
-    if len(run.refused) == len(run.kernels):  # no server need start to say so
-        failures = [Result(n, "failed", error=str(e), exit_status=e.exit_status) for n, e in run.refused.items()]
-        return list(map(Outcome, failures)), redact(tracking_uri())
-    try:
-        with prefect_server(meanwhile=_warm_up):
+def launch(prepare: Callable[[], Run]) -> tuple[list[Outcome], str]:
+    """Each kernel's outcome, and where MLflow keeps them. The server starts while `prepare` tries the input."""
+    with starting_prefect() as connected:
+        import httpx
+
+        from kernelwright.flows.run import Outcome
+        from kernelwright.kernel.results import Result
+        from kernelwright.tracking.store import brief, tracking_uri
+
+        run = prepare()
+        if len(run.refused) == len(run.kernels):  # no server need be waited for to say so
+            failures = [Result(n, "failed", error=str(e), exit_status=e.exit_status) for n, e in run.refused.items()]
+            return list(map(Outcome, failures)), redact(tracking_uri())
+        try:
             from kernelwright.flows.dead_runs import run_watched
             from kernelwright.flows.pipeline import pipeline_flow
 
-            why = run_watched(pipeline_flow, run).message or ""
-    except httpx.HTTPError as error:
-        why = f"the Prefect server failed. {brief(error)}"
+            with connected():
+                why = run_watched(pipeline_flow, run).message or ""
+        except httpx.HTTPError as error:
+            why = f"the Prefect server failed. {brief(error)}"
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(f"To go on, repeat the command with --resume {run.id}")
+            raise
     if len(run.outcomes) < len(run.kernels):
         raise KernelwrightError(f"The run ended early: {redact(why)}", f"Try --resume {run.id}.")
     return run.outcomes, redact(tracking_uri())
-
-
-def _warm_up() -> None:
-    importlib.import_module("kernelwright.flows.pipeline")
-    with suppress(Exception):  # the run reports an MLflow that is down, and goes on
-        connect()

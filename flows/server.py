@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import os
 import secrets
 import socket
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from uuid import UUID
-
-import httpx
 
 from kernelwright.common.files import home
 from kernelwright.common.redaction import redact
 from kernelwright.errors import SetupError
 from kernelwright.servers import access
-from kernelwright.servers.addresses import join_service
+from kernelwright.servers.addresses import has_served, join_service
 from kernelwright.servers.process import LOOPBACK, ServerProcess, listen
 
 log = logging.getLogger(__name__)
@@ -36,26 +35,46 @@ _RECORDS_ONLY = {"PREFECT_SERVER_UI_ENABLED": "false", "PREFECT_API_BLOCKS_REGIS
 
 
 @contextmanager
-def prefect_server(meanwhile: Callable[[], object] = lambda: None) -> Iterator[str]:
-    """Gives the API's address; flows called inside use it. `meanwhile` runs while a server starts."""
+def prefect_server() -> Iterator[str]:
+    """Gives the API's address; flows called inside use it."""
+    with starting_prefect() as connected, connected() as url:
+        yield url
+
+
+@contextmanager
+def starting_prefect() -> Iterator[Callable[[], AbstractContextManager[str]]]:
+    """Waits for nothing. Gives a context that does, and that is otherwise as `prefect_server`."""
     join_service()
     configure_client()
-    with ExitStack() as stack:
-        url, settings = os.environ.get("PREFECT_API_URL"), {}
-        if url:
-            require_reachable(url)
-            meanwhile()
-        else:
-            # Loopback is open to every user of this machine.
-            settings["PREFECT_API_AUTH_STRING"] = f"{access.USER}:{secrets.token_hex(16)}"
-            url = stack.enter_context(_embedded(meanwhile, settings["PREFECT_API_AUTH_STRING"]))
-        import prefect.settings
+    if url := os.environ.get("PREFECT_API_URL"):
+        yield functools.partial(_connected, url, {}, functools.partial(require_reachable, url))
+        return
+    # Loopback is open to every user of this machine.
+    auth_string, output = f"{access.USER}:{secrets.token_hex(16)}", home("prefect") / f"server-{os.getpid()}.log"
+    settings = {**_RECORDS_ONLY, "PREFECT_SERVER_API_AUTH_STRING": auth_string}
+    if not has_served():  # so no automation can have been made, and their service is slow to start
+        settings["PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED"] = "false"
+    with closing(start_server(listen(LOOPBACK, 0), output, settings)) as server:
 
-        updates = {getattr(prefect.settings, n): value for n, value in {**settings, "PREFECT_API_URL": url}.items()}
-        stack.enter_context(prefect.settings.temporary_settings(updates))
-        stack.enter_context(logs_in_the_ui())
-        stack.callback(_drain, wait_for_records=not os.environ.get("PREFECT_API_URL"))
-        yield url
+        def wait() -> None:
+            log.debug("starting Prefect", extra={"transient": True})
+            server.await_answer("/api/health")
+            output.unlink()
+
+        yield functools.partial(_connected, f"{server.url}/api", {"PREFECT_API_AUTH_STRING": auth_string}, wait)
+
+
+@contextmanager
+def _connected(url: str, settings: Mapping[str, str], wait: Callable[[], None]) -> Iterator[str]:
+    wait()
+    import prefect.settings
+
+    updates = {getattr(prefect.settings, name): value for name, value in {**settings, "PREFECT_API_URL": url}.items()}
+    with prefect.settings.temporary_settings(updates), logs_in_the_ui():
+        try:
+            yield url
+        finally:
+            _drain(wait_for_records=not os.environ.get("PREFECT_API_URL"))
 
 
 def configure_client() -> None:
@@ -74,6 +93,8 @@ def start_server(listener: socket.socket, output: Path, settings: Mapping[str, s
 
 
 def require_reachable(url: str) -> None:
+    import httpx
+
     user, _, password = os.environ.get("PREFECT_API_AUTH_STRING", "").partition(":")
     try:
         auth, timeout = (user, password) if user else None, httpx.Timeout(120, connect=10)
@@ -89,18 +110,6 @@ def require_reachable(url: str) -> None:
             f"The Prefect server at {redact(url)} wants {'another' if user else 'a'} password.",
             f"Set {access.PASSWORD} to the server's own, or PREFECT_API_AUTH_STRING to USER:PASSWORD.",
         )
-
-
-@contextmanager
-def _embedded(meanwhile: Callable[[], object], auth_string: str) -> Iterator[str]:
-    output = home("prefect") / f"server-{os.getpid()}.log"
-    settings = {**_RECORDS_ONLY, "PREFECT_SERVER_API_AUTH_STRING": auth_string}
-    with closing(start_server(listen(LOOPBACK, 0), output, settings)) as server:
-        log.debug("starting Prefect", extra={"transient": True})
-        meanwhile()
-        server.await_answer("/api/health")
-        output.unlink()
-        yield f"{server.url}/api"
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelwright.common.locks import locked
+from kernelwright.servers.databases import create_if_known
 from kernelwright.servers.process import serve
 
 
@@ -30,7 +31,8 @@ def prepare_database() -> None:
                 part.unlink()
         if not ours.exists():
             unfinished.touch()
-        asyncio.run(provide_database_interface().create_db())
+        if not create_if_known("prefect", ours):
+            asyncio.run(provide_database_interface().create_db())
         unfinished.unlink(missing_ok=True)
         marker.touch()
 

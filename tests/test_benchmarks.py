@@ -1,6 +1,7 @@
 """Each benchmark still runs, at a small size where it takes one. No figure is held to anything here."""
 
 import re
+import shutil
 import subprocess
 import sys
 
@@ -13,9 +14,11 @@ pytestmark = pytest.mark.soak
 
 SCRIPTS = sorted(path.stem for path in (ROOT / "benchmarks").glob("*.py") if path.stem != "peers")
 SMALL = {
+    "cuda_compile": "20",
     "false_speedups": "2",
     "large_space": "--evaluations 50",
     "measure_spaces": "nbody --into .",
+    "memory": "1000 add",
     "overhead": "suite:reduction --model none",
     "scaling": "1000 1",
     "search_quality": f"{SPACES.bundled_folder} --budgets 10 --repeats 1",
@@ -27,6 +30,8 @@ SMALL = {
 
 @pytest.mark.parametrize("name", [name for name in SCRIPTS if name != "gpu"])  # test_install.py runs that one
 def test_it_runs(name, tmp_path):
+    if name == "cuda_compile" and not shutil.which("nvcc"):
+        pytest.skip("its peer, nvcc, is not installed")
     command = [sys.executable, ROOT / "benchmarks" / f"{name}.py", *SMALL.get(name, "").split()]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr

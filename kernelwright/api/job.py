@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from kernelwright.strategies.testing.base import BaseTestingStrategy
     from kernelwright.strategies.tuning.base import BaseTuningStrategy
 
-_SCORING_SHARE, _MIN_SCORING_SECONDS = 0.15, 1.0
+_SCORING_SHARE, _MIN_SCORING_SECONDS = 0.1, 0.5
 """Of the job so far."""
 
 

@@ -119,11 +119,10 @@ def _carry_out(prepare: Callable[[float], Run], as_json: bool) -> None:
     with common.reporting_errors(as_json, results=[]), courier(), live_progress():
         from kernelwright.flows.launch import launch
 
-        run = prepare(started)
         try:
-            outcomes, tracking_uri = launch(run)
-        except KeyboardInterrupt:
-            print(f"Stopped. To go on, repeat the command with --resume {run.id}", file=sys.stderr)
+            outcomes, tracking_uri = launch(lambda: prepare(started))
+        except KeyboardInterrupt as interrupt:
+            print("Stopped.", *getattr(interrupt, "__notes__", ()), file=sys.stderr)
             raise typer.Exit(130) from None
     results = [outcome.result for outcome in outcomes]
     if as_json:

@@ -6,11 +6,12 @@ import dataclasses
 import functools
 import json
 from pathlib import Path
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from kernelwright.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
 
 T = TypeVar("T")
 _DTYPE = "numpy dtype"
@@ -53,6 +54,8 @@ def _adapter(kind: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
+    import numpy as np  # late, because a command starts its servers before it has numpy
+
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, np.dtype):
@@ -75,6 +78,8 @@ def _described(dtype: np.dtype[Any]) -> Any:
 
 
 def _dtype(described: Any) -> np.dtype[Any]:
+    import numpy as np
+
     if isinstance(described, list):
         described = (_dtype(described[0]), tuple(described[1]))
     elif isinstance(described, dict):

@@ -91,7 +91,8 @@ class Arena(Memory):
             super().reserve(layout)
         elif layout.end > self._large_end:
             # The other side is about to need as much, and one file's pages come no sooner on two cores.
-            arenas = [arena for arena in self.device.memories if isinstance(arena, Arena) and arena.file.fd >= 0]
+            others = [arena for arena in self.device.memories if isinstance(arena, Arena) and arena._was_never_freed]
+            arenas = {self, *others}
             with ThreadPoolExecutor() as pool:
                 list(pool.map(lambda arena: arena._allocate(layout), arenas))
 
@@ -128,13 +129,18 @@ class Arena(Memory):
         host_memory.evict_from_caches(self.file.bytes[layout.start : layout.end])
 
     def release(self) -> None:
+        self.generation += 1
         if self._large_end > LARGE_BYTES and self.file.fd >= 0:
             self.file.map.madvise(mmap.MADV_REMOVE, LARGE_BYTES, self._large_end - LARGE_BYTES)
-            self._large_end, self.generation = LARGE_BYTES, self.generation + 1
+            self._large_end = LARGE_BYTES
             self.forget()
 
     def close(self) -> None:
         self.file.close()
+
+    @property
+    def _was_never_freed(self) -> bool:
+        return self.file.fd >= 0 and not self.generation
 
     def _allocate(self, layout: Layout) -> None:
         populated = self._large_end if layout.is_large else layout.end

@@ -21,6 +21,9 @@ from kernelwright.sandbox.policy import BuildSettings
 class Compiler(ABC):
     """Builds one language for one device. Thread-safe."""
 
+    drafts_know_their_code = False
+    """Whether a draft's digest is of its machine code, as that of a program built alone is."""
+
     def __init__(self, settings: BuildSettings, folder: Path) -> None:
         """Binaries are kept in `folder`."""
         self.settings, self.folder = settings, folder

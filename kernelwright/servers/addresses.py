@@ -30,6 +30,10 @@ def publish(addresses: Addresses) -> None:
     write_whole(home() / "service.json", redact(to_json(addresses)))
 
 
+def has_served() -> bool:
+    return (home() / "service.json").exists()
+
+
 def published() -> Addresses:
     """Those of the latest `up`, or else those that the first will have."""
     path = home() / "service.json"

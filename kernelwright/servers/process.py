@@ -12,8 +12,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import httpx
-
 from kernelwright.common.redaction import redact
 from kernelwright.errors import SetupError
 
@@ -22,9 +20,12 @@ _START_SECONDS, _STOP_SECONDS = 180.0, 30.0
 
 
 class ServerProcess:
+    """The supervisor's side of `serve`."""
+
     def __init__(self, name: str, module: str, listener: socket.socket, output: Path, settings: Mapping[str, str]):
         """It takes `listener` over. That is bound already, so no other program can take the port in between."""
         self.name, self._output, self.url = name, output, url_of(listener)
+        self._is_awaited = False
         with listener, output.open("wb") as sink:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", module, str(listener.fileno())],
@@ -37,6 +38,9 @@ class ServerProcess:
             )
 
     def await_answer(self, path: str) -> None:
+        import httpx  # late, so that the server starts sooner
+
+        self._is_awaited = True
         try:
             httpx.get(self.url + path, timeout=_START_SECONDS, trust_env=False).raise_for_status()
         except httpx.HTTPError:
@@ -47,6 +51,9 @@ class ServerProcess:
             raise self._failure("has stopped")
 
     def close(self) -> None:
+        if not self._is_awaited:  # it has recorded nothing, and would only hear of its end once it has started
+            self._process.kill()
+            self._output.unlink(missing_ok=True)
         try:
             self._process.communicate(timeout=_STOP_SECONDS)
         except subprocess.TimeoutExpired:
@@ -75,7 +82,6 @@ def url_of(listener: socket.socket) -> str:
 
 def serve(create_app: Callable[[], Any], password: str | None = None) -> None:
     """The other side of ServerProcess. Its stdin closes however its parent ends."""
-    os.nice(5)  # its bookkeeping must not slow the kernels that we time
     gc.disable()  # start-up makes no garbage, and collecting takes a fifth of its time
     import uvicorn
 
@@ -84,6 +90,7 @@ def serve(create_app: Callable[[], Any], password: str | None = None) -> None:
     listener = socket.socket(fileno=int(sys.argv[1]))
     app = Guard(create_app(), listener.getsockname()[0], password)
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2))
+    os.nice(5)  # its bookkeeping must not slow the kernels that we time
     gc.freeze()
     gc.enable()
 

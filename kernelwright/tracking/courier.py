@@ -22,7 +22,12 @@ from typing import Any, ParamSpec, TypeVar
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_SLOW_IMPORTS = ("kernelwright.tracking.runs", "kernelwright.tracking.plots", "mlflow.tracing.export.mlflow_v3")
+_SLOW_IMPORTS = (
+    "kernelwright.tracking.runs",
+    "kernelwright.tracking.plots",
+    "mlflow.tracing.export.mlflow_v3",
+    "mlflow.store.tracking.sqlalchemy_store",
+)
 _couriers: list[subprocess.Popen[bytes]] = []
 _asking = threading.Lock()
 
@@ -90,7 +95,10 @@ def _serve() -> None:
         os._exit(0)  # the command is gone, and whoever resumes it must not meet us
 
     threading.Thread(target=listen, daemon=True).start()
+    os.nice(10)  # the command needs Prefect first
     gc.disable()
+    # MLflow works without it, and no errand needs it. It is a third of the time that importing MLflow takes.
+    sys.modules["pandas"] = None  # type: ignore[assignment]
     for name in _SLOW_IMPORTS:
         with suppress(ImportError):
             importlib.import_module(name)

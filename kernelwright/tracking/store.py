@@ -12,6 +12,7 @@ from kernelwright.common.files import home
 from kernelwright.common.locks import locked
 from kernelwright.common.redaction import redact
 from kernelwright.servers.addresses import mlflow_page
+from kernelwright.servers.databases import create_if_known
 from kernelwright.tracking.courier import errand
 
 if TYPE_CHECKING:
@@ -41,12 +42,6 @@ def own_database() -> str:
 
 def client() -> MlflowClient:
     return client_of(tracking_uri())
-
-
-@errand
-def connect() -> None:
-    """A new database takes seconds to create."""
-    client()
 
 
 @errand
@@ -119,4 +114,6 @@ def client_of(uri: str) -> MlflowClient:
         os.environ.pop("MLFLOW_TRACKING_URI", None)
     # Two processes that create one store at once crash.
     with locked("mlflow"):
+        if not _is_remote() and uri == own_database():
+            create_if_known("mlflow", home("mlflow") / "mlflow.db")
         return mlflow.MlflowClient(uri)

@@ -66,7 +66,8 @@ class MutationScorer:
         count = min(MAX_MUTANTS - self._so_far().total, _BATCH_PER_CORE * self._gate.device.cores)
         batch, self._unbuilt = self._unbuilt[:count], self._unbuilt[count:]
         log.debug("scoring the tests: %d mutants so far", self._so_far().total, extra={"transient": True})
-        programs = self._gate.toolchain.build_all(self._kernel, [mutant.code for mutant in batch])
+        drafts = self._gate.toolchain.compiler_for(self._kernel.source).drafts_know_their_code
+        programs = self._gate.toolchain.build_all(self._kernel, [mutant.code for mutant in batch], drafts)
         for mutant, program in zip(batch, programs, strict=True):
             if isinstance(program, Program) and program.digest not in self._digests:
                 self._digests.add(program.digest)

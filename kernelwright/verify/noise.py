@@ -117,6 +117,7 @@ class Noise:
             inputs = case.inputs
             self._oracle.store.make_room(2 * case.nbytes, keep=case)
             case.truth = self._oracle.wider_answer(inputs, case.outputs, 5 * self._reference.timeout(case)) or {}
+            self._oracle.store.add(case)
         return case.truth
 
     @functools.cached_property

@@ -63,6 +63,8 @@ class _OpenCLProgram(KernelProgram):
 class OpenCLCompiler(Compiler):
     """On PoCL, a program has one binary for wide grids and one for the rest, each made when it is needed."""
 
+    drafts_know_their_code = True
+
     def __init__(self, device: OpenCLDevice, settings: BuildSettings, folder: Path) -> None:
         super().__init__(settings, folder)
         self._device, self._facts = device, device.facts
