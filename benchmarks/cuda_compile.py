@@ -37,7 +37,8 @@ def processor_seconds() -> float:
 if not shutil.which("nvcc"):
     sys.exit("The peer, nvcc, is not on the PATH.")
 everything = [dict(zip(SWEEP.knobs, values, strict=True)) for values in itertools.product(*SWEEP.knobs.values())]
-configurations = everything[:: int(sys.argv[1]) if sys.argv[1:] else 1]
+# The first two are the file as it is written: one pays for the start.
+configurations = [{}, {}, *everything[:: int(sys.argv[1]) if sys.argv[1:] else 1]]
 with cold_start() as folder:
     warden()
     source, preprocessor = read_source(SWEEP.source), Preprocessor(BuildSettings(), TARGET.predefined)
@@ -52,7 +53,10 @@ with cold_start() as folder:
             (folder / "kernel.cu").write_text(code)
             subprocess.run(["nvcc", "-cubin", TARGET.nvcc_flag, "kernel.cu"], check=True)
             theirs.append((before := processor_seconds()) - between)
-shares = sorted(our / their for our, their in zip(ours[1:], theirs[1:], strict=True))
-print(f"{len(ours)} configurations: {sum(ours) / len(ours):.3f} s each against nvcc's {sum(theirs) / len(ours):.3f} s")
-print(f"that is {sum(ours) / sum(theirs):.3f} of it; one by one, {shares[0]:.2f} to {shares[-1]:.2f}, ", end="")
-print(f"and {shares[len(shares) // 2]:.2f} in the median")
+shares = [our / their for our, their in zip(ours, theirs, strict=True)]
+print(f"as it is written: {ours[1]:.3f} s against nvcc's {theirs[1]:.3f} s, {shares[1]:.2f} of it")
+ours, theirs, shares = [ours[0], *ours[2:]], [theirs[0], *theirs[2:]], sorted(shares[2:])
+print(
+    f"{len(shares)} configurations: {sum(ours):.1f} s against {sum(theirs):.1f} s, {sum(ours) / sum(theirs):.2f} of it"
+)
+print(f"one by one, {shares[0]:.2f} to {shares[-1]:.2f}, and {shares[len(shares) // 2]:.2f} in the median")

@@ -13,12 +13,12 @@ from kernelwright.tracking.outbox import waiting_runs
 log = logging.getLogger(__name__)
 
 
-def prune_runs(most_mb: int, keep: str) -> None:
+def prune_runs(max_mb: int, keep: str) -> None:
     """Oldest first. A run that is under way, or that MLflow has yet to take, stays."""
     spared = {keep, *waiting_runs(), *(path.name for path in home("running").iterdir())}
     with suppress(FileNotFoundError):  # another run is pruning
         sizes = {path: _bytes_in(path) for path in sorted(home("runs").iterdir(), key=lambda p: p.stat().st_mtime)}
-        excess = sum(sizes.values()) - most_mb * 2**20
+        excess = sum(sizes.values()) - max_mb * 2**20
         for path, size in sizes.items():
             if excess > 0 and path.name not in spared:
                 shutil.rmtree(path, ignore_errors=True)

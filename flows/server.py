@@ -117,6 +117,8 @@ def logs_in_the_ui() -> Iterator[None]:
     from prefect.logging.handlers import APILogHandler
 
     class Redacted(logging.Formatter):
+        """Leaves out secrets and tracebacks."""
+
         def format(self, record: logging.LogRecord) -> str:
             return redact(record.getMessage())
 

@@ -111,10 +111,14 @@ def _table(outcomes: Sequence[Outcome]) -> str:
 def _remarks(outcomes: Sequence[Outcome]) -> list[str]:
     remarks = []
     for result in (outcome.result for outcome in outcomes):
-        lines = [f"Error: {result.error}"] * bool(result.error) + [f"Warning: {text}" for text in result.warnings]
-        lines += ["The model's replies are replayed from a recording."] * result.replayed
-        lines += ["So are the timings: nothing was measured here."] * (result.timings == "replayed")
-        remarks += [markdown.code(result.kernel), markdown.block("\n".join(lines), wrap=True)] * bool(lines)
+        lines = [f"Error: {result.error}"] if result.error else []
+        lines += [f"Warning: {text}" for text in result.warnings]
+        if result.replayed:
+            lines.append("The model's replies are replayed from a recording.")
+        if result.timings == "replayed":
+            lines.append("So are the timings: nothing was measured here.")
+        if lines:
+            remarks += [markdown.code(result.kernel), markdown.block("\n".join(lines), wrap=True)]
     return remarks
 
 

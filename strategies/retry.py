@@ -37,6 +37,8 @@ def tell_the_model(state: Any, error: Exception) -> Any:
 
 @dataclass(frozen=True)
 class RetryPolicy:
+    """How often a failed step is tried again, and what the model is told."""
+
     max_retries: int = 3
     """How many attempts in all."""
     handlers: Mapping[type[Exception], Handler] | None = None

@@ -8,6 +8,8 @@ from kernelwright.tasks.retrying import Retries
 
 
 class TaskModel:
+    """See Model."""
+
     def __init__(self, inner: Model, kind: str, retries: Retries) -> None:
         self._inner, self._kind, self._retries = inner, kind, retries
 

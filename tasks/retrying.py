@@ -25,6 +25,8 @@ latest_task_run = deque[str](maxlen=1)
 
 @dataclass(frozen=True)
 class Retries:
+    """How often a task is tried again, and after how long."""
+
     times: int
     delay: float
 

@@ -29,5 +29,5 @@ def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Pa
                 write_whole(folder / name, text)
         except OSError as error:
             raise InputError(f"Cannot write in {folder}: {error.strerror}.", "Name another folder.") from None
-    enter = f"  cd {shlex.quote(str(folder))}\n" * (folder != Path())
+    enter = f"  cd {shlex.quote(str(folder))}\n" if folder != Path() else ""
     print(f"Wrote {', '.join(texts)}. Next:\n{enter}  kernelwright run\n  kernelwright up")

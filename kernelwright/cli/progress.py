@@ -23,10 +23,10 @@ def printable(text: str) -> str:
 class _Progress(logging.Handler):
     """Prints each message. A transient one is the step under way, which is shown whenever nothing else has been."""
 
-    def __init__(self, say: Callable[[str, str], None], show: Callable[[str], None] | None, least_level: int) -> None:
+    def __init__(self, say: Callable[[str, str], None], show: Callable[[str], None] | None, min_level: int) -> None:
         """`say` prints a line in a style. `show` draws the step in place, on a terminal."""
         super().__init__()
-        self._say, self._show, self._least_level = say, show, least_level
+        self._say, self._show, self._min_level = say, show, min_level
         self._step, self._drawn = "starting", 0.0
         self._started = self._heard = time.monotonic()
 
@@ -35,7 +35,7 @@ class _Progress(logging.Handler):
             self._step = printable(record.getMessage())
             if self._show and time.monotonic() - self._drawn > _REDRAW_SECONDS:
                 self._repeat_step()
-        elif record.levelno >= self._least_level:
+        elif record.levelno >= self._min_level:
             heading, text = getattr(record, "heading", False), printable(record.getMessage())
             style = "bold" if heading else "yellow" if record.levelno > logging.INFO else ""
             self._say(text if heading else f"  {text}", style)

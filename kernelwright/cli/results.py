@@ -29,8 +29,12 @@ def print_results(outcomes: Sequence[Outcome], tracking_uri: str) -> None:
     headings = ("kernel", "baseline", "best", "speedup", "interval", "tuning x rewriting", "best source")
     print_table(headings, map(_cells, results))
     for outcome in outcomes:
-        notes = _notes(outcome.result) + [f"champion: {outcome.champion}"] * bool(outcome.champion)
-        for note in notes + [f"report: {_short(outcome.report or '')}"] * bool(outcome.report):
+        notes = _notes(outcome.result)
+        if outcome.champion:
+            notes.append(f"champion: {outcome.champion}")
+        if outcome.report:
+            notes.append(f"report: {_short(outcome.report)}")
+        for note in notes:
             print(printable(f"{outcome.result.kernel}: {note}"))
     for line in _run_notes(results):
         print(line)
@@ -76,7 +80,8 @@ def _notes(result: Result) -> list[str]:
         notes.append(f"of {result.configs_tried} configurations, these failed: {reasons}")
     right = result.right_configurations
     notes += [f"right: {name} {_values(values)}" for name, values in right[:_MAX_LISTED]]
-    notes += [f"and {len(right) - _MAX_LISTED} more right ones, which --json lists"] * (len(right) > _MAX_LISTED)
+    if len(right) > _MAX_LISTED:
+        notes.append(f"and {len(right) - _MAX_LISTED} more right ones, which --json lists")
     return notes + [f"warning: {warning}" for warning in result.warnings]
 
 

@@ -41,6 +41,8 @@ def require_shallow(text: str, path: Path) -> None:
 
 
 class Document:
+    """A YAML file's data, and the line that each key stands on."""
+
     def __init__(self, path: Path, what: str) -> None:
         self.path = path
         self._lines: dict[KeyPath, int] = {}
@@ -56,7 +58,9 @@ class Document:
     def error(self, keys: KeyPath, problem: str, hint: str = "") -> ConfigError:
         known = next((keys[:n] for n in range(len(keys), 0, -1) if keys[:n] in self._lines), ())
         where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in known).lstrip(".")
-        return ConfigError(f"{self.path}, line {self._lines.get(known, 1)}: {where}{': ' * bool(where)}{problem}", hint)
+        return ConfigError(
+            f"{self.path}, line {self._lines.get(known, 1)}: {f'{where}: ' if where else ''}{problem}", hint
+        )
 
     def _syntax_error(self, error: yaml.YAMLError, text: str) -> ConfigError:
         mark, opened = getattr(error, "problem_mark", None), getattr(error, "context_mark", None)

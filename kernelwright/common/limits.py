@@ -22,6 +22,8 @@ DEFAULTS = {
 
 @dataclass(frozen=True)
 class Limit:
+    """A limit, and the variable that raises it."""
+
     value: int
     unit: str
     variable: str

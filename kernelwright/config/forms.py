@@ -46,11 +46,15 @@ class Form(BaseModel):
 
 
 class PipelineForm(Form):
+    """What may be changed for one run of a pipeline."""
+
     kernel: str = _ALL
     """Which of the pipeline's kernels to tune."""
 
 
 class PastedForm(Form):
+    """A kernel to tune, as text."""
+
     source: str = Field(min_length=1, max_length=_MAX_CHARACTERS)
     """The kernel, with its own headers pasted in. It is compiled and run only in the sandbox."""
     language: str = "C"

@@ -25,6 +25,8 @@ _PLAINER = {
 
 @dataclass(frozen=True)
 class Project:
+    """The pipelines of one file."""
+
     pipelines: dict[str, Pipeline]
     path: Path
 

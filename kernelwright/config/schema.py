@@ -35,6 +35,8 @@ T = TypeVar("T")
 
 
 class UnknownKeyError(ValueError):
+    """A key that its section does not have."""
+
     def __init__(self, key: str, hint: str) -> None:
         super().__init__(f"unknown key '{key}'.\n{hint}")
         self.key = key
@@ -95,6 +97,8 @@ Options = Annotated[dict[str, Any], BeforeValidator(_typed)]
 
 
 class Section(BaseModel):
+    """A mapping of the file, which refuses unknown keys."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
     shorthand: ClassVar[str | None] = None
     """The key that plain text in place of the mapping stands for."""
@@ -113,6 +117,8 @@ class Section(BaseModel):
 
 
 class KernelEntry(Section):
+    """One kernel, and how it is built, checked and timed."""
+
     shorthand = "source"
 
     source: str
@@ -186,6 +192,8 @@ class Price(Section):
 
 
 class ModelEntry(Section):
+    """The model that writes tests and rewrites."""
+
     shorthand = "name"
 
     name: str
@@ -213,6 +221,8 @@ class ModelEntry(Section):
 
 
 class Step(Section):
+    """One instruction of the explicit strategy."""
+
     id: str
     prompt: str
     knobs: Knobs = {}
@@ -220,6 +230,8 @@ class Step(Section):
 
 
 class TestingEntry(Section):
+    """A strategy that has tests written."""
+
     __test__ = False
     shorthand = "name"
 
@@ -230,6 +242,8 @@ class TestingEntry(Section):
 
 
 class StrategyEntry(Section):
+    """The strategy that has rewrites written."""
+
     shorthand = "name"
 
     name: Annotated[str, _checked(lambda name: registry.require_strategy(name, registry.TUNING))]
@@ -245,6 +259,8 @@ class StrategyEntry(Section):
 
 
 class BudgetEntry(Section):
+    """What a run may spend."""
+
     rewrites: Annotated[int, Field(ge=0)] = registry.DEFAULT_REWRITES
     """Model calls that the tuning strategy may make, per kernel."""
     max_configs: Count | None = None
@@ -257,6 +273,8 @@ class BudgetEntry(Section):
 
 
 class Schedule(Section):
+    """When a served pipeline runs by itself."""
+
     shorthand = "cron"
 
     cron: Annotated[str, _checked(require_cron)]
@@ -266,6 +284,8 @@ class Schedule(Section):
 
 
 class Pipeline(Section):
+    """Kernels, and all that they share in a run."""
+
     description: str = ""
     kernels: Annotated[Several[KernelEntry], Field(min_length=1)]
     model: ModelEntry | None = None
@@ -319,5 +339,7 @@ class Pipeline(Section):
 
 
 class PipelineFile(Section):
+    """A whole pipelines.yaml."""
+
     version: Literal["1", 1] = 1
     pipelines: Annotated[dict[str, Pipeline], Field(min_length=1)]

@@ -21,6 +21,8 @@ CHAMPION, RETUNED = "champion", "champion-retuned"
 
 
 class Defence:
+    """A champion's part in one run."""
+
     def __init__(self, line: Line, tournament: Tournament, run_id: str, listed: bool, tolerance: float) -> None:
         """`listed` is whether the user gave the original's knobs their values."""
         self.line, self._tournament, self._run_id = line, tournament, run_id

@@ -20,6 +20,8 @@ _MAX_NIGHTS, _NIGHTS_COMPARED = 60, 7
 
 @dataclass(frozen=True)
 class Champion:
+    """The best choice so far on one device."""
+
     choice: Choice
     run_id: str
     """Of the run that crowned it."""
@@ -30,6 +32,8 @@ class Champion:
 
 @dataclass(frozen=True)
 class Night:
+    """One run's timing of a champion."""
+
     run_id: str
     ended: float
     champion: str
@@ -41,6 +45,8 @@ class Night:
 
 @dataclass(frozen=True)
 class Slowdown:
+    """How much slower a champion has become, and what changed."""
+
     ratio: float
     before_ms: float
     now_ms: float
@@ -60,6 +66,8 @@ class Slowdown:
 
 @dataclass(frozen=True)
 class Line:
+    """All that earlier runs know of one original."""
+
     key: str
     champions: dict[str, Champion] = field(default_factory=dict)
     """By device."""

@@ -18,6 +18,8 @@ _Z_95 = 1.96
 
 @dataclass(frozen=True)
 class Timing:
+    """What one run measured of one candidate."""
+
     ms: float
     """The median."""
     spread: float
@@ -33,6 +35,8 @@ class Timing:
 
 @dataclass(frozen=True)
 class Difference:
+    """How two timings compare."""
+
     ratio: float
     """The second time over the first."""
     interval: tuple[float, float]

@@ -73,7 +73,7 @@ def _variable(parameter: Parameter) -> str:
     taken = keyword.iskeyword(parameter.name) or parameter.name in (
         *("np", "rng", "dim", "input", "input_data", "expected", "problem_size", "hard_values", "constants"),
     )
-    return parameter.name + "_" * taken
+    return f"{parameter.name}_" if taken else parameter.name
 
 
 def _holds_indices(parameter: Parameter) -> bool:
@@ -89,7 +89,8 @@ def _shape(parameter: Parameter, length: str, dimensions: int) -> str:
     if parameter.is_reference:
         return "1"
     extents = [str(extent or length) for extent in parameter.extents or (None,) * dimensions]
-    extents += [str(parameter.lanes)] * (parameter.lanes > 1)
+    if parameter.lanes > 1:
+        extents.append(str(parameter.lanes))
     return extents[0] if len(extents) == 1 else f"({', '.join(extents)})"
 
 

@@ -142,7 +142,7 @@ def _positive(name: str, number: str) -> int:
 @functools.lru_cache(maxsize=1024)
 def _compiled(text: str, names: tuple[str, ...]) -> Callable[[Mapping[str, Any]], Any]:
     # Prefixed, because a C name such as `lambda` may be a keyword in Python.
-    python = re.sub(r"\w+", lambda word: "_" * (word[0] in names) + word[0], text).replace("/", "//")
+    python = re.sub(r"\w+", lambda word: f"_{word[0]}" if word[0] in names else word[0], text).replace("/", "//")
     return compile_expression(python, [f"_{name}" for name in names])
 
 

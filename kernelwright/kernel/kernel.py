@@ -12,6 +12,8 @@ from kernelwright.kernel.source import Source
 
 @dataclass(frozen=True)
 class Kernel:
+    """A source that has been read."""
+
     source: Source
     signature: Signature
     knobs: tuple[Knob, ...] = ()

@@ -22,6 +22,8 @@ _PLAIN_VALUE = re.compile(r"(?!.*(?://|/\*))[\w .,+\-*/%()<>:&|^~]{1,200}", re.A
 
 @dataclass(frozen=True)
 class Knob:
+    """A macro, and the values to try for it."""
+
     name: str
     default: Value
     values: tuple[Value, ...]

@@ -56,6 +56,8 @@ class Mismatch:
 
 @dataclass(frozen=True)
 class Verdict:
+    """Whether a candidate is right; and if not, where and why."""
+
     reason: str | None
     """None if the candidate is accepted; else a stable code, listed in docs/promises.md."""
     detail: str
@@ -100,6 +102,8 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Sweep:
+    """The measurements of one candidate's configurations, and their winner."""
+
     measurements: tuple[Measurement, ...]
     winner: Measurement | None
     """The fastest configuration that passed the whole gate on new seeds."""

@@ -16,6 +16,8 @@ RETURNED = "return value"
 
 @dataclass(frozen=True)
 class Parameter:
+    """One parameter, as it is passed from numpy."""
+
     name: str
     type_name: str
     """The element's type, as the source spells it."""
@@ -53,6 +55,8 @@ class LocalArgument:
 
 @dataclass(frozen=True)
 class Signature:
+    """An entry point, and what a launch gives it."""
+
     name: str
     parameters: tuple[Parameter, ...]
     returns: Parameter | None = None

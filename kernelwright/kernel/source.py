@@ -28,6 +28,8 @@ _PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Source:
+    """A kernel's text, with its local headers folded in."""
+
     text: str
     language: str
     path: str

@@ -15,6 +15,8 @@ _DATA_FILE = re.compile(r"""["']([^"'\n]{1,500}\.(?:npy|npz|csv|txt|bin))["']"""
 
 @dataclass(frozen=True)
 class Test:
+    """An input script, and who wrote it."""
+
     __test__ = False  # pytest would collect this class by its name
 
     name: str

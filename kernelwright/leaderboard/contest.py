@@ -32,6 +32,8 @@ class Terms:
 
 
 class Contest(Protocol):
+    """One leaderboard: its environment, benchmarks and score."""
+
     dataset: Dataset
 
     @property

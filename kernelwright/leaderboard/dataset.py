@@ -15,6 +15,8 @@ DIGEST_LENGTH = 12
 
 @dataclass(frozen=True)
 class DatasetKind:
+    """How one leaderboard finds its benchmarks."""
+
     bundled_name: str
     bundled_folder: Path
     holds: str
@@ -28,6 +30,8 @@ class DatasetKind:
 
 @dataclass(frozen=True)
 class Dataset:
+    """The benchmarks that a policy is scored on."""
+
     name: str
     location: str
     """What `--test_dataset` takes to find it again."""

@@ -44,6 +44,8 @@ class Values(Space[Any]):
 
 @dataclass(frozen=True)
 class Observation:
+    """One way to look at an environment's state."""
+
     space: Space[Any]
     read: Callable[[Any], Any]
     """Takes the environment."""
@@ -51,6 +53,8 @@ class Observation:
 
 @dataclass(frozen=True)
 class Reward:
+    """One way to score a step."""
+
     id: str
     deterministic: bool = True
 
@@ -73,6 +77,8 @@ class Observations:
 
 
 class Episode(ABC):
+    """What the environments share, from one reset to the next."""
+
     _REWARD: Reward
 
     def __init__(self, dataset: Dataset, benchmark: str | None) -> None:

@@ -32,6 +32,8 @@ KEPT = "The rows so far are kept: add --resume to go on from them."
 
 @dataclass(frozen=True)
 class Evaluation:
+    """One policy's runs on a dataset."""
+
     contest: Contest
     policy: Policy
     plan: Plan

@@ -40,6 +40,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Board:
+    """Policies, ranked on the same benchmarks."""
+
     environment: str
     setting: str
     dataset: str

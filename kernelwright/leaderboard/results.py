@@ -40,6 +40,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Row:
+    """One run of a policy on one benchmark."""
+
     benchmark: str
     reward: float
     walltime: float

@@ -44,7 +44,7 @@ def _caption(board: Board) -> str:
     checked = "Every row is validated." if board.validated else "No row is validated."
     return (
         f"{board.environment} on {board.dataset} ({board.digest}), {board.setting}, "
-        f"{board.runs} run{'s' * (board.runs > 1)} a benchmark. {checked}"
+        f"{board.runs} {'runs' if board.runs > 1 else 'run'} a benchmark. {checked}"
     )
 
 

@@ -20,6 +20,8 @@ from kernelwright.models.exchange import Reply, Request
 
 
 class CommandModel:
+    """A program that reads a conversation and prints a reply."""
+
     def __init__(self, command: str, seconds: float, folder: Path) -> None:
         """The program is the user's own, so it runs unconfined, in `folder`. No shell reads `command`."""
         try:

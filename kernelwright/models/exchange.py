@@ -8,6 +8,8 @@ from typing import Any, Protocol
 
 @dataclass(frozen=True)
 class Message:
+    """One turn of a conversation."""
+
     role: str
     content: str
 
@@ -22,11 +24,13 @@ class Place:
     slot: int = 0
 
     def __str__(self) -> str:
-        return f"{self.stage}-{self.round}" + f"-{self.slot}" * bool(self.slot)
+        return f"{self.stage}-{self.round}-{self.slot}" if self.slot else f"{self.stage}-{self.round}"
 
 
 @dataclass(frozen=True)
 class Request:
+    """A conversation to answer, and its place in the run."""
+
     place: Place
     messages: tuple[Message, ...]
     parent: str | None = None
@@ -41,6 +45,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
+    """A model's answer, and what it cost."""
+
     text: str
     model: str
     parent: str | None = None
@@ -56,6 +62,8 @@ class Reply:
 
 @dataclass(frozen=True)
 class Exchange:
+    """A request with its reply, as a recording keeps it."""
+
     request: Request
     reply: Reply
     ended: float = 0.0
@@ -63,5 +71,7 @@ class Exchange:
 
 
 class Model(Protocol):
+    """Whatever answers requests."""
+
     def ask(self, request: Request) -> Reply:
         """Raises ModelError if there is no reply, and SetupError if there never will be."""

@@ -12,6 +12,8 @@ LABEL = "Dummy text from the mock model."
 
 
 class MockModel:
+    """Answers with no model behind it."""
+
     def ask(self, request: Request) -> Reply:
         return Reply(_text(request), "mock", dollars=0.0)
 

@@ -20,6 +20,8 @@ _CUT_OFF = "The reply was cut off before its code ended. Think less, and write l
 
 @dataclass(frozen=True)
 class Block:
+    """A fenced block of a reply."""
+
     tag: str
     code: str
     closed: bool
@@ -27,6 +29,8 @@ class Block:
 
 @dataclass(frozen=True)
 class Rewrite:
+    """The source and the knobs that a reply holds."""
+
     code: str
     knobs: dict[str, tuple[Value, ...]]
     restrictions: tuple[str, ...]

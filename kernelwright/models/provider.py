@@ -36,6 +36,8 @@ class Price:
 
 
 class ProviderModel:
+    """A LangChain chat model, with its failures told apart."""
+
     def __init__(
         self, chat: BaseChatModel, name: str, key_variable: str | None = None, price: Price | None = None
     ) -> None:

@@ -31,6 +31,8 @@ _FORMS = "none, mock, replay:DIR, command:PROGRAM, llamacpp:FILE, or PROVIDER:MO
 
 @dataclass(frozen=True)
 class ModelSettings:
+    """Which model to ask, and how."""
+
     name: str = NONE
     folder: Path = Path()
     """What paths in `name` are relative to."""

@@ -15,6 +15,8 @@ _MAX_DIFF_LINES = 60
 
 
 class ReplayModel:
+    """Answers from a recording."""
+
     def __init__(self, recording: Path, strict: bool) -> None:
         """Unless `strict`, the prompt is ignored: a reply is found by its place, and names its own parent."""
         self._recording, self._strict = recording, strict

@@ -20,6 +20,8 @@ LEASE = "service"
 
 @dataclass(frozen=True)
 class Addresses:
+    """Where the two servers listen."""
+
     prefect: str = f"http://127.0.0.1:{PREFECT_PORT}"
     mlflow: str = f"http://127.0.0.1:{MLFLOW_PORT}"
     needs_password: bool = False

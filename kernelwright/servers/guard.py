@@ -14,6 +14,8 @@ from kernelwright.servers import access
 
 
 class Guard:
+    """Refuses requests that a server should not answer."""
+
     def __init__(self, app: ASGIApp, bound_to: str, password: str | None) -> None:
         self._app = app
         # A page can point a name of its own at loopback. A password stops that too, and allows a proxy.

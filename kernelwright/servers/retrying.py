@@ -16,6 +16,8 @@ _PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 3.0, 3.0)
 
 
 class Retrying:
+    """Repeats a request that the database was too busy for."""
+
     def __init__(self, app: ASGIApp, pauses: tuple[float, ...] = _PAUSES) -> None:
         self._app, self._pauses = app, pauses
 

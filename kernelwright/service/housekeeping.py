@@ -25,6 +25,8 @@ _HANDING_OVER = timedelta(seconds=10)
 
 
 class Housekeeper:
+    """What the service does between runs."""
+
     def __init__(self, project: Project) -> None:
         self._path, self._deployed = project.path, project.path.read_bytes()
         with get_client(sync_client=True) as client:

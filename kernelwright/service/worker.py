@@ -62,6 +62,8 @@ def own_name() -> str:
 
 
 class Worker(ProcessWorker):
+    """Takes flow runs from a work pool, and starts a process for each."""
+
     type = "kernelwright"
     job_configuration = _Job
 

@@ -13,6 +13,8 @@ _DIGESTS = {"inputs": "The input scripts differ.", "original": "The original ker
 
 @dataclass(frozen=True)
 class Comparison:
+    """Two runs of a kernel, side by side."""
+
     first: str
     second: str
     ratio: float | None

@@ -21,6 +21,8 @@ _SHORTEST_PREFIX = 6
 
 @dataclass(frozen=True)
 class PastRun:
+    """What MLflow holds of one kernel's run."""
+
     kernel: str
     run_id: str
     mlflow_run_id: str

@@ -67,7 +67,7 @@ def _knobs(record: Record) -> Figure | None:
         axes.plot(*zip(*points, strict=True), ".", color=_GREY)
         axes.plot([min(time for at, time in points if at == n) for n in range(len(values))], color=_BLUE)
         ticks = range(0, len(values), -(-len(values) // _MAX_TICKS))
-        axes.set_xticks(ticks, [_printable(str(values[n]))[:10] for n in ticks], rotation=45 * (across > 2))
+        axes.set_xticks(ticks, [_printable(str(values[n]))[:10] for n in ticks], rotation=45 if across > 2 else 0)
         _time_axis(axes, [time for _, time in points], labelled=(place - 1) % across == 0)
     return figure
 
@@ -89,7 +89,9 @@ def _family(record: Record) -> Figure | None:
         is_best = name == record.result.best_candidate
         box = {"boxstyle": "round,pad=0.4", "fc": _COLOURS[status_of(trial)], "ec": "black" if is_best else "none"}
         outcome = trial.verdict.reason or time_of(trial.time_ms) or "right"
-        axes.text(x, y, f"{_printable(name)[:24]}\n{outcome}{', best' * is_best}", ha="center", va="center", bbox=box)
+        axes.text(
+            x, y, f"{_printable(name)[:24]}\n{outcome}{', best' if is_best else ''}", ha="center", va="center", bbox=box
+        )
     return figure
 
 
@@ -132,8 +134,8 @@ def _time_axis(axes: Axes, times: Sequence[float], labelled: bool = True) -> Non
         axes.set_yscale("log")
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if max(times) < 200 * min(times) else (1,)))
         axes.yaxis.set_minor_formatter(NullFormatter())
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.4g}" * labelled))
-    axes.set_ylabel("time (ms)" * labelled)
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.4g}" if labelled else ""))
+    axes.set_ylabel("time (ms)" if labelled else "")
 
 
 def _printable(text: str) -> str:

@@ -20,6 +20,8 @@ FILE = "record.json"
 
 @dataclass(frozen=True)
 class Record:
+    """One kernel's run, whole."""
+
     result: Result
     started: float
     ended: float

@@ -63,7 +63,8 @@ def log_record(run: Run, key: str, record: Record, report: Report) -> None:
 def _note(record: Record) -> str:
     result = record.result
     parts = [f"**{gain_of(result)}**"]
-    parts += [f"{time_of(result.baseline_ms)} to {time_of(result.best_ms)}"] * (result.status == "improved")
+    if result.status == "improved":
+        parts.append(f"{time_of(result.baseline_ms)} to {time_of(result.best_ms)}")
     parts += [markdown.link("Open in Prefect", record.prefect_url), f"The report is the artifact `{PAGE}`."]
     return " \N{MIDDLE DOT} ".join(filter(None, parts))
 

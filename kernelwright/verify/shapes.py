@@ -36,7 +36,7 @@ def plan_shapes(seed: int) -> dict[str, Shape]:
         Shape("ragged", tuple(("exactly", float(n)) for n in (127, 31, 63, 15))),
         Shape("even", tuple(("exactly", float(n)) for n in (64, 32, 48, 16))),
         *(Shape(f"thin {n + 1}", tuple(least if axis == n else odd[axis] for axis in range(3))) for n in range(3)),
-        Shape("medium", tuple(("power", power - 0.1 * (axis > 0)) for axis, power in enumerate(powers))),
+        Shape("medium", tuple(("power", power - 0.1 if axis else power) for axis, power in enumerate(powers))),
         Shape("large", tuple(("fraction", n / 100) for n in draw.sample(range(55, 80, 2), _AXES))),
         NOMINAL,
     ]

@@ -14,6 +14,8 @@ from kernelwright.workbench.tunable import KernelTest, TunableKernel
 
 
 class TestingState(TypedDict, total=False):
+    """What a testing strategy's graph passes along."""
+
     kernel: TunableKernel
     tests: list[KernelTest]
     messages: list[BaseMessage]
@@ -24,6 +26,8 @@ TestingState.__test__ = False  # type: ignore[attr-defined]  # pytest would coll
 
 
 class BaseTestingStrategy(ABC):
+    """Subclass it to have tests written your own way."""
+
     retry_policy: RetryPolicy = default_tester_retry_policy
 
     def __init__(self, retry_policy: RetryPolicy | None = None) -> None:

@@ -21,6 +21,8 @@ class _State(TestingState, total=False):
 
 
 class EdgeCaseTester(NaiveLLMTester):
+    """Asks for scripts that catch what the tests in use miss."""
+
     def __init__(self, retry_policy: RetryPolicy | None = None, scripts: int = 2) -> None:
         """It stops short of `scripts` once no mutant survives, or a script catches none."""
         super().__init__(retry_policy)

@@ -19,6 +19,8 @@ _MAX_ECHOED_CHARACTERS = 6000
 
 
 class NaiveLLMTester(BaseTestingStrategy):
+    """Asks for one input script."""
+
     def create_graph(self, llm: BaseChatModel) -> Graph:
         def write_test(state: TestingState) -> TestingState:
             messages = state["messages"]

@@ -20,6 +20,8 @@ class _State(TuningState, total=False):
 
 
 class AutonomousTuningStrategy(BaseTuningStrategy):
+    """Has the model make a plan, and then follow it."""
+
     def create_graph(self, llm: BaseChatModel) -> Graph:
         chat = staged(llm)
 

@@ -30,6 +30,8 @@ _MAX_NOTE_CHARACTERS = 500
 
 
 class TuningState(TypedDict, total=False):
+    """What a tuning strategy's graph passes along."""
+
     kernel: TunableKernel
     tests: list[KernelTest]
     messages: list[BaseMessage]
@@ -38,6 +40,8 @@ class TuningState(TypedDict, total=False):
 
 
 class BaseTuningStrategy(ABC):
+    """Subclass it to have rewrites written your own way."""
+
     retry_policy: RetryPolicy = default_tuner_retry_policy
 
     def __init__(self, retry_policy: RetryPolicy | None = None) -> None:
@@ -80,7 +84,7 @@ def rewrite_request(
     turn: tuple[int, int] | None = None,
     preamble: str = "",
 ) -> Request:
-    values = {"instruction": instruction, "preamble": preamble, "most_configurations": MAX_CONFIGURATIONS}
+    values = {"instruction": instruction, "preamble": preamble, "max_configurations": MAX_CONFIGURATIONS}
     prompt = render("rewrite", **situation(tournament, parent), **values)
     return Request(chat.next_place(turn), (Message("user", prompt),), parent.candidate.name)
 
@@ -94,7 +98,8 @@ def enter_reply(
 ) -> Trial:
     """`knobs` are the user's, and outrank the model's."""
     name = str(request.place)
-    name += f"-{len(tournament.trials)}" * (name in tournament.trials)
+    if name in tournament.trials:
+        name += f"-{len(tournament.trials)}"
     note = " ".join(prose(reply.text).split())[:_MAX_NOTE_CHARACTERS]
     candidate = Candidate(name, "", parent=reply.parent or request.parent, note=note)
     try:

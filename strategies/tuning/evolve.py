@@ -30,6 +30,8 @@ class _State(TuningState, total=False):
 
 
 class EvolveTuningStrategy(BaseTuningStrategy):
+    """Asks for several rewrites at a time, and builds on the best."""
+
     def __init__(self, retry_policy: RetryPolicy | None = None, width: int = 2) -> None:
         super().__init__(retry_policy)
         if width < 1:

@@ -21,6 +21,8 @@ from kernelwright.strategies.tuning.base import BaseTuningStrategy, TuningState,
 
 @dataclass(frozen=True)
 class TuningStep:
+    """One instruction, with the knobs that it brings in."""
+
     id: str
     prompt_template: Any
     """Text, or a LangChain PromptTemplate. `{kernel_string}` stands for the kernel."""
@@ -42,6 +44,8 @@ class _State(TuningState, total=False):
 
 
 class ExplicitTuningStrategy(BaseTuningStrategy):
+    """Gives the model a list of steps, one at a time."""
+
     def __init__(
         self, steps: Sequence[TuningStep | Mapping[str, Any]] | None = None, retry_policy: RetryPolicy | None = None
     ) -> None:

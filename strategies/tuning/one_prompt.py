@@ -11,6 +11,8 @@ from kernelwright.strategies.tuning.base import BaseTuningStrategy, TuningState,
 
 
 class OnePromptTuningStrategy(BaseTuningStrategy):
+    """Asks for a faster kernel, and again with what was measured."""
+
     def create_graph(self, llm: BaseChatModel) -> Graph:
         chat = staged(llm)
 

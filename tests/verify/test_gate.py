@@ -6,7 +6,7 @@ import pytest
 from support import GAUNTLET, SCALE, SCALE_INPUTS, invoke
 
 from kernelwright import check, suite
-from kernelwright.errors import OriginalError
+from kernelwright.errors import InputError, OriginalError
 
 
 @pytest.fixture
@@ -115,3 +115,11 @@ def test_a_race_that_changes_no_output_is_named_with_its_line(verdict_on):
         pytest.skip("needs libomp-dev and libclang-rt-dev")
     assert verdict.reason == "race"
     assert "candidate.c:4" in verdict.detail
+
+
+def test_a_candidate_may_have_another_language_that_runs_on_the_same_device(write):
+    original, inputs = write("original.c", SCALE), write("inputs.py", SCALE_INPUTS)
+    templated = "template <class T> T twice(T x) { return x + x; }\n" + SCALE.replace("2 * x[i]", "twice(x[i])")
+    assert check(original, write("candidate.cpp", templated), inputs).accepted
+    with pytest.raises(InputError, match="run on different devices"):
+        check(original, write("candidate.cl", f"__kernel {SCALE}"), inputs)

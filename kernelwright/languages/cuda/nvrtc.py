@@ -21,8 +21,6 @@ from kernelwright.sandbox.remote import Remote, RemotePool, printable
 _SERVICE = "kernelwright.languages.cuda.nvrtc_service"
 _FOR_THE_HOST = ("-O", "-l", "-L", "-Xcompiler=", "-ccbin=", "--expt-", "--extended-lambda")
 """nvcc's flags that change nothing in device code, and that NVRTC refuses."""
-# Each compile frees all that it allocated, and giving that back costs a fifth of the next one in page faults.
-_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 
 class Nvrtc:
@@ -33,7 +31,7 @@ class Nvrtc:
         require_package("cuda.bindings", "cuda-bindings")
         self._toolkit, self._library = _wheels()
         python = python_policy(settings.limits, ("cuda", "nvidia"))
-        environment = {**python.environment, **_KEEP_FREED_MEMORY, "LD_LIBRARY_PATH": str(self._library.parent)}
+        environment = {**python.environment, "LD_LIBRARY_PATH": str(self._library.parent)}
         self._policy = replace(python, readable=[*python.readable, *settings.folders], environment=environment)
         self._processes = RemotePool(self._start)
         try:

@@ -15,6 +15,8 @@ from kernelwright.leaderboard.llvm.toolchain import find_toolchain
 
 
 class LlvmContest:
+    """The leaderboard of LLVM instruction counts."""
+
     NAME = "llvm_instcount"
 
     def __init__(self, dataset: str | None) -> None:

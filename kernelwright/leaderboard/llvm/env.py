@@ -29,6 +29,8 @@ Step = tuple[Any, float, bool, dict[str, Any]]
 
 @dataclass(frozen=True)
 class State:
+    """Where an episode stands."""
+
     benchmark: str
     reward: float
     walltime: float

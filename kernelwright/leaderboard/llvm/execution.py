@@ -27,6 +27,8 @@ _START = f'cp -R "$0/files/." . && exec "$0/program" "$@" <"$0/stdin" >"{_STDOUT
 
 
 class Input(BaseModel, extra="forbid"):
+    """What a benchmark program is run with."""
+
     args: list[str] = []
     stdin: str = ""
     files: list[str] = []

@@ -26,6 +26,8 @@ PROGRAMS = DatasetKind(
 
 @dataclass(frozen=True)
 class Program:
+    """A benchmark's LLVM module."""
+
     uri: str
     source: bytes
     """IR or bitcode."""

@@ -24,6 +24,8 @@ _INSTALL = (
 
 @dataclass(frozen=True)
 class Toolchain:
+    """This machine's Clang and LLVM."""
+
     version: str
     bin: Path
     library: Path

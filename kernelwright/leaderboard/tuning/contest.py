@@ -11,6 +11,8 @@ BUDGET_PREFIX = "budget-"
 
 
 class KernelContest:
+    """The leaderboard of kernel tuning."""
+
     NAME = "kernel_tuning"
 
     def __init__(self, dataset: str | None, budget: int) -> None:

@@ -26,6 +26,8 @@ _UNTRIED, _FAILED = 0.0, -1.0
 
 
 class Attempt(NamedTuple):
+    """One configuration that a policy tried."""
+
     action: int
     configuration: Configuration
     time_ms: float | None

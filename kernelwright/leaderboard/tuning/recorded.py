@@ -31,6 +31,8 @@ SPACES = DatasetKind(
 
 
 class TimedSpace:
+    """A search space whose every time is known."""
+
     def __init__(self, path: Path) -> None:
         recorded = read_cache(path)
         if cut_off := sum(row.status == "cut_off" for row in recorded.measurements):

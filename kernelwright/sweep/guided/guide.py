@@ -30,6 +30,8 @@ _LONGEST_FORECAST = 100
 
 
 class Guide:
+    """Chooses the next configurations from the outcomes so far."""
+
     @one_thread()
     def __init__(
         self,

@@ -12,6 +12,8 @@ from kernelwright.kernel.results import Measurement
 
 @dataclass(frozen=True)
 class Outcome:
+    """What the search needs to know of one measurement."""
+
     cost: float
     """Lower is better. Infinite for a failure."""
     is_bound: bool = False

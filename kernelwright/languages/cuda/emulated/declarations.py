@@ -19,6 +19,8 @@ _OURS = "kernelwright_"
 
 @dataclass
 class Declaration:
+    """One declaration outside any function."""
+
     start: int
     end: int = 0
     outer_words: set[str] = field(default_factory=set)

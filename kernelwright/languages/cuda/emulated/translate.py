@@ -34,6 +34,8 @@ _UNSIZED = re.compile(r"(\w+)(\s*\[\s*\](?:\s*\[[^\]]*\])*)")
 
 @dataclass(frozen=True)
 class Translation:
+    """A CUDA source as C++."""
+
     code: str
     device_code: str
     """What the kernel can reach of the user's own text, without strings."""

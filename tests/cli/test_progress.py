@@ -1,0 +1,18 @@
+import logging
+import time
+
+import pytest
+
+from kernelwright.cli import progress
+
+
+@pytest.mark.parametrize("listening", [progress.live_progress, progress.heartbeat])
+def test_a_silence_is_broken_with_the_step_under_way_even_with_no_terminal(listening, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0.01)
+    said, deadline = "", time.monotonic() + 30
+    with listening():
+        logging.getLogger("kernelwright.sweep").debug("7 configurations", extra={"transient": True})
+        while said.count("7 configurations ... (") < 2:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+            said += capsys.readouterr().err

@@ -1,0 +1,71 @@
+import shlex
+import shutil
+from dataclasses import fields, replace
+from pathlib import Path
+
+import pytest
+import typer.main
+from support import SCALE
+
+from kernelwright.cli import app
+from kernelwright.config.schema import KernelEntry
+from kernelwright.history.identity import changed_parts, identity_of
+from kernelwright.workbench.problem import Problem
+
+OTHER_VALUES = {
+    **{"kernel": "scale", "knobs": {"A": (1,)}, "restrictions": ("A > 0",), "seed": 1, "flags": ("-DA=1 2",)},
+    **{"timeout": 2.0, "rtol": 0.1, "atol": 0.1, "memory_mb": 99, "backend": "c", "device": "0", "cache": "cold"},
+    **{"search": "pso", "max_configs": 3, "warm_start": (Path(__file__),), "inputs": Path(__file__)},
+}
+
+
+@pytest.fixture
+def problem(write, tmp_path):
+    files = {"near.h": "", "include/far.h": '#include "deep/further.h"', "include/deep/further.h": "", "data.npy": "1"}
+    for name, text in {**files, "lib/libmine.so": "", "inputs.py": "x = np.load('data.npy')"}.items():
+        write(f"project/{name}", text)
+    source, folder = write("project/k.c", f'#include "near.h"\n#include <far.h>\n{SCALE}'), tmp_path / "project"
+    return Problem(source, inputs=folder / "inputs.py", flags=(f"-I{folder}/include", f"-L{folder}/lib", "-lmine"))
+
+
+@pytest.mark.parametrize("name", [part.name for part in fields(Problem) if part.name != "source"])
+def test_every_field_of_a_problem_counts(problem, name):
+    assert identity_of(replace(problem, **{name: OTHER_VALUES[name]})) != identity_of(problem)
+
+
+@pytest.mark.parametrize(
+    ("name", "part"),
+    [
+        ("k.c", "source"),
+        ("near.h", "source"),
+        ("include/deep/further.h", "headers or libraries"),
+        ("lib/libmine.so", "headers or libraries"),
+        ("inputs.py", "input script"),
+        ("data.npy", "script's data"),
+    ],
+)
+def test_an_edit_to_any_file_is_named(problem, name, part):
+    before, path = identity_of(problem), problem.source.parent / name
+    path.write_text(path.read_text() + "\n#define EDITED\n")
+    assert changed_parts(before, identity_of(problem)) == [part]
+
+
+def test_the_device_counts_and_the_folder_does_not(problem, tmp_path):
+    moved = shutil.copytree(problem.source.parent, tmp_path / "moved")
+    flags = (f"-I{moved}/include", f"-L{moved}/lib", "-lmine")
+    elsewhere = Problem(moved / "k.c", inputs=moved / "inputs.py", flags=flags)
+    assert identity_of(elsewhere, {"device": "A"}) == identity_of(problem, {"device": "A"})
+    assert identity_of(problem, {"device": "B"}) != identity_of(problem, {"device": "A"})
+
+
+def test_the_reproduce_command_gives_every_option_that_check_has_and_no_other():
+    words = shlex.split(Problem(Path("a.c"), **OTHER_VALUES).check_command("b.c"))
+    command = typer.main.get_command(app).commands["check"]
+    parsed = command.make_context("check", words[2:]).params
+    for name in parsed.keys() - {"original", "candidate", "as_json"}:
+        assert str(tuple(parsed[name]) if name == "flags" else parsed[name]) == str(OTHER_VALUES[name])
+
+
+def test_a_pipeline_can_set_every_field():
+    of_the_run = {"search", "max_configs", "seed"}
+    assert {part.name for part in fields(Problem)} - of_the_run <= KernelEntry.model_fields.keys()
