@@ -20,13 +20,24 @@ _ROOM_IN_ARGUMENTS = 2.7
 _QUICK_SECONDS = 1.0
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """How a case's inputs are made again."""
+
+    make: Callable[[], list[Array]]
+    is_repeatable: Callable[[], bool]
+    """False for a script that draws numbers which no seed decides. Its cases are never freed."""
+
+
 class Case:
     """Once it has been freed, its arrays are made again from their seed."""
 
-    def __init__(self, store: CaseStore, label: str, junk: bool, remake: Callable[[Case], None]) -> None:
+    def __init__(
+        self, store: CaseStore, label: str, junk: bool, recipe: Recipe, remake: Callable[[Case], None]
+    ) -> None:
         self.label = label
         """The arguments' shapes and values, for messages."""
-        self.junk = junk
+        self.junk, self.recipe = junk, recipe
         self.seconds = 0.0
         """The original's time."""
         self.nbytes = 0
@@ -40,7 +51,7 @@ class Case:
         """By slot, the original's outputs."""
         self.answer_digests: dict[int, int] = {}
         self.input_digests: dict[int, int] | None = None
-        """Kept when it is freed, to tell whether its script makes the same data again."""
+        """Kept when it is freed, to be sure that its script makes the same data again."""
         self.held: Arguments | None = None
         self._store, self._remake = store, remake
 
@@ -121,7 +132,7 @@ class CaseStore:
             arrays = {id(array): array.nbytes for held in self._held for array in held.arrays_held()}
             if sum(arrays.values()) <= room:
                 return
-            if case is not keep:
+            if case is not keep and case.recipe.is_repeatable():
                 del self._held[case]
                 case.free()
 

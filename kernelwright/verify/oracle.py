@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from kernelwright.devices.arguments import Arguments, kept
@@ -11,14 +11,14 @@ from kernelwright.devices.base import OutOfBoundsError
 from kernelwright.devices.host_memory import same_bytes
 from kernelwright.devices.layout import Placement
 from kernelwright.devices.program import Program, Variant
-from kernelwright.errors import CandidateError, OriginalError, SourceError
+from kernelwright.errors import CandidateError, OriginalError, ScriptError, SourceError
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.signature import Signature
 from kernelwright.languages.registry import language_of
 from kernelwright.languages.toolchain import Toolchain
 from kernelwright.languages.widen import widen_name
-from kernelwright.verify.cases import LARGE_BYTES, Case, CaseStore
+from kernelwright.verify.cases import LARGE_BYTES, Case, CaseStore, Recipe
 
 
 def with_names(error: CandidateError, signature: Signature) -> CandidateError:
@@ -47,17 +47,17 @@ class Oracle:
     def case(
         self,
         inputs: list[Array],
-        remake: Callable[[], list[Array]],
+        recipe: Recipe,
         timeout: float,
         junk: bool = False,
         like: Case | None = None,
     ) -> Case:
-        """`remake` gives the inputs again. An answer that equals that of `like` is shared with it."""
+        """An answer that equals that of `like` is shared with it."""
         label = ", ".join(
             f"{p.name}[{' x '.join(map(str, a.shape))}]" if a.ndim else f"{p.name}={a[()]!s}"
             for p, a in zip(self.kernel.signature.parameters, inputs, strict=False)
         )
-        case = Case(self.store, label, junk, functools.partial(self._remake, remake, timeout))
+        case = Case(self.store, label, junk, recipe, functools.partial(self._remake, timeout))
         try:
             self._answer_case(case, Arguments(inputs), timeout, like)
         except CandidateError as error:
@@ -112,11 +112,14 @@ class Oracle:
         case.held, case.outputs, case.nbytes = arguments, list(case.answers), sum(arguments.sizes)
         self.store.add(case)
 
-    def _remake(self, remake: Callable[[], list[Array]], timeout: float, case: Case) -> None:
+    def _remake(self, timeout: float, case: Case) -> None:
         self.store.make_room()
-        arguments = Arguments(remake())
-        if arguments.digests != case.input_digests:  # its script draws numbers that no seed decides
-            case.answers, case.truth, case.passed, case.answer_digests = None, None, set(), {}
+        arguments = Arguments(case.recipe.make())
+        if arguments.digests != case.input_digests:
+            raise ScriptError(
+                f"The input script made other data for {case.label} than it did before, from the same seed.",
+                "Draw every number from `rng`, and leave its data files as they are during a run.",
+            )
         if case.answers is not None:
             case.held = arguments
             self.store.add(case)

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from kernelwright.devices.arguments import Arguments
 from kernelwright.errors import CandidateError, OriginalError, ScriptError
 from kernelwright.kernel.dtypes import Array, leaves
 from kernelwright.kernel.test import Test
 from kernelwright.sandbox.policy import MIB
 from kernelwright.sandbox.scripts import ScriptOutput, ScriptRunner
-from kernelwright.verify.cases import Case, Group
+from kernelwright.verify.cases import Case, Group, Recipe
 from kernelwright.verify.compare import describe, differs, where
 from kernelwright.verify.oracle import Oracle
 from kernelwright.verify.shapes import NOMINAL, Shape, plan_shapes
@@ -84,7 +85,7 @@ class Reference:
         for index in range(len(group.spare), count):
             try:
                 make = functools.partial(self._inputs, group.shape, 100 + index, group.hard_kind)
-                group.spare.append(self.oracle.case(make(), make, self.timeout(group.cases[0])))
+                group.spare.append(self._case(make(), make, self.timeout(group.cases[0])))
             except (ScriptError, CandidateError):
                 break
             group.allowances.clear()
@@ -124,6 +125,30 @@ class Reference:
         # A wrong rule for ties still picks the right one by chance, so ties get more turns.
         yield from ((name, "repeated") for name in ("ragged", "even"))
         yield from ((name, None) for name in _COSTLY_SHAPES if costly)
+
+    def _case(
+        self,
+        inputs: list[Array],
+        make: Callable[[], list[Array]],
+        timeout: float,
+        junk: bool = False,
+        like: Case | None = None,
+    ) -> Case:
+        return self.oracle.case(inputs, Recipe(make, lambda: self._is_seeded), timeout, junk, like)
+
+    @functools.cached_property
+    def _is_seeded(self) -> bool:
+        """Whether the script makes the same data again, as told from the first shape that it could make."""
+        made = (group for group in self._groups.values() if group and not group.hard_kind)
+        shape = next((group.shape for group in made), NOMINAL)
+        signature = self.oracle.kernel.signature
+        try:
+            one, other = (
+                Arguments(self._runner.bound(signature, 0, shape.choices).arguments).digests for _ in range(2)
+            )
+        except ScriptError:
+            return False
+        return one == other
 
     def _run_script(self, shape: Shape, index: int) -> ScriptOutput:
         if shape is NOMINAL:
@@ -167,7 +192,7 @@ class Reference:
             self.warnings[f"Only one size was checked: {self._name} does not call dim()."] = None
         costly = at_nominal or shape.name in _COSTLY_SHAPES
         timeout = self._timeout or (ORIGINAL_SECONDS if costly else _SMALL_SHAPE_SECONDS)
-        first = self.oracle.case(output.arguments, functools.partial(self._inputs, shape, 0), timeout)
+        first = self._case(output.arguments, functools.partial(self._inputs, shape, 0), timeout)
         self._samples[first] = self._output_samples(first)
         group = Group(NOMINAL if at_nominal else shape, None, [first])
         for index in range(1, 4 if is_cheap(first) else 2 if at_nominal or not costly else 1):
@@ -192,7 +217,7 @@ class Reference:
         make = functools.partial(self._inputs, shape, index)
         inputs = make()
         junked = self._junk_case(inputs, make, first, index) if index % 2 else None
-        return junked or self.oracle.case(inputs, make, timeout)
+        return junked or self._case(inputs, make, timeout)
 
     def _late_case(self, shape: Shape, index: int, first: Case, timeout: float) -> Case:
         """It is made while a candidate is checked, which must not be blamed for it."""
@@ -211,9 +236,7 @@ class Reference:
         if (with_junk_in_them := junked(inputs)) is None:
             return None
         try:
-            return self.oracle.case(
-                with_junk_in_them, lambda: junked(make()) or make(), self.timeout(first), True, first
-            )
+            return self._case(with_junk_in_them, lambda: junked(make()) or make(), self.timeout(first), True, first)
         except CandidateError:
             self._junk_is_safe = False
             self.warnings["Outputs were taken to start at zero, because the original fails with junk in them."] = None
@@ -235,7 +258,7 @@ class Reference:
             if (inputs := _hardened(plain.inputs, kind)) is plain.inputs:
                 return None
             try:
-                case = self.oracle.case(inputs, functools.partial(_hardened_case, plain, kind), self.timeout(plain))
+                case = self._case(inputs, functools.partial(_hardened_case, plain, kind), self.timeout(plain))
             except CandidateError:
                 return None
             if _all_finite(plain) and not _all_finite(case):

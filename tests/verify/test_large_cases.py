@@ -21,8 +21,9 @@ def little_room(monkeypatch):
     monkeypatch.setattr(cases, "_MIN_ROOM", 0)
 
 
-@pytest.mark.parametrize("script", [SCALE_INPUTS, SCALE_INPUTS.replace("rng.", "np.random.default_rng().")])
-def test_a_freed_case_comes_back_with_its_own_answer_even_if_no_seed_decides_its_data(write, tmp_path, script):
+@pytest.mark.parametrize("is_seeded", [True, False])
+def test_a_case_is_freed_and_made_again_unless_no_seed_decides_its_data(write, tmp_path, is_seeded):
+    script = SCALE_INPUTS if is_seeded else SCALE_INPUTS.replace("rng.", "np.random.default_rng().")
     with LocalWorkbench(Problem(write("scale.c", THIRDS)), tmp_path) as workbench:
         tournament = Tournament(workbench)
         tournament.add_test(Test("user", script, "user"))
@@ -30,7 +31,7 @@ def test_a_freed_case_comes_back_with_its_own_answer_even_if_no_seed_decides_its
         assert (len(nominal.cases), bool(nominal.unmade)) == (1, True)
 
         assert tournament.enter(Candidate("inexact", INEXACT)).verdict.accepted
-        assert not all(case.held for case in nominal.cases)
+        assert all(case.held for case in nominal.cases) != is_seeded
         wrong = INEXACT.replace("i < n;", "i < (n == 5000 ? n - 1 : n);")
         assert tournament.enter(Candidate("wrong", wrong)).verdict.mismatch.index == (4999,)
 
