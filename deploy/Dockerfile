@@ -19,6 +19,6 @@ RUN python3 -m venv /opt/kernelwright \
     && install -d -o kernelwright /state
 
 USER kernelwright
-ENV PATH=/opt/kernelwright/bin:$PATH KERNELWRIGHT_HOME=/state
+ENV PATH=/opt/kernelwright/bin:$PATH KERNELWRIGHT_HOME=/state KERNELWRIGHT_LOCKS=/state
 WORKDIR /project
 ENTRYPOINT ["kernelwright"]

@@ -10,6 +10,8 @@ from kernelwright.common.locks import locked
 from kernelwright.servers.databases import create_if_known
 from kernelwright.servers.process import serve
 
+_USED_BY_A_RUN = ("/csrf-token", "/flows", "/flow_runs", "/task_runs", "/artifacts", "/logs", "/events")
+
 
 def prepare_database() -> None:
     """Migrates once per version of Prefect, and never in two processes at once."""
@@ -38,13 +40,16 @@ def prepare_database() -> None:
 
 
 def _create_app() -> Any:
-    from prefect.server.api.server import create_app
+    from prefect.server.api import server
     from prefect.settings import get_current_settings
 
     from kernelwright.servers.retrying import Retrying
 
     prepare_database()
-    return Retrying(create_app(ephemeral=not get_current_settings().server.ui.enabled))
+    # FastAPI sets a router up when a request first passes it, and a command waits for its first few requests.
+    routers = sorted(server.API_ROUTERS, key=lambda router: router.prefix not in _USED_BY_A_RUN)
+    server.API_ROUTERS = tuple(routers)  # type: ignore[assignment]
+    return Retrying(server.create_app(ephemeral=not get_current_settings().server.ui.enabled))
 
 
 if __name__ == "__main__":

@@ -43,6 +43,7 @@ class Sweeper:
     ) -> None:
         """`save` stores one configuration's source, and returns its path."""
         self._kernel, self._gate, self._stopwatch, self._settings, self._save = kernel, gate, stopwatch, settings, save
+        self._compiler = gate.toolchain.compiler_for(kernel.source)
         self._worker = gate.worker()
         self._rows: list[tuple[Configuration, str | Measurement]] = []
         """A configuration with its binary's digest, or with its failure to build."""
@@ -156,7 +157,7 @@ class Sweeper:
             is_late = self._settings.deadline.remaining_to_search < -_FINAL_SECONDS
             if len(leaders) < 2 or is_late or (turn >= 3 and time.monotonic() > deadline):
                 break
-            if len(leaders) <= _BUILT_ALONE:
+            if len(leaders) <= _BUILT_ALONE and not self._compiler.drafts_know_their_code:
                 deadline += self._replace_drafts(leaders)
             for digest in leaders:
                 self._time_again(digest)

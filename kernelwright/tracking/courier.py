@@ -1,6 +1,6 @@
 """A second process that runs a command's errands to MLflow.
 
-Importing MLflow and matplotlib takes seconds, which it spends on another core while the command imports the rest.
+Importing MLflow takes seconds, which it spends on another core while the command imports the rest.
 It works only while the command waits for it, so it never competes with a timing. Without it, errands run here.
 """
 
@@ -24,7 +24,6 @@ T = TypeVar("T")
 
 _SLOW_IMPORTS = (
     "kernelwright.tracking.runs",
-    "kernelwright.tracking.plots",
     "mlflow.tracing.export.mlflow_v3",
     "mlflow.store.tracking.sqlalchemy_store",
 )

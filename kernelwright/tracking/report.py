@@ -19,9 +19,11 @@ Report = Callable[[], dict[str, bytes]]
 
 
 def report_files(record: Record) -> dict[str, bytes]:
-    from kernelwright.tracking.plots import plots  # matplotlib is slow to import
+    images: dict[str, bytes] = {}
+    if record.result.configs_tried > 1 or len(record.trials) > 1:  # one point makes no plot
+        from kernelwright.tracking.plots import plots  # matplotlib is slow to import
 
-    images = plots(record)
+        images = plots(record)
     texts = {"best.diff": winning_diff(record), "best.h": _header(record), PAGE: _page(record, images)}
     files = {name: text.encode(errors="replace") for name, text in texts.items() if text}
     return files | {f"plots/{name}.png": image for name, image in images.items()}

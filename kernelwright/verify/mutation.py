@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 MAX_MUTANTS = 40
 _BATCH_PER_CORE = 4
-_BENEFIT_OF_DOUBT = 4
+_BENEFIT_OF_DOUBT = 3
 """A low score makes a warning, so it is given this many times as long to rise."""
 
 

@@ -51,6 +51,8 @@ log = logging.getLogger(__name__)
 _ACCEPTANCE_PER_TEST = 2.5
 """Accepting a winner makes a test's cases again, and launches it on each more than once."""
 _WORKER_SECONDS = 0.05
+_CONFIRMING_SHARE, _MIN_CONFIRMING_SECONDS = 1 / 3, 8.0
+"""Of the work so far. Only a gain of a few percent would take longer to show."""
 
 
 class LocalWorkbench:
@@ -72,7 +74,7 @@ class LocalWorkbench:
         self._finished = {} if finished is None else finished
         self._sweeps: dict[str | None, Sweep] = {}
         self._seed = new_seed() if problem.seed is None else problem.seed
-        self._cleanup = ExitStack()
+        self._cleanup, self._started = ExitStack(), time.monotonic()
         self.kernel, self.toolchain = loaded or load_original(problem)
         if loaded is None:
             self._cleanup.callback(self.toolchain.close)
@@ -183,7 +185,8 @@ class LocalWorkbench:
         if old.digest == new.digest:
             return Confirmation()
         try:
-            return Confirmation(confirm(self.stopwatch, old, new, attempt, self._deadline.remaining))
+            seconds = max(_MIN_CONFIRMING_SECONDS, _CONFIRMING_SHARE * (time.monotonic() - self._started))
+            return Confirmation(confirm(self.stopwatch, old, new, attempt, min(seconds, self._deadline.remaining)))
         except CandidateError as error:
             path = self._save(challenger.candidate, self._load(challenger.candidate), challenger.values)
             return Confirmation(verdict=self.gate.rejection(error, path))
