@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import logging
 import os
 import secrets
@@ -13,7 +14,9 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from uuid import UUID
 
-from kernelwright.common.files import home
+import certifi
+
+from kernelwright.common.files import home, write_whole
 from kernelwright.common.redaction import redact
 from kernelwright.errors import SetupError
 from kernelwright.servers import access
@@ -58,10 +61,12 @@ def starting_prefect() -> Iterator[Callable[[], AbstractContextManager[str]]]:
 
         def wait() -> None:
             log.debug("starting Prefect", extra={"transient": True})
+            importlib.import_module("fastapi")  # which Prefect would import in the middle of the first flow
             server.await_answer("/api/health")
             output.unlink()
 
-        yield functools.partial(_connected, f"{server.url}/api", {"PREFECT_API_AUTH_STRING": auth_string}, wait)
+        client = {"PREFECT_API_AUTH_STRING": auth_string, "PREFECT_API_SSL_CERT_FILE": str(_one_certificate())}
+        yield functools.partial(_connected, f"{server.url}/api", client, wait)
 
 
 @contextmanager
@@ -75,6 +80,14 @@ def _connected(url: str, settings: Mapping[str, str], wait: Callable[[], None]) 
             yield url
         finally:
             _drain(wait_for_records=not os.environ.get("PREFECT_API_URL"))
+
+
+def _one_certificate() -> Path:
+    """Each of Prefect's many clients reads every authority's, which plain HTTP on loopback has no use for."""
+    path, end = home("prefect") / "unused.pem", "-----END CERTIFICATE-----"
+    if not path.exists():
+        write_whole(path, certifi.contents().partition(end)[0] + end)
+    return path
 
 
 def configure_client() -> None:

@@ -10,7 +10,7 @@ from kernelwright.common.locks import locked
 from kernelwright.servers.databases import create_if_known
 from kernelwright.servers.process import serve
 
-_USED_BY_A_RUN = ("/csrf-token", "/flows", "/flow_runs", "/task_runs", "/artifacts", "/logs", "/events")
+_USED_BY_A_RUN = ("/csrf-token", "/admin", "/flows", "/flow_runs", "/task_runs", "/artifacts", "/logs", "/events")
 
 
 def prepare_database() -> None:
