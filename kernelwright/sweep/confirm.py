@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import math
 import random
@@ -63,12 +64,16 @@ class _Pairs:
         """What a further pair would cost."""
 
     def decide(self, risk: float, deadline: float) -> Speedup:
-        started = time.monotonic()
-        while not self._is_decided(risk, started, deadline):
-            # The first look is the last for any large gain, so it ends on a fresh pair anyway.
-            self._add(fresh=self._count in (0, MIN_PAIRS - 1))
-        if self._count - 1 not in self._fresh:
+        is_decided = functools.partial(self._is_decided, risk, time.monotonic(), deadline)
+        while True:
+            while not is_decided():
+                # The first look is the last for any large gain, so it ends on a fresh pair anyway.
+                self._add(fresh=self._count in (0, MIN_PAIRS - 1))
+            if self._count - 1 in self._fresh:
+                break
             self._add(fresh=True)
+            if not self._is_a_gain or is_decided():
+                break
         _require_honest_clock(*self._sides)
         before, after = self._milliseconds()
         ratio, low, high = self._interval(risk)

@@ -133,7 +133,7 @@ def test_cancelling_frees_the_device_and_a_retry_resumes(retried, service, wait_
 
     assert service.end_of(flow_run)["type"] == "CANCELLED"
     wait_for(lambda: len(service.process.children(recursive=True)) == 2)
-    assert not locks.is_held(runs.with_name("locks") / "cpu")
+    assert not locks.is_held(locks.MachineLock("cpu").path)
     wait_for(lambda: all(run["end_time"] for run in service.subflows(flow_run)))
     tracked = f"tags.run_id = '{journal.parts[-3]}'"
     assert [run["state"] for run in service.mlflow_runs(tracked)] == ["KILLED"]

@@ -1,4 +1,4 @@
-// Ends the process with a finding, in the form that cuda_host_worker.py reads.
+// Ends the process with a finding, in the form that ../device.py reads.
 #pragma once
 
 #include <stdarg.h>

@@ -1,0 +1,53 @@
+"""The rules of a confirmation, on made-up times."""
+
+import random
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+import pytest
+
+from kernelwright.devices.base import Timing
+from kernelwright.sweep.confirm import confirm
+
+
+class Stopwatch:
+    """A program is its seconds in a fresh worker, and its seconds once it has been reloaded."""
+
+    def __init__(self, runs_host_code=False, noise=0.02, seed=0):
+        device = SimpleNamespace(lock=nullcontext(), runs_host_code=runs_host_code)
+        self.gate = SimpleNamespace(device=device, worker=lambda: SimpleNamespace(close=lambda: None))
+        self.fresh, self._noise, self._random = [], noise, random.Random(seed)
+
+    def time_afresh(self, program):
+        return self._timing(program[0], fresh=True)
+
+    def time_reloaded(self, worker, program):
+        return self._timing(program[1], fresh=False)
+
+    def _timing(self, seconds, fresh):
+        self.fresh.append(fresh)
+        return Timing(seconds * self._random.lognormvariate(0, self._noise), 0.0, 1.0)
+
+
+def test_a_gain_that_fresh_workers_do_not_show_is_not_confirmed():
+    assert confirm(Stopwatch(), (1, 1), (0.2, 0.2), 1, 30).confirmed
+    assert not confirm(Stopwatch(), (1, 1), (1, 0.2), 1, 30).confirmed
+
+
+def test_host_code_is_only_ever_timed_in_a_new_process():
+    stopwatch = Stopwatch(runs_host_code=True)
+    assert confirm(stopwatch, (1, 1), (0.5, 0.5), 1, 30).confirmed
+    assert all(stopwatch.fresh)
+
+
+@pytest.mark.parametrize(("seconds", "confirmed"), [(1.0, False), (0.9, True)])
+def test_noise_is_no_gain_a_tenth_is_one_and_both_ends_are_fresh(seconds, confirmed):
+    for seed in range(50):
+        stopwatch = Stopwatch(noise=0.08, seed=seed)
+        random.seed(seed)
+        assert confirm(stopwatch, (1, 1), (seconds, seconds), 1, 30).confirmed == confirmed
+        assert all(stopwatch.fresh[:2] + stopwatch.fresh[-2:])
+
+
+def test_with_no_time_left_only_the_first_look_is_taken():
+    assert len(confirm(Stopwatch(noise=0.5), (1, 1), (0.9, 0.9), 1, 0).baseline_times_ms) == 6
