@@ -50,6 +50,10 @@ def overdue(timeout: float) -> CandidateError:
     return CandidateError("timeout", f"It did not finish within {timeout:.3g} s.")
 
 
+def impossible_time() -> CandidateError:
+    return CandidateError("clock_mismatch", "Its process reported a time that cannot be true.")
+
+
 def require_within(what: str, need: int, limit: int, remedy: str) -> None:
     if need > limit:
         raise CandidateError("resource_limit", f"It needs {need:,} {what}; the limit is {limit:,}. {remedy}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import functools
 import importlib.util
 import os
@@ -124,7 +125,7 @@ def driver_policy(
     python = python_policy(settings.limits, ("numpy", package))
     passed = {name: os.environ[name] for name in _DRIVER_VARIABLES if name in os.environ}
     folders = [*passed.get("LD_LIBRARY_PATH", "").split(":"), passed.get("CUDA_PATH", "")]
-    folders += [flag[2:] for flag in settings.flags if flag.startswith("-I/")]
+    folders += map(str, settings.folders("-I"))
     if devices:
         folders += _DRIVER_READS
     return Policy(
@@ -133,6 +134,11 @@ def driver_policy(
         {**python.environment, **passed, **(environment or {})},
         devices=devices,
     )
+
+
+def load_program(driver: Remote, name: str, program: KernelProgram, binary: Path) -> None:
+    encoded = base64.b64encode(binary.read_bytes()).decode()
+    driver.ask("load", program=name, binary=encoded, entry=program.entry, alignments=program.alignments)
 
 
 def list_devices(driver: Remote, package: str) -> list[DeviceFacts]:

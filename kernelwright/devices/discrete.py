@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from kernelwright.devices import host_memory
 from kernelwright.devices.arena import SharedFile
 from kernelwright.devices.arguments import Arguments, Outputs
 from kernelwright.devices.base import Memory, OutOfBoundsError, require_within
-from kernelwright.devices.discovery import DriverDevice
+from kernelwright.devices.discovery import DriverDevice, load_program
 from kernelwright.devices.driver import HELPER, WINDOW_BYTES, WORKING
 from kernelwright.devices.layout import GUARD_BYTE, LARGE_BYTES, Layout, Placement, Zone, lay_out
 from kernelwright.errors import CandidateError
@@ -74,8 +73,7 @@ class DiscreteMemory(Memory):
     def load_helper(self) -> None:
         driver, helper = self.driver, self.device.helper
         if not self._has_helper:
-            binary = base64.b64encode(helper.path.read_bytes()).decode()
-            driver.ask("load", program=HELPER, binary=binary, entry=helper.entry, alignments=helper.alignments)
+            load_program(driver, HELPER, helper, helper.path)
             self._has_helper = True
 
     def put(self, layout: Layout, sets: Sequence[Arguments], resident: bool) -> None:

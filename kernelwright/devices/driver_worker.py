@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import itertools
 import time
 from abc import abstractmethod
@@ -12,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from kernelwright.devices.arguments import Arguments
-from kernelwright.devices.base import Memory, Timing, Worker, overdue
-from kernelwright.devices.discovery import DriverDevice
+from kernelwright.devices.base import Memory, Timing, Worker, impossible_time, overdue
+from kernelwright.devices.discovery import DriverDevice, load_program
 from kernelwright.devices.discrete import DiscreteMemory
 from kernelwright.devices.driver import WORKING
 from kernelwright.devices.layout import Layout, Placement
@@ -61,8 +60,8 @@ class DriverWorker(Worker):
         if (driver := self._ready_driver(layout, placement)) is not self._driver:
             self._driver, self._loaded = driver, {}
         if key not in self._loaded:
-            name, encoded = next(_program_names), base64.b64encode(binary.read_bytes()).decode()
-            driver.ask("load", program=name, binary=encoded, entry=program.entry, alignments=program.alignments)
+            name = next(_program_names)
+            load_program(driver, name, program, binary)
             self._loaded[key] = name
         self._current = self._loaded[key]
 
@@ -137,4 +136,4 @@ def _credible_times(reply: dict[str, Any], calls: int, elapsed: float) -> tuple[
         times, whole = [float(seconds) for seconds in reply["seconds"]], float(reply["whole"])
         if len(times) == calls and min(times) >= 0 and sum(times) <= 1.01 * whole and whole <= 1.01 * elapsed:
             return times, whole, float(reply["cpu"])
-    raise CandidateError("clock_mismatch", "Its process reported a time that cannot be true.")
+    raise impossible_time()

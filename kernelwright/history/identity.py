@@ -64,7 +64,7 @@ def _by_contents(value: Any) -> Any:
 
 def _headers(text: str, problem: Problem) -> list[Path]:
     """Those that the compiler finds through -I. Local ones are a part of the source already."""
-    folders, found = _folders(problem, "-I"), dict[Path, None]()
+    folders, found = problem.build_settings.folders("-I"), dict[Path, None]()
     pending: list[tuple[bytes, list[Path]]] = [(text.encode(errors="replace"), [])]
     while pending:
         contents, beside = pending.pop()
@@ -80,8 +80,5 @@ def _headers(text: str, problem: Problem) -> list[Path]:
 
 def _libraries(problem: Problem) -> Iterator[Path]:
     names = [f"lib{flag[2:]}{suffix}" for flag in problem.flags if flag.startswith("-l") for suffix in (".so", ".a")]
-    return (folder / name for folder in _folders(problem, "-L") for name in names if (folder / name).is_file())
-
-
-def _folders(problem: Problem, option: str) -> list[Path]:
-    return [Path(flag[2:]) for flag in problem.build_settings.flags if flag.startswith(f"{option}/")]
+    folders = problem.build_settings.folders("-L")
+    return (folder / name for folder in folders for name in names if (folder / name).is_file())

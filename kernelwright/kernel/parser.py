@@ -11,7 +11,7 @@ from kernelwright.kernel.declarations import Declared, TypeTable, join_complex_t
 from kernelwright.kernel.device_syntax import ENTRY_MARK
 from kernelwright.kernel.signature import RETURNED, LocalArgument, Parameter, Signature
 from kernelwright.kernel.source import Source
-from kernelwright.kernel.syntax import inner_declarator, parse, text_of, walk, without_directives
+from kernelwright.kernel.syntax import inner_declarator, parse, statement_start, text_of, walk, without_directives
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -103,7 +103,7 @@ def _qualified(name: str, node: Node) -> str:
 
 def _with_qualifiers(node: Node, text: str, end: Node | None = None) -> str:
     """A declaration's text, with the CUDA or OpenCL words before it that the grammar never saw."""
-    start = max(text.rfind(mark, 0, node.start_byte) for mark in (";{}(," if "parameter" in node.type else ";{}")) + 1
+    start = statement_start(text, node.start_byte, ";{}(," if "parameter" in node.type else ";{}")
     return text[start : (end or node).end_byte]
 
 

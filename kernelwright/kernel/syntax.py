@@ -88,6 +88,11 @@ def without_directives(text: str) -> str:
     return directive.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), without_comments(text))
 
 
+def statement_start(text: str, at: int, marks: str = ";{}") -> int:
+    """Just after the last of `marks` before `at`, and so before any qualifier that the grammar never saw."""
+    return max(text.rfind(mark, 0, at) for mark in marks) + 1
+
+
 def walk(root: Node, skip: tuple[str, ...] = ()) -> Iterator[Node]:
     """Every named node in source order, but nothing inside the kinds in `skip`."""
     pending = [root]

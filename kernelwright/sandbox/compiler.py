@@ -61,7 +61,14 @@ def stopped(error: CandidateError, output: str = "") -> CandidateError:
 
 def compiler_paths(compiler: Path, settings: BuildSettings) -> list[Path]:
     """What the compiler, and the programs that it builds, must be able to read."""
-    return [*software_under(compiler.resolve().parent.parent), compiler, *settings.folders]
+    return [*software_under(compiler.resolve().parent.parent), compiler, *settings.folders("-I", "-L")]
+
+
+def library_path(compiler: Path, first: Sequence[Path] = ()) -> dict[str, str]:
+    """The environment in which its programs find the libraries in `first`, and then the compiler's own."""
+    prefix = compiler.resolve().parent.parent
+    folders = first if prefix == Path("/usr") else [*first, prefix / "lib64", prefix / "lib"]
+    return {"LD_LIBRARY_PATH": ":".join(map(str, folders))} if folders else {}
 
 
 def trim(messages: str) -> str:

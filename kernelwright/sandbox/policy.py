@@ -64,10 +64,9 @@ class BuildSettings:
     """By default, the best one for the language that works here."""
     device: str | None = None
 
-    @property
-    def folders(self) -> list[Path]:
-        """Those that the flags name for headers and libraries."""
-        return [Path(flag[2:]) for flag in self.flags if flag.startswith(("-I/", "-L/"))]
+    def folders(self, *options: str) -> list[Path]:
+        """Those that the flags name with these options: -I for headers, -L for libraries."""
+        return [Path(flag[2:]) for flag in self.flags if flag[:2] in options and flag[2:3] == "/"]
 
 
 def software_under(prefix: Path) -> list[Path]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from kernelwright.devices.arena import Arena, WorkerView
 from kernelwright.devices.arguments import Arguments
-from kernelwright.devices.base import Timing, Worker
+from kernelwright.devices.base import Timing, Worker, impossible_time
 from kernelwright.devices.layout import Layout, Placement
 from kernelwright.devices.program import HostProgram, Program, Runtime, Variant
 from kernelwright.errors import CandidateError
@@ -100,7 +100,7 @@ class NativeWorker(Worker):
         if seal:
             self._view.forget(layout)
         if not 0 <= timed <= whole <= 1.01e9 * elapsed:
-            raise CandidateError("clock_mismatch", "Its process reported a time that cannot be true.")
+            raise impossible_time()
         self._job.enforce_limits()
         return Timing(max(timed, 1) / 1e9 / (len(sets) - warm_ups), elapsed - whole / 1e9, cpu / max(whole, 1))
 

@@ -25,7 +25,7 @@ from kernelwright.languages.base import Compiler
 from kernelwright.languages.c.entry import ENTRY, entry_code
 from kernelwright.languages.c.shortcuts import precompiled_intrinsics, quick_linker
 from kernelwright.languages.preprocess import macro_flags, without_includes
-from kernelwright.sandbox.compiler import Compiled, compiler_paths, run_compiler
+from kernelwright.sandbox.compiler import Compiled, compiler_paths, library_path, run_compiler
 from kernelwright.sandbox.policy import BuildSettings, Policy
 from kernelwright.sandbox.tools import find_compiler
 
@@ -146,10 +146,7 @@ class CCompiler(Compiler):
 
     @functools.cached_property
     def _library_path(self) -> dict[str, str]:
-        folders = [flag[2:] for flag in self.settings.flags if flag.startswith("-L/")]
-        if (prefix := self._compiler.resolve().parent.parent) != Path("/usr"):
-            folders += [str(prefix / "lib64"), str(prefix / "lib")]
-        return {"LD_LIBRARY_PATH": ":".join(folders)} if folders else {}
+        return library_path(self._compiler, self.settings.folders("-L"))
 
     @functools.cached_property
     def _clang(self) -> Path | None:

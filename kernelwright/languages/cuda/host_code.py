@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from kernelwright.kernel.source import without_comments
-from kernelwright.kernel.syntax import parse, walk, without_directives
+from kernelwright.kernel.syntax import parse, statement_start, walk, without_directives
 
 
 def _defines(**values: object) -> str:
@@ -88,8 +88,7 @@ def without_host_functions(code: str) -> str:
         body = node.child_by_field_name("body") if node.type == "function_definition" else None
         if body is None:
             continue
-        # From the end of what came before, because the grammar never saw CUDA's qualifiers.
-        start = max(plain.rfind(mark, 0, node.start_byte) for mark in ";{}") + 1
+        start = statement_start(plain, node.start_byte)
         before_parameters = set(re.findall(r"\w+", plain[start : body.start_byte].rpartition("(")[0]))
         # A macro may stand for __device__.
         if before_parameters.isdisjoint(_FOR_THE_DEVICE | macros):

@@ -32,7 +32,8 @@ class Nvrtc:
         self._toolkit, self._library = _wheels()
         python = python_policy(settings.limits, ("cuda", "nvidia"))
         environment = {**python.environment, "LD_LIBRARY_PATH": str(self._library.parent)}
-        self._policy = replace(python, readable=[*python.readable, *settings.folders], environment=environment)
+        readable = [*python.readable, *settings.folders("-I", "-L")]
+        self._policy = replace(python, readable=readable, environment=environment)
         self._processes = RemotePool(self._start)
         try:
             self._processes.give_back(self._start())

@@ -24,7 +24,7 @@ from kernelwright.languages.cuda.emulated.host_compiler import EMULATED, OPTIMIS
 from kernelwright.languages.cuda.nvcc import find_nvcc
 from kernelwright.languages.cuda.target import split_target
 from kernelwright.languages.preprocess import Preprocessor
-from kernelwright.sandbox.compiler import compiler_paths
+from kernelwright.sandbox.compiler import compiler_paths, library_path
 from kernelwright.sandbox.policy import BuildSettings, Policy
 
 log = logging.getLogger(__name__)
@@ -120,8 +120,6 @@ class EmulatingCompiler(Compiler):
 
     @functools.cached_property
     def _runtime(self) -> Runtime:
-        runner, environment = build_runner(), {}
+        runner = build_runner()
         readable = [runner, self._compiler.runtime()[0], *compiler_paths(self._compiler.path, self.settings)]
-        if (prefix := self._compiler.path.resolve().parent.parent) != Path("/usr"):
-            environment["LD_LIBRARY_PATH"] = f"{prefix}/lib64:{prefix}/lib"
-        return Runtime(runner, Policy(self.settings.limits, readable, environment))
+        return Runtime(runner, Policy(self.settings.limits, readable, library_path(self._compiler.path)))

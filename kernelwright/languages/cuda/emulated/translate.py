@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kernelwright.kernel.source import without_comments
+from kernelwright.kernel.syntax import statement_start
 from kernelwright.languages.cuda.emulated.declarations import declarations, unneeded
 
 # Device code cannot use thread_local, so the kernel's thread-local storage is exactly its shared memory.
@@ -73,7 +74,7 @@ def _own_code(text: str) -> str:
 def _shared_variables(text: str, own: str) -> Iterator[tuple[int, int, str]]:
     file_scope = {declaration.end for declaration in declarations(own)}
     for keyword in re.finditer(r"\b__shared__\b", own):
-        boundary = max(own.rfind(mark, 0, keyword.start()) for mark in ";{}") + 1
+        boundary = statement_start(own, keyword.start())
         end = own.find(";", keyword.end()) + 1
         statement = own[boundary:end].lstrip()
         start = end - len(statement)
