@@ -17,7 +17,7 @@ from peers import SWEEPS, cold_start
 
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.source import read_source
-from kernelwright.languages.cuda.compiler import CubinCompiler
+from kernelwright.languages.cuda.cubin_compiler import CubinCompiler
 from kernelwright.languages.cuda.target import Target
 from kernelwright.languages.preprocess import Preprocessor
 from kernelwright.sandbox.policy import BuildSettings, warden

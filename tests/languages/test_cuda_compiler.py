@@ -10,8 +10,8 @@ from kernelwright.devices.base import UnavailableError
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.source import Source
-from kernelwright.languages.cuda import compiler as cuda_compiler
-from kernelwright.languages.cuda.compiler import CubinCompiler
+from kernelwright.languages.cuda import cubin_compiler
+from kernelwright.languages.cuda.cubin_compiler import CubinCompiler
 from kernelwright.languages.cuda.host_code import without_host_functions
 from kernelwright.languages.cuda.nvcc import Nvcc
 from kernelwright.languages.cuda.target import Target
@@ -58,7 +58,7 @@ def open_compiler():
 
 @pytest.fixture
 def without_nvcc(monkeypatch):
-    monkeypatch.setattr(cuda_compiler, "find_nvcc", lambda: None)
+    monkeypatch.setattr(cubin_compiler, "find_nvcc", lambda: None)
 
 
 def kernel_of(compiler, code):
