@@ -6,12 +6,9 @@ import dataclasses
 import functools
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from kernelwright.errors import InputError
-
-if TYPE_CHECKING:
-    import numpy as np
 
 T = TypeVar("T")
 _DTYPE = "numpy dtype"
@@ -22,7 +19,7 @@ def to_json(value: Any) -> str:
 
 
 def from_json(text: str | bytes) -> Any:
-    return json.loads(text, object_hook=lambda fields: _dtype(fields[_DTYPE]) if _DTYPE in fields else fields)
+    return json.loads(text, object_hook=_revived)
 
 
 def restore(kind: type[T], plain: Any, path: Path) -> T:
@@ -56,10 +53,12 @@ def _adapter(kind: Any) -> Any:
 def _plain(value: Any) -> Any:
     import numpy as np  # late, because a command starts its servers before it has numpy
 
+    from kernelwright.common.dtype_format import dtype_to_plain
+
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, np.dtype):
-        return {_DTYPE: _described(value)}
+        return {_DTYPE: dtype_to_plain(value)}
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, Path):
@@ -67,22 +66,9 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"cannot store {type(value).__name__}")
 
 
-def _described(dtype: np.dtype[Any]) -> Any:
-    if dtype.subdtype:
-        return [_described(dtype.base), dtype.shape]
-    if not dtype.fields:
-        return dtype.str
-    formats, offsets = zip(*((_described(field[0]), field[1]) for field in dtype.fields.values()), strict=True)
-    layout = {"offsets": offsets, "itemsize": dtype.itemsize, "aligned": dtype.isalignedstruct}
-    return {"names": dtype.names, "formats": formats, **layout}
+def _revived(fields: dict[str, Any]) -> Any:
+    if _DTYPE not in fields:
+        return fields
+    from kernelwright.common.dtype_format import dtype_from_plain
 
-
-def _dtype(described: Any) -> np.dtype[Any]:
-    import numpy as np
-
-    if isinstance(described, list):
-        described = (_dtype(described[0]), tuple(described[1]))
-    elif isinstance(described, dict):
-        described = {**described, "formats": [_dtype(entry) for entry in described["formats"]]}
-    dtype: np.dtype[Any] = np.dtype(described)
-    return dtype
+    return dtype_from_plain(fields[_DTYPE])

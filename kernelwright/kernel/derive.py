@@ -5,6 +5,7 @@ from __future__ import annotations
 import keyword
 import re
 
+from kernelwright.kernel.dtypes import as_python, is_float, needs_ml_dtypes
 from kernelwright.kernel.signature import Parameter, Signature
 
 _LENGTH = re.compile(
@@ -50,6 +51,8 @@ def derive_script(signature: Signature, dimensions: int = 1, elements: int = MAX
     room = min(fixed, default=nominal) if not unshaped else nominal
     length = _variable(sizes[0]) if sizes else str(nominal)
     lines = [f"# Inputs for {signature}", *(f"# To settle: {doubt}." for doubt in doubts)]
+    if any(p.dtype is not None and needs_ml_dtypes(p.dtype) for p in signature.slots):
+        lines.append("import ml_dtypes")
     lines += [
         f"{_variable(p)} = dim({_fitting(nominal if p.name in declared else min(nominal, room), p):_})" for p in sizes
     ]
@@ -72,6 +75,7 @@ def derive_script(signature: Signature, dimensions: int = 1, elements: int = MAX
 def _variable(parameter: Parameter) -> str:
     taken = keyword.iskeyword(parameter.name) or parameter.name in (
         *("np", "rng", "dim", "input", "input_data", "expected", "problem_size", "hard_values", "constants"),
+        "ml_dtypes",
     )
     return f"{parameter.name}_" if taken else parameter.name
 
@@ -99,10 +103,12 @@ def _contents(parameter: Parameter, shape: str, is_output: bool) -> str:
     if dtype is None:
         return f"np.zeros({shape}, np.uint8)"
     if dtype.names:
-        return f"np.zeros({shape if parameter.is_array else '()'}, np.dtype({dtype}))"
+        return f"np.zeros({shape if parameter.is_array else '()'}, {as_python(dtype)})"
     if not parameter.is_array:
-        return {"b": "True", "f": "rng.uniform(0.5, 2)", "c": "complex(*rng.uniform(0.5, 2, 2))"}.get(dtype.kind, "3")
-    kind = f"np.{dtype.type.__name__}"
+        if is_float(dtype):
+            return "rng.uniform(0.5, 2)"
+        return {"b": "True", "c": "complex(*rng.uniform(0.5, 2, 2))"}.get(dtype.kind, "3")
+    kind = as_python(dtype)
     if is_output:
         return f"np.zeros({shape}, {kind})"
     if dtype.kind == "b":

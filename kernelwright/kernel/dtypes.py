@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from kernelwright.common.dtype_format import ML_FLOATS, named_dtype
+
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 
@@ -32,6 +34,56 @@ _DEVICE_ELEMENTS = {
     **{"ulong": "u8", "longlong": "i8", "ulonglong": "u8", "half": "f2", "__half": "f2", "float": "f4", "double": "f8"},
 }
 _DEVICE_TYPE = re.compile(rf"({'|'.join(_DEVICE_ELEMENTS)})(1|2|3|4|8|16)?")
+_CUDA_FLOATS = {
+    **dict.fromkeys(["__nv_bfloat16", "nv_bfloat16"], ("bfloat16", 0)),
+    **dict.fromkeys(["__nv_bfloat162", "nv_bfloat162"], ("bfloat16", 2)),
+    **{
+        f"__nv_fp8{suffix}_{layout}": (element, lanes)
+        for layout, element in (("e4m3", "float8_e4m3fn"), ("e5m2", "float8_e5m2"))
+        for suffix, lanes in (("", 0), ("x2", 2), ("x4", 4))
+    },
+}
+"""Each with its element and its lanes."""
+_BARE_ML_FLOAT = re.compile(rf"(?<!')\b(?:{'|'.join(ML_FLOATS)})\b")
+
+
+def is_float(dtype: DType) -> bool:
+    """Use this and not `kind`, by which bfloat16 is raw bytes."""
+    return dtype.kind == "f" or dtype.type.__name__ in ML_FLOATS
+
+
+def float_info(dtype: DType) -> np.finfo[Any]:
+    """`np.finfo`, for every type that `is_float`."""
+    if dtype.type.__name__ not in ML_FLOATS:
+        return np.finfo(dtype)
+    import ml_dtypes
+
+    info: np.finfo[Any] = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+    return info
+
+
+def promoted(values: Array) -> Array:
+    """Floats as float32 at least. Arithmetic in a narrower type would round, or overflow, as much as it measures."""
+    return values.astype(np.float32) if is_float(values.dtype) and values.itemsize < 4 else values
+
+
+def saturated(values: Array, dtype: DType) -> Array:
+    """Within the range of `dtype`, if that is a float8. CUDA's conversions stop there; numpy's give NaN or infinity."""
+    if not is_float(dtype) or dtype.itemsize > 1:
+        return values
+    largest = float(float_info(dtype).max)
+    return np.asarray(np.clip(values, -largest, largest))
+
+
+def needs_ml_dtypes(dtype: DType) -> bool:
+    return dtype.base.type.__name__ in ML_FLOATS or any(needs_ml_dtypes(field) for _, field, _ in fields(dtype.base))
+
+
+def as_python(dtype: DType) -> str:
+    """The type as a script writes it."""
+    if dtype.names:
+        return "np.dtype({})".format(_BARE_ML_FLOAT.sub(r"ml_dtypes.\g<0>", str(dtype)))
+    return f"{'ml_dtypes' if needs_ml_dtypes(dtype) else 'np'}.{dtype.type.__name__}"
 
 
 def builtin_dtype(words: list[str]) -> DType | None:
@@ -53,10 +105,13 @@ def builtin_dtype(words: list[str]) -> DType | None:
 
 def device_dtype(name: str, language: str) -> DType | None:
     """The dtype of a type that CUDA or OpenCL adds. A vector such as `float4` is a struct of its lanes."""
-    spelled = _DEVICE_TYPE.fullmatch(name)
-    if language not in ("cuda", "opencl") or not spelled:
+    if language == "cuda" and name in _CUDA_FLOATS:
+        element_name, lanes = _CUDA_FLOATS[name]
+    elif language in ("cuda", "opencl") and (spelled := _DEVICE_TYPE.fullmatch(name)):
+        element_name, lanes = _DEVICE_ELEMENTS[spelled[1]], int(spelled[2] or 0)
+    else:
         return None
-    element, lanes = np.dtype(_DEVICE_ELEMENTS[spelled[1]]), int(spelled[2] or 0)
+    element = named_dtype(element_name)
     if language == "opencl" and lanes == 3:
         lanes = 4  # it is stored as four
     names = "xyzw"[:lanes] if lanes <= 4 else [f"s{lane:x}" for lane in range(lanes)]

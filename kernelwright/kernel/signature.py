@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelwright.errors import ScriptError, suggest
-from kernelwright.kernel.dtypes import Array, DType, fields, same_layout
+from kernelwright.kernel.dtypes import Array, DType, as_python, fields, is_float, needs_ml_dtypes, same_layout
 
 RETURNED = "return value"
 
@@ -186,12 +186,12 @@ def _bind_scalar(parameter: Parameter, argument: Array) -> Array:
             f"but got an array of shape {argument.shape}.",
             "Check the order of `input`.",
         )
-    if argument.dtype.kind not in {"f": "biuf", "c": "biufc"}.get(wanted.kind, "biu"):
+    if _kind(argument.dtype) not in {"f": "biuf", "c": "biufc"}.get(_kind(wanted), "biu"):
         raise _wrong_type(parameter, wanted, argument)
     with np.errstate(over="ignore"):
         converted = argument.astype(wanted)
     exact = wanted.kind in "biu"
-    if int(converted) != int(argument) if exact else np.isfinite(argument) and not np.isfinite(converted):
+    if int(converted) != int(argument) if exact else _overflowed(argument, converted):
         raise ScriptError(
             f"The value {argument} does not fit the parameter '{parameter.name}' ({parameter}).",
             "Use a smaller value, or a wider type in the kernel.",
@@ -199,12 +199,25 @@ def _bind_scalar(parameter: Parameter, argument: Array) -> Array:
     return converted
 
 
+def _kind(dtype: DType) -> str:
+    return "f" if is_float(dtype) else dtype.kind
+
+
+def _overflowed(before: Array, after: Array) -> bool:
+    """A type with no infinity makes NaN of one."""
+    return bool(not np.isfinite(after) if np.isfinite(before) else np.isnan(after) and not np.isnan(before))
+
+
 def _wrong_type(parameter: Parameter, wanted: DType, argument: Array) -> ScriptError:
-    hint = f"Convert it with np.{wanted}(...) or .astype(np.{wanted})."
+    hint = f"Convert it with {as_python(wanted)}(...) or .astype({as_python(wanted)})."
     if wanted.names:
         hint = f"Create it with np.dtype({_field_list(wanted)}, align={wanted.isalignedstruct})."
         if not wanted.isalignedstruct and wanted.itemsize > sum(field.itemsize for _, field, _ in fields(wanted)):
-            hint = f"Create it with np.dtype({wanted})."
+            hint = f"Create it with {as_python(wanted)}."
+    elif needs_ml_dtypes(wanted) and argument.dtype.kind in "uV" and argument.itemsize == wanted.itemsize:
+        hint += f" If it holds the bits already, use .view({as_python(wanted)})."
+    if needs_ml_dtypes(wanted):
+        hint += " The script needs `import ml_dtypes`."
     return ScriptError(
         f"The parameter '{parameter.name}' ({parameter}) needs {_describe(wanted)}, "
         f"but got {_describe(argument.dtype)}.",
@@ -214,7 +227,7 @@ def _wrong_type(parameter: Parameter, wanted: DType, argument: Array) -> ScriptE
 
 def _field_list(dtype: DType) -> str:
     def entry(name: str, field: DType) -> str:
-        base = _field_list(field.base) if field.base.names else f"np.{field.base}"
+        base = _field_list(field.base) if field.base.names else as_python(field.base)
         return f"({name!r}, {base}{f', {field.shape}' if field.shape else ''})"
 
     return f"[{', '.join(entry(name, field) for name, field, _ in fields(dtype))}]"

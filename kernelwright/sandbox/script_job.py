@@ -15,7 +15,7 @@ class ScriptJob(Remote):
     """Serves script_worker.py, and can read the test's data files."""
 
     def __init__(self, test: Test, limits: Limits) -> None:
-        python = python_policy(limits, ["numpy"])
+        python = python_policy(limits, ["numpy", "ml_dtypes"])
         data = dict(zip(test.files, test.data_paths, strict=True))
         policy = replace(python, readable=[*python.readable, *data.values()])
         super().__init__("kernelwright.sandbox.script_worker", policy, site=False)

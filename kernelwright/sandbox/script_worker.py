@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import numpy.random  # now, while nobody waits for us
 
+from kernelwright.common.dtype_format import dtype_to_plain
+
 
 def choose_size(choices: list[Any], call: int, nominal: int, multiple_of: int, at_least: int) -> int:
     """The size for one call of `dim`. The choices are used in turn."""
@@ -87,7 +89,7 @@ def run(request: dict[str, Any]) -> dict[str, Any]:
     scope.clear()
     if (total := sum(array.nbytes for array in arrays if array is not None)) > request["max_bytes"]:
         raise MemoryError(f"its arrays need {-(-total // 2**20):,} MB")
-    described = [None if a is None else [np.lib.format.dtype_to_descr(a.dtype), a.shape, is_zero(a)] for a in arrays]
+    described = [None if a is None else [dtype_to_plain(a.dtype), a.shape, is_zero(a)] for a in arrays]
     buffers = [bytes_of(array).data for array, entry in zip(arrays, described, strict=True) if entry and not entry[2]]
     return {**header, "arrays": described, "buffers": buffers}
 

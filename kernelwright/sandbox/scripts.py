@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from kernelwright.common.dtype_format import dtype_from_plain
 from kernelwright.errors import CandidateError, ScriptError
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.signature import Signature
@@ -135,7 +136,7 @@ class ScriptRunner:
             if entry is None:
                 arrays.append(None)
                 continue
-            dtype = np.lib.format.descr_to_dtype(_as_descr(entry[0]))
+            dtype = dtype_from_plain(entry[0])
             if dtype.hasobject:
                 raise ValueError("objects")
             total += math.prod(map(int, entry[1])) * dtype.itemsize
@@ -145,10 +146,3 @@ class ScriptRunner:
                 )
             arrays.append(np.zeros(entry[1], dtype))
         return arrays
-
-
-def _as_descr(descr: Any) -> Any:
-    """Undoes JSON's turning of tuples into lists."""
-    if isinstance(descr, str):
-        return descr
-    return [(name, _as_descr(field), *map(tuple, shape)) for name, field, *shape in descr]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from kernelwright.kernel.dtypes import Array
+from kernelwright.kernel.dtypes import Array, is_float
 from kernelwright.kernel.results import Mismatch
 
 _CHUNK = 1 << 15
@@ -42,7 +42,7 @@ def picked(indices: Array, *arrays: Array) -> Iterator[list[Array]]:
 def differs(got: Array, wanted: Array) -> Array:
     """A mask of unequal values. NaN equals NaN."""
     unequal = got != wanted
-    return np.asarray(unequal & ((got == got) | (wanted == wanted)) if got.dtype.kind == "f" else unequal)
+    return np.asarray(unequal & ((got == got) | (wanted == wanted)) if is_float(got.dtype) else unequal)
 
 
 def describe(name: str, bad: Array, got: Array, wanted: Array, before: Array, allowed: str = "") -> Mismatch:
@@ -89,6 +89,6 @@ def _place_in_axes(bad: Array, shape: tuple[int, ...], size: int) -> str:
 def _contents(got: Array, before: Array) -> str:
     if not differs(got, before).any():
         return "they still hold what they held before the launch"
-    if got.dtype.kind == "f" and not np.isfinite(got).any():
+    if is_float(got.dtype) and not np.isfinite(got).any():
         return "they are NaN or infinite"
     return "" if got.any() else "they are zero"

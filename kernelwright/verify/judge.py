@@ -14,7 +14,7 @@ from kernelwright.devices.base import Timing, Worker
 from kernelwright.devices.layout import Placement
 from kernelwright.devices.program import Program
 from kernelwright.errors import CandidateError, OriginalError, ScriptError
-from kernelwright.kernel.dtypes import Array, leaves
+from kernelwright.kernel.dtypes import Array, is_float, leaves
 from kernelwright.kernel.results import Mismatch
 from kernelwright.verify import tolerance as rules
 from kernelwright.verify.cases import Case, Group
@@ -27,7 +27,7 @@ from kernelwright.verify.tolerance import Allowance, Tolerance
 
 _NONE = np.empty(0, np.intp)
 _HARD_FACTOR = 4
-"""Hard values are ours, not the user's, and are there to find gross errors."""
+"""Hard values are ours, not the user's, and are there to find gross errors. A float8 has no room for it."""
 _NEAR_MISS = 30
 _ENOUGH_SAMPLES = 200
 _MORE_SEEDS = 12
@@ -175,11 +175,11 @@ class Judge:
             return where(differs, output.got, output.wanted), ""
         if not any(differs(*pair).any() for _, pair in chunks(output.got, output.wanted)):
             return _NONE, ""
-        is_float = output.got.dtype.kind == "f"
-        if self._tolerance and is_float:
+        floats = is_float(output.got.dtype)
+        if self._tolerance and floats:
             rule = f"within rtol {self._tolerance.rtol:g} and atol {self._tolerance.atol:g}"
             return rules.outside_tolerance(output.got, output.wanted, self._tolerance), rule
-        if is_float:
+        if floats:
             bad = self._beyond_rounding(output)
         else:
             bad = where(
@@ -188,7 +188,7 @@ class Judge:
         allowance = self._allowance(output)
         if bad.size and self._decided_by_rounding(output, bad):
             bad = _NONE
-        if is_float and allowance.rough:
+        if floats and allowance.rough:
             if output.group.hard_kind:
                 return _NONE, ""
             self.reference.warnings[
@@ -206,7 +206,8 @@ class Judge:
     def _beyond_rounding(self, output: _Output) -> Array:
         allowance, truth = self._allowance(output), self._truth(output)
         hard = output.group.hard_kind is not None
-        absolute = allowance.absolute * (_HARD_FACTOR if hard else 1)
+        factor = rules.relative_factor(output.got.dtype)
+        absolute = allowance.absolute * (min(_HARD_FACTOR, factor / 2) if hard else 1)
         bad = rules.outside(output.got, output.wanted, truth, absolute, math.inf if hard else allowance.relative)
         if not bad.size:
             return bad
@@ -216,9 +217,7 @@ class Judge:
             moves = self._noise.sensitivity(output.case, output.slot, output.field, bad)
 
             def is_unfair(some: Array, move: Array) -> Array:
-                return np.asarray(
-                    rules.distance(output.got.flat[some], truth.flat[some]) > rules.RELATIVE_FACTOR * move
-                )
+                return np.asarray(rules.distance(output.got.flat[some], truth.flat[some]) > factor * move)
 
             return np.asarray(bad[where(is_unfair, bad, moves)])
         # With few outputs, the original may have been accurate by luck. More seeds tell.
@@ -231,15 +230,15 @@ class Judge:
 
     def _decided_by_rounding(self, output: _Output, bad: Array) -> bool:
         """Whether the original too has values, such as escape counts, that rounding flips this often."""
-        size, is_float = output.got.size, output.got.dtype.kind == "f"
-        if is_float and not all(np.isfinite(some).all() for (some,) in picked(bad, output.got)):
+        size, floats = output.got.size, is_float(output.got.dtype)
+        if floats and not all(np.isfinite(some).all() for (some,) in picked(bad, output.got)):
             return False
         shapes = [output.group.shape.name]
         if self.reference.oracle.has_wider_build:
             # A small shape says little about a rare event.
             if bad.size <= 2 + rules.RARE * size:
                 shapes.append("medium")
-            if bad.size <= 2 + 0.002 * size and (size >= 200 or not is_float):
+            if bad.size <= 2 + 0.002 * size and (size >= 200 or not floats):
                 shapes.append(NOMINAL.name)
         for position, name in enumerate(shapes):
             if (group := self.reference.group(name) if position else output.group) is None:

@@ -9,14 +9,22 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from kernelwright.errors import CandidateError
-from kernelwright.kernel.dtypes import Array, leaves
+from kernelwright.kernel.dtypes import Array, float_info, is_float, leaves, promoted, saturated
 from kernelwright.verify.cases import LARGE_BYTES, Case, Group
 from kernelwright.verify.compare import chunks
 from kernelwright.verify.reference import Reference
-from kernelwright.verify.tolerance import FLIP_SHARE, Allowance, allowance_from, distance, scale_of
+from kernelwright.verify.tolerance import (
+    RELATIVE_FACTOR,
+    Allowance,
+    allowance_from,
+    distance,
+    flip_share,
+    relative_factor,
+    scale_of,
+)
 from kernelwright.verify.values import nudged, stretched
 
-_NUDGES = 3
+_NUDGES, _MORE_NUDGES = 3, 8
 _LONG_SUM, _STEP = 1000, 2.0**-7
 
 
@@ -34,14 +42,8 @@ class Noise:
     def truth(self, case: Case, slot: int, field: str) -> Array:
         """The wider build's answer, or else the original's."""
         wider = self._wider(case) if self._wider_build_is_sound else {}
-        if slot in wider:
-            return field_of(wider[slot], field)
         values = field_of(case.answer(slot), field)
-        return (
-            values.astype(np.promote_types(values.dtype, np.float32), copy=False)
-            if values.dtype.kind == "f"
-            else values
-        )
+        return saturated(field_of(wider[slot], field), values.dtype) if slot in wider else promoted(values)
 
     def allowance(self, group: Group, case: Case, slot: int, field: str) -> Allowance:
         """Pooled over the group's seeds, unless the output of `case` is samples enough."""
@@ -57,7 +59,9 @@ class Noise:
         """How far some outputs move when the inputs move by one ulp."""
         wanted = field_of(case.answer(slot), field).flat[indices]
         moves = np.zeros(len(indices), np.promote_types(wanted.dtype, np.float32))
-        for answer in self._nudged(case, slot):
+        # A smaller factor on the move leaves less room for nudges that all cancel by chance.
+        attempts = _NUDGES if relative_factor(wanted.dtype) == RELATIVE_FACTOR else _MORE_NUDGES
+        for answer in self._nudged(case, slot, attempts):
             for _, (most, some, before) in chunks(moves, indices, wanted):
                 np.maximum(most, distance(field_of(answer, field).flat[some], before), out=most)
         return moves
@@ -66,7 +70,7 @@ class Noise:
         original = field_of(case.answer(slot), field)
         if self._wider_build_is_sound and slot in self._wider(case):
             yield original, self.truth(case, slot, field)
-        elif original.dtype.kind == "f":
+        elif is_float(original.dtype):
             self._reference.warnings[
                 "The original has no wider-precision build, so its noise was estimated from a reordered build "
                 "and from inputs moved by one ulp."
@@ -95,11 +99,11 @@ class Noise:
             except CandidateError:
                 return
             difference += weight * field_of(answer, field).astype(np.longdouble)
-        most = math.sqrt(terms) * float(np.finfo(original.dtype).eps) * scale_of([original]) / 8
-        yield original, original + np.clip(np.nan_to_num(difference / 4), -most, most)
+        most = math.sqrt(terms) * float(float_info(original.dtype).eps) * scale_of([original]) / 8
+        yield original, original.astype(np.longdouble) + np.clip(np.nan_to_num(difference / 4), -most, most)
 
-    def _nudged(self, case: Case, slot: int) -> Iterator[Array]:
-        for attempt in range(_NUDGES):
+    def _nudged(self, case: Case, slot: int, attempts: int = _NUDGES) -> Iterator[Array]:
+        for attempt in range(attempts):
             rng = self._reference.rng(case.label, "nudge", attempt)
             try:
                 yield self._answer(case, slot, functools.partial(nudged, rng=rng))
@@ -128,7 +132,8 @@ class Noise:
             return False
         for slot, truth in self._wider(case).items():
             for (_, ours), (_, true) in zip(leaves(case.answer(slot)), leaves(truth), strict=True):
-                far = FLIP_SHARE * scale_of([ours])
-                if sum((distance(*pair) > far).sum() for _, pair in chunks(ours, true)) > 0.2 * ours.size:
+                far = flip_share(ours.dtype) * scale_of([ours])
+                reachable = saturated(true, ours.dtype)
+                if sum((distance(*pair) > far).sum() for _, pair in chunks(ours, reachable)) > 0.2 * ours.size:
                     return False
         return True

@@ -11,7 +11,7 @@ import numpy as np
 
 from kernelwright.devices.arguments import Arguments
 from kernelwright.errors import CandidateError, OriginalError, ScriptError
-from kernelwright.kernel.dtypes import Array, leaves
+from kernelwright.kernel.dtypes import Array, float_info, is_float, leaves
 from kernelwright.kernel.test import Test
 from kernelwright.sandbox.policy import MIB
 from kernelwright.sandbox.scripts import ScriptOutput, ScriptRunner
@@ -283,9 +283,10 @@ class Reference:
 
 
 def _beyond_reordering(second: Array, first: Array) -> Array:
-    if first.dtype.kind != "f":
+    if not is_float(first.dtype):
         return where(differs, second, first)
-    rounding = 10 * float(np.finfo(first.dtype).eps) ** 0.5 * scale_of([first])
+    # Without the limit, the coarsest types could differ by anything.
+    rounding = min(10 * float(float_info(first.dtype).eps) ** 0.5, 0.5) * scale_of([first])
     return where(lambda one, other: differs(one, other) & ~(distance(one, other) <= rounding), second, first)
 
 

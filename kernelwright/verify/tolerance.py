@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernelwright.kernel.dtypes import Array
+from kernelwright.kernel.dtypes import Array, DType, float_info, is_float, promoted
 from kernelwright.verify.compare import chunks, differs, where
 
 NOISE_FACTOR = 8
@@ -55,6 +55,16 @@ class Allowance:
         return f"within {self.absolute:.2g}{relative}"
 
 
+def relative_factor(dtype: DType) -> float:
+    """RELATIVE_FACTOR, or less for a float so coarse that this many ulps would be the whole value."""
+    return min(RELATIVE_FACTOR, max(2, 0.1 / float(float_info(dtype).eps)))
+
+
+def flip_share(dtype: DType) -> float:
+    """FLIP_SHARE, or more for a float so coarse that rounding moves it this far."""
+    return max(FLIP_SHARE, 2 * float(float_info(dtype).eps)) if is_float(dtype) else FLIP_SHARE
+
+
 def flips_allowed(rate: float, size: int) -> int:
     """A few times as many as the original's, with room for chance where few are expected."""
     return math.ceil(3 * rate * size + 4 * math.sqrt(rate * size)) if rate else 0
@@ -65,17 +75,17 @@ def allowance_from(originals: Sequence[Array], pairs: Iterable[tuple[Array, Arra
     pairs = iter(pairs)
     if not originals or (first := next(pairs, None)) is None:
         return Allowance()
-    measure = _float_allowance if originals[0].dtype.kind == "f" else _integer_allowance
+    measure = _float_allowance if is_float(originals[0].dtype) else _integer_allowance
     with np.errstate(all="ignore"):
         return measure(originals, itertools.chain([first], pairs))
 
 
 def outside(got: Array, original: Array, truth: Array, absolute: float, relative: float) -> Array:
     """Flat indices of the floats that neither equal the original's nor lie near the truth."""
-    tiny = np.finfo(got.dtype).tiny
+    tiny = float_info(got.dtype).tiny
 
     def is_outside(ours: Array, theirs: Array, true: Array) -> Array:
-        error, size = np.abs(ours - true), np.abs(true)
+        error, size = np.abs(promoted(ours) - true), np.abs(true)
         suspect = np.asarray(~(error <= np.fmin(absolute, relative * size)))
         if not suspect.any():
             return suspect
@@ -87,14 +97,14 @@ def outside(got: Array, original: Array, truth: Array, absolute: float, relative
 
 def outside_tolerance(got: Array, original: Array, tolerance: Tolerance) -> Array:
     def is_outside(ours: Array, theirs: Array) -> Array:
-        return ~np.isclose(ours, theirs, tolerance.rtol, tolerance.atol, equal_nan=True)
+        return ~np.isclose(promoted(ours), promoted(theirs), tolerance.rtol, tolerance.atol, equal_nan=True)
 
     return where(is_outside, got, original)
 
 
 def distance(one: Array, other: Array) -> Array:
     """Exact for integers too large for a float."""
-    if one.dtype.kind == "f":
+    if is_float(one.dtype):
         with np.errstate(all="ignore"):
             return np.asarray(np.abs(one.astype(np.promote_types(one.dtype, np.float64)) - other))
     return np.asarray((np.maximum(one, other) - np.minimum(one, other)).view(f"u{one.dtype.itemsize}"))
@@ -109,18 +119,19 @@ def scale_of(arrays: Iterable[Array]) -> float:
 
 
 def _float_allowance(originals: Sequence[Array], pairs: Iterable[tuple[Array, Array]]) -> Allowance:
-    info, scale = np.finfo(originals[0].dtype), scale_of(originals)
+    info, scale = float_info(originals[0].dtype), scale_of(originals)
+    far, factor = flip_share(originals[0].dtype) * scale, relative_factor(originals[0].dtype)
     rounding = largest = worst_relative = 0.0
     flips = samples = 0
     for original, truth in pairs:
         samples += original.size
         for _, (ours, true) in chunks(original, truth):
-            error = np.abs(ours - true)
+            error = np.abs(promoted(ours) - true)
             top = float(error.max())
-            if not top <= FLIP_SHARE * scale:
+            if not top <= far:
                 error[~np.isfinite(error)] = 0
                 largest = max(largest, float(error.max()))
-                flipped = error > FLIP_SHARE * scale
+                flipped = error > far
                 flips += int(flipped.sum())
                 error[flipped] = 0
                 top = float(error.max())
@@ -133,7 +144,7 @@ def _float_allowance(originals: Sequence[Array], pairs: Iterable[tuple[Array, Ar
     noise = rounding + ulp
     return Allowance(
         absolute=max(ROUGH_NOISE_FACTOR * noise, min(NOISE_FACTOR * noise, ROUGH_SHARE * scale)),
-        relative=max(MIN_RELATIVE, RELATIVE_FACTOR * worst_relative, NOISE_FACTOR * float(info.eps)),
+        relative=max(MIN_RELATIVE, factor * worst_relative, min(NOISE_FACTOR, factor) * float(info.eps)),
         flip_rate=flips / max(samples, 1),
         noise_share=rounding / scale if rounding > 4 * ulp and scale else 0.0,
         samples=samples,

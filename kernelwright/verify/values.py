@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from kernelwright.kernel.dtypes import Array, leaves
+from kernelwright.kernel.dtypes import Array, DType, float_info, is_float, leaves, promoted, saturated
 from kernelwright.verify.compare import chunks
 
 HARD_KINDS = ("negative", "repeated", "large", "tiny")
@@ -38,8 +38,8 @@ def with_hard_values(inputs: Sequence[Array], kind: str) -> list[Array] | None:
         for _, values in leaves(array) if array.ndim else ():
             if not values.any():
                 continue
-            if values.dtype.kind == "f":
-                harder = _harder_floats(values, kind)
+            if is_float(values.dtype):
+                harder = _rounded(_harder_floats(promoted(values), kind, values.dtype), values.dtype)
             elif values.dtype.kind in "iu" and int(values.max()) > longest:  # so not indices or offsets
                 harder = _harder_integers(values, kind)
             else:
@@ -53,7 +53,9 @@ def nudged(inputs: Sequence[Array], rng: np.random.Generator) -> list[Array]:
     """Moves each nonzero float in an array one ulp up or down."""
     moved = [array.copy() for array in inputs]
     for values in _floats_in(moved):
-        towards = np.where(rng.integers(0, 2, values.shape, np.bool_), np.inf, -np.inf).astype(values.dtype)
+        # Not infinity, which float8_e4m3fn lacks.
+        ends = np.array([-1, 1], values.dtype) * float_info(values.dtype).max
+        towards = ends[rng.integers(0, 2, values.shape, np.bool_).view(np.uint8)]
         np.copyto(values, np.nextafter(values, towards), where=(values != 0) & np.isfinite(values))
     return moved
 
@@ -63,14 +65,21 @@ def stretched(inputs: Sequence[Array], share: float, rng: np.random.Generator) -
     moved = [array.copy() for array in inputs]
     for values in _floats_in(moved):
         with np.errstate(over="ignore"):
-            values *= np.where(rng.integers(0, 2, values.shape, np.bool_), 1 + share, 1 - share)  # noqa: PLW2901
+            factors = np.where(rng.integers(0, 2, values.shape, np.bool_), 1 + share, 1 - share)
+            values[...] = _rounded(values * factors, values.dtype)
     return moved
 
 
 def _floats_in(arrays: Sequence[Array]) -> Iterator[Array]:
     """As writable views, a piece at a time."""
     pieces = (piece for array in arrays if array.ndim for _, (piece,) in chunks(array))
-    return (values for piece in pieces for _, values in leaves(piece) if values.dtype.kind == "f")
+    return (values for piece in pieces for _, values in leaves(piece) if is_float(values.dtype))
+
+
+def _rounded(values: Array, dtype: DType) -> Array:
+    """What was infinite stays so."""
+    within = saturated(values, dtype)
+    return (values if within is values else np.where(np.isinf(values), values, within)).astype(dtype, copy=False)
 
 
 def _fill(target: Array, block: Array) -> None:
@@ -81,21 +90,22 @@ def _fill(target: Array, block: Array) -> None:
 
 
 def _junk_like(sample: Array, count: int, rng: np.random.Generator) -> Array:
-    if sample.dtype.kind == "f":
+    if is_float(sample.dtype):
         scale = float(np.abs(sample[np.isfinite(sample)]).max(initial=0)) or 1.0
         return np.asarray(scale * rng.uniform(0.1, 1, count) * rng.choice([-1, 1], count), sample.dtype)
     # Zero is left in, or a mask's junk would be all ones.
     return rng.integers(0, int(sample.max(initial=1)), count, sample.dtype.type, endpoint=True)
 
 
-def _harder_floats(values: Array, kind: str) -> Array:
-    narrow = values.dtype.itemsize == 2
+def _harder_floats(values: Array, kind: str, dtype: DType) -> Array:
+    """`dtype` is what they will be stored as. Their squares should fit it, and their tiny form stay above zero."""
+    info = float_info(dtype)
     finite = values[np.isfinite(values)]
     top = float(np.abs(finite).max(initial=0)) or 1.0
     if kind == "large":
-        return values * (2**4 if narrow else 2**10)
+        return np.asarray(values * 2 ** min(10, int(info.maxexp) // 4))
     if kind == "tiny":
-        return values / (2**12 if narrow else 2**14)
+        return np.asarray(values / 2 ** min(14, -int(info.minexp) - 2))
     if kind == "repeated":
         step = 2.0 ** np.floor(np.log2(top / 2))
         coarse = np.ceil(values / step) * step

@@ -16,6 +16,7 @@ import numpy as np
 
 from kernelwright.common.files import home, write_whole
 from kernelwright.errors import CandidateError, InputError, InvalidTestError, OriginalError, SourceError
+from kernelwright.kernel.dtypes import as_python, needs_ml_dtypes
 from kernelwright.kernel.knobs import Configuration, Value, with_values
 from kernelwright.kernel.signature import PROBLEM_SIZE, Signature
 from kernelwright.kernel.source import LANGUAGES, Source, without_comments
@@ -72,18 +73,23 @@ class KernelTest:
         """A script that loads the arrays as they are now."""
         folder = Path(tempfile.mkdtemp(dir=folder))
         files: list[str] = []
+        imports: set[str] = set()
 
         def saved(value: Any) -> str:
             if value is None:
                 return "None"
             files.append(str(folder / f"{len(files)}.npy"))
-            np.save(files[-1], value, allow_pickle=False)
-            return f"np.load({files[-1]!r})"
+            array, view = np.asarray(value), ""
+            if needs_ml_dtypes(array.dtype):  # a .npy file cannot name such a type
+                imports.add("import ml_dtypes")
+                array, view = array.view(f"V{array.itemsize}"), f".view({as_python(array.dtype)})"
+            np.save(files[-1], array, allow_pickle=False)
+            return f"np.load({files[-1]!r}){view}"
 
         lines = [f"input = [{', '.join(map(saved, self.input_data))}]"]
         lines += [f"expected = [{', '.join(map(saved, self.expected_output))}]"]
         lines += [f"problem_size = {np.asarray(self.size).tolist()}", "hard_values = False"]
-        return Test("", "\n".join(lines) + "\n", "user", files=tuple(files))
+        return Test("", "\n".join([*imports, *lines]) + "\n", "user", files=tuple(files))
 
 
 class TuneResult(NamedTuple):
