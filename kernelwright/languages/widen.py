@@ -41,6 +41,31 @@ _DEVICE_PRELUDE = """\
 #endif
 #define kernelwright_divide(a, b) ((a) / (b))
 """
+# Narrow floats: half, bfloat16 and float8. Without a header or an argument of such a type, `half` is any name.
+_NARROW_CHARS = frozenset("eE45")
+_NARROW_HEADER = re.compile(r"\b(?:cuda_(?:fp16|bf16|fp8)\.h|cl_khr_fp16)\b")
+_NARROW_TYPE = re.compile(r"(?:__)?(?:(?:nv_)?half|nv_bfloat16|nv_fp8_e4m3|nv_fp8_e5m2)(\d*)")
+_NARROW_NAME = re.compile(
+    r"(?:__|make_)\w*(?:half|halves|bfloat16|fp8)\w*|__h(?!ost__|iloint)\w+|__(?:low|high)\w+|CUDART_\w+_[BF][FP]16"
+    r"|h2?(?:r?sqrt|rcp|exp(?:2|10)?|log(?:2|10)?|sin|cos|tanh|floor|ceil|rint|trunc)(?:_approx)?"
+)
+_POINTER_CAST = re.compile(
+    r"[(<]\s*(?:(?:const|volatile|(?:__)?global|(?:__)?local)\s+)*(\w[\w ]*?)(?:\s+const)?\s*\*\s*[)>]"
+)
+_NARROW_OPERATIONS = {
+    **{"add": "a + b", "sub": "a - b", "mul": "a * b", "div": "a / b", "fma": "a * b + c", "neg": "-a"},
+    **{"abs": "fabs(a)", "max": "fmax(a, b)", "min": "fmin(a, b)"},
+}
+_NARROW_COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_NARROW_CONVERSIONS = {
+    r"__(?:float|double|u?int|u?short|u?ll)2@(?:_rn)?|__@2float": "double {}(double a) {{ return a; }}",
+    r"__@22float2|__float22@2_rn": "double2 {}(double2 a) {{ return a; }}",
+    r"__float2@2_rn|__@2@2": "double2 {}(double a) {{ return make_double2(a, a); }}",
+    r"__floats2@2_rn|__halves2@2|make_@2": "double2 {}(double a, double b) {{ return make_double2(a, b); }}",
+    r"__low2(?:float|@)": "double {}(double2 a) {{ return a.x; }}",
+    r"__high2(?:float|@)": "double {}(double2 a) {{ return a.y; }}",
+}
+"""By a pattern of their names, in which @ is the type."""
 
 
 def widen(code: str, signature: Signature) -> str | None:
@@ -75,11 +100,18 @@ def widen(code: str, signature: Signature) -> str | None:
 
 
 def widen_for_device(code: str, signature: Signature) -> str | None:
-    """Floats become doubles, which are the widest that a device has."""
+    """Floats become doubles, which are the widest that a device has. So do half, bfloat16 and float8."""
     text = without_comments(code)
     passed = {char for parameter in signature.slots for char in _type_chars(parameter.dtype)}
     if passed & set("dD?") or _DEPENDS_ON_BITS.search(text) or _DEVICE_DEPENDS_ON_BITS.search(text):
         return None
+    # OpenCL's vload_half only stores halves: the arithmetic is in floats, and widening those is enough.
+    has_narrow = passed & _NARROW_CHARS or _NARROW_HEADER.search(text)
+    original = text
+    if has_narrow and not re.search(r"\bv(?:load|store)a?_half", text):
+        if (without_narrow := _widen_narrow(text)) is None:
+            return None
+        text = without_narrow
 
     def wider(match: re.Match[str]) -> str:
         token = match[0]
@@ -96,12 +128,55 @@ def widen_for_device(code: str, signature: Signature) -> str | None:
         return next((plain for plain in (name, name.removesuffix("f")) if plain in _DEVICE_MATH), token)
 
     widened = _TOKEN.sub(wider, text)
-    return _DEVICE_PRELUDE + widened if widened != text else None
+    return _DEVICE_PRELUDE + widened if widened != original else None
 
 
 def widen_name(name: str) -> str:
     """A template's instance, such as `sum<float, 4>`, is widened with its source."""
-    return re.sub(r"(?<=[<, ])float(?=\d*\b)", "double", name)
+    return re.sub(rf"(?<=[<, ])(?:float(\d*)|{_NARROW_TYPE.pattern})\b", r"double\1\2", name)
+
+
+def _widen_narrow(text: str) -> str | None:
+    """With doubles for narrow floats, and stand-ins for their functions. None if one has no stand-in."""
+    # Eight halves may be loaded as one float4, but eight doubles are not one double4.
+    if not all(_NARROW_TYPE.fullmatch(target) for target in _POINTER_CAST.findall(text)):
+        return None
+    stand_ins: dict[str, str | None] = {}
+
+    def wider(match: re.Match[str]) -> str:
+        token = match[0]
+        if narrow := _NARROW_TYPE.fullmatch(token):
+            return f"double{narrow[1]}"
+        if not _NARROW_NAME.fullmatch(token):
+            return token
+        stand_ins[token] = _stand_in(token, f"kernelwright_{token}")
+        return f"kernelwright_{token}"
+
+    widened = _TOKEN.sub(wider, text)
+    if None in stand_ins.values():
+        return None
+    return "".join(f"__device__ inline {function}\n" for function in stand_ins.values()) + widened
+
+
+def _stand_in(function: str, name: str) -> str | None:
+    """One of CUDA's functions of narrow floats, defined for doubles as `name`."""
+    for pattern, definition in _NARROW_CONVERSIONS.items():
+        if re.fullmatch(pattern.replace("@", "(?:half|bfloat16)"), function):
+            return definition.format(name)
+    if operator := _NARROW_COMPARISONS.get(function.removeprefix("__h")):
+        return f"bool {name}(double a, double b) {{ return a {operator} b; }}"
+    if (call := re.fullmatch(r"__h(2?)([a-z]+)(2?)(?:_rn)?", function)) and call[2] in _NARROW_OPERATIONS:
+        formula, is_pair = _NARROW_OPERATIONS[call[2]], bool(call[1] or call[3])
+    elif call := re.fullmatch(r"h(2?)([a-z]+\d*)", function):
+        formula, is_pair = "1 / a" if call[2] == "rcp" else f"{call[2]}(a)", bool(call[1])
+    else:
+        return None
+    kind = "double2" if is_pair else "double"
+    parameters = ", ".join(f"{kind} {operand}" for operand in re.findall(r"\b[abc]\b", formula))
+    if is_pair:
+        lanes = (re.sub(r"\b[abc]\b", rf"\g<0>.{lane}", formula) for lane in "xy")
+        formula = f"make_double2({', '.join(lanes)})"
+    return f"{kind} {name}({parameters}) {{ return {formula}; }}"
 
 
 def _type_chars(dtype: DType | None) -> set[str]:
