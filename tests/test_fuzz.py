@@ -17,7 +17,9 @@ from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import resolve_knobs, with_values
 from kernelwright.kernel.parser import parse_signature
 from kernelwright.kernel.source import read_source
-from kernelwright.languages.cuda.emulated.translate import translate
+from kernelwright.languages.cuda.expansion import read_expansion
+from kernelwright.languages.cuda.host_code import DeviceCode
+from kernelwright.languages.cuda.library import with_library
 from kernelwright.languages.registry import language_of
 from kernelwright.leaderboard.results import read_results
 from kernelwright.models import parsing
@@ -69,9 +71,14 @@ def read_reply(path):
             parse(path.read_text())
 
 
+def read_device_code(path):
+    text = path.read_text()
+    with_library(DeviceCode(read_expansion(f"{text}\nkernelwright_names k").lines, [text]), [])
+
+
 PARSERS = {
     "kernel": (read_kernel, sources(".c", ".cpp", ".cu", ".cl")),
-    "cuda translation": (lambda path: translate(path.read_text()), sources(".cu")),
+    "device code": (read_device_code, sources(".cu")),
     "launch macro": (read_launch_macro, ["min(128, (n + 255u) / 256) * sizeof(float) + (block_size_x << 1)"]),
     "restriction": (read_restriction, ["A * 4 <= 2 ** 5 && B != 'float' or max(A, 1) % 2 in (0, 1)", "(64u + 2) / 3"]),
     "reply": (read_reply, [read_exchange(path).reply.text for path in sorted(RUN.glob("*.yaml"))]),

@@ -12,8 +12,8 @@ from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.source import Source
 from kernelwright.languages.cuda import cubin_compiler
 from kernelwright.languages.cuda.cubin_compiler import CubinCompiler
-from kernelwright.languages.cuda.host_code import without_host_functions
 from kernelwright.languages.cuda.nvcc import Nvcc
+from kernelwright.languages.cuda.nvrtc_flags import for_nvrtc
 from kernelwright.languages.cuda.target import Target
 from kernelwright.languages.preprocess import Preprocessor
 from kernelwright.sandbox.policy import BuildSettings, confinement
@@ -24,6 +24,7 @@ each_compiler = pytest.mark.parametrize(
     "driver", [pytest.param(NEW_DRIVER, id="NVRTC"), pytest.param(OLD_DRIVER, id="nvcc", marks=needs_nvcc)]
 )
 PLAIN = "__global__ void k(float *a) { a[0] = 1; }\n"
+THRUST = "#include <thrust/complex.h>\n__global__ void k(float *a) { a[0] = thrust::complex<float>(1).real(); }"
 SAMPLE = """\
 #include <cfloat>
 #include <cstdint>
@@ -85,21 +86,15 @@ def test_code_as_people_write_it_needs_no_toolkit(open_compiler, code):
     assert (name, cubin.binary[:4]) == ("NVRTC", b"\x7fELF")
 
 
-def test_dropping_host_functions_keeps_lines_directives_and_device_code():
-    kept = without_host_functions(SAMPLE)
-    gone = [line for line, after in zip(SAMPLE.splitlines(), kept.splitlines(), strict=True) if line != after]
-    assert [line.split()[0] for line in gone] == ["template", "int", "CHECK(cudaDeviceSynchronize());", "k<<<1,", "}"]
-
-
 @needs_nvcc
 def test_what_nvrtc_cannot_compile_goes_to_nvcc(open_compiler):
-    assert compiled(open_compiler(), "#include <map>\nstd::map<int, int> table;\n" + PLAIN)[1] == "nvcc"
+    assert compiled(open_compiler(), THRUST)[1] == "nvcc"
 
 
 @pytest.mark.usefixtures("without_nvcc")
 def test_with_no_toolkit_an_error_names_its_line_and_the_way_out(open_compiler):
-    with pytest.raises(CandidateError, match=r"(?s)mine\.cu\(2\).*map.*install the CUDA toolkit") as caught:
-        compiled(open_compiler(), "\n#include <map>\n" + PLAIN)
+    with pytest.raises(CandidateError, match=r"(?s)mine\.cu\(2\).*complex.*install the CUDA toolkit") as caught:
+        compiled(open_compiler(), THRUST)
     assert caught.value.reason == "compile_error"
 
 
@@ -174,6 +169,24 @@ def test_nvcc_uses_the_host_compiler_that_the_user_chose(open_compiler, write, m
     chosen.chmod(0o755)
     monkeypatch.setenv(variable, f"{chosen.parent}:{os.environ['PATH']}" if variable == "PATH" else str(chosen))
     assert compiled(open_compiler(driver=OLD_DRIVER), "#ifndef CHOSEN\n#error\n#endif\n" + PLAIN)[1] == "nvcc"
+
+
+@pytest.mark.parametrize(
+    ("flags", "kept"),
+    [
+        ("-lineinfo -lm -L/lib -O3 -g --fmad=false -ftz=true -fopenmp", "-lineinfo --fmad=false -ftz=true"),
+        ("-Xcompiler -fPIC -Xptxas -O1 -m64 -maxrregcount 32 -D A=1", "-Xptxas=-O1 -maxrregcount=32 -DA=1"),
+        ("-std=gnu++14 --std c++2b --unheard-of", "-std=c++17 -std=c++20 --unheard-of"),
+    ],
+)
+def test_nvrtc_gets_every_flag_but_the_hosts(flags, kept):
+    assert for_nvrtc(flags.split()) == kept.split()
+
+
+def test_one_compile_may_name_another_target(open_compiler):
+    code = "#include <map>\nstatic_assert(__CUDA_ARCH__ == 860);\n" + PLAIN
+    compiler = open_compiler()
+    assert compiler.compile(kernel_of(compiler, code), code, target=Target(86))[1] == "NVRTC"
 
 
 def test_a_profile_that_links_out_of_the_toolkit_can_be_read(tmp_path, write):

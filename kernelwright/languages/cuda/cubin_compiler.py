@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import re
+import threading
 from collections.abc import Callable, Sequence
 
 from kernelwright.devices.base import UnavailableError
@@ -10,13 +12,17 @@ from kernelwright.errors import CandidateError
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.source import line_directive
 from kernelwright.languages.cuda.cubin import Cubin, Output, names_in, read_cubin, require_room
-from kernelwright.languages.cuda.host_code import without_host_functions
+from kernelwright.languages.cuda.expansion import Expander
+from kernelwright.languages.cuda.host_code import DeviceCode
+from kernelwright.languages.cuda.library import with_library
 from kernelwright.languages.cuda.nvcc import Nvcc, find_nvcc
 from kernelwright.languages.cuda.nvrtc import Nvrtc
+from kernelwright.languages.cuda.nvrtc_flags import for_nvrtc
 from kernelwright.languages.cuda.target import Target, split_target
 from kernelwright.sandbox.policy import BuildSettings
 
 _NEEDS_NVCC = "If it needs host headers or flags that only nvcc has, install the CUDA toolkit."
+_MOST_ROUNDS = 8
 Attempt = Callable[[Kernel, str, Target, Sequence[str]], Output]
 
 
@@ -34,6 +40,8 @@ class CubinCompiler:
                 f"{self.why_not_nvrtc} nvcc is not on the PATH either.",
                 f"Update the driver, or install a CUDA {driver[0]} toolkit and add its bin folder.",
             )
+        self._expander: Expander | None = None
+        self._opening = threading.Lock()
         self._first_to_work: dict[str, int] = {}
         """By a kernel's code: the attempt that its configurations begin with."""
 
@@ -72,6 +80,8 @@ class CubinCompiler:
     def close(self) -> None:
         if self._nvrtc:
             self._nvrtc.close()
+        if self._expander:
+            self._expander.close()
 
     @functools.cached_property
     def _nvcc(self) -> Nvcc | None:
@@ -79,17 +89,39 @@ class CubinCompiler:
 
     def _as_written(self, kernel: Kernel, text: str, target: Target, flags: Sequence[str]) -> Output:
         assert self._nvrtc
-        return self._nvrtc.compile(text, names_in(kernel.signature), target, flags, minimal=True)
+        return self._nvrtc.compile(text, names_in(kernel.signature), target, for_nvrtc(flags), minimal=True)
 
     def _without_host_code(self, kernel: Kernel, text: str, target: Target, flags: Sequence[str]) -> Output:
         assert self._nvrtc
-        return self._nvrtc.compile(
-            without_host_functions(text), names_in(kernel.signature), target, flags, minimal=False
-        )
+        with self._opening:
+            self._expander = self._expander or Expander(self._settings, self._nvrtc.include, self._nvrtc.version)
+        flags = for_nvrtc(flags)
+        expanded = self._expander.expand(kernel.source, text, names_in(kernel.signature), target, flags)
+        options = [flag for flag in flags if not flag.startswith(("-D", "-U"))]
+        options += [*expanded.switches, "--device-as-default-execution-space", "--device-int128"]
+        code = DeviceCode(expanded.lines, expanded.names)
+        refusals: list[tuple[set[str], CandidateError]] = []
+        while True:
+            try:
+                whole = with_library(code, expanded.headers)
+                return self._nvrtc.compile(whole, expanded.names, target, options, minimal=False)
+            except CandidateError as error:
+                dropped = code.drop_refused(error.message) if len(refusals) < _MOST_ROUNDS else None
+                if not dropped:
+                    raise _cause(error, refusals) from None
+                refusals.append((dropped, error))
 
     def _with_nvcc(self, kernel: Kernel, text: str, target: Target, flags: Sequence[str]) -> Output:
         assert self._nvcc
         return self._nvcc.compile(kernel.source, text, names_in(kernel.signature), target, flags, self._settings)
+
+
+def _cause(error: CandidateError, refusals: Sequence[tuple[set[str], CandidateError]]) -> CandidateError:
+    """If the kernel only misses some names that were left out, the mistake is the one that was found in them."""
+    first = re.search(r".*error: .*(?:\n .*)?", error.message)
+    said = first[0] if first else ""
+    words = set(re.findall(r"\w+", said.partition("error: ")[2]))
+    return next((refusal for names, refusal in refusals if names & words and said not in refusal.message), error)
 
 
 def _usable_nvrtc(target: Target, driver: tuple[int, ...], settings: BuildSettings) -> tuple[Nvrtc | None, str]:

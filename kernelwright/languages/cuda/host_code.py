@@ -1,98 +1,146 @@
-"""Lets NVRTC compile a file that was written for nvcc. It has no host headers, and refuses host functions."""
+"""Leaves out host code, which NVRTC refuses, and the device code that a kernel cannot reach."""
 
 from __future__ import annotations
 
+import bisect
+import itertools
 import re
+from collections.abc import Iterable, Iterator, Sequence
 
-from kernelwright.kernel.source import without_comments
-from kernelwright.kernel.syntax import parse, statement_start, walk, without_directives
+from kernelwright.languages.cuda.declarations import Declaration, declarations, members
+from kernelwright.languages.cuda.expansion import Line
 
-
-def _defines(**values: object) -> str:
-    return "".join(f"#ifndef {name}\n#define {name} {value}\n#endif\n" for name, value in values.items())
-
-
-def _in_std(names: str) -> str:
-    return f"namespace std {{ {' '.join(f'using ::{name};' for name in names.split())} }}\n"
-
-
-PRELUDE = _defines(
-    INFINITY="__builtin_bit_cast(float, 0x7f800000)",
-    NAN="__builtin_bit_cast(float, 0x7fc00000)",
-    HUGE_VALF="INFINITY",
-    HUGE_VAL="((double)INFINITY)",
-    M_E=2.718281828459045,
-    M_LOG2E=1.4426950408889634,
-    M_LOG10E=0.4342944819032518,
-    M_LN2=0.6931471805599453,
-    M_LN10=2.302585092994046,
-    M_PI=3.141592653589793,
-    M_PI_2=1.5707963267948966,
-    M_PI_4=0.7853981633974483,
-    M_1_PI=0.3183098861837907,
-    M_2_PI=0.6366197723675814,
-    M_2_SQRTPI=1.1283791670955126,
-    M_SQRT2=1.4142135623730951,
-    M_SQRT1_2=0.7071067811865476,
-    CHAR_BIT=8,
-    SHRT_MAX=2**15 - 1,
-    SHRT_MIN="(-SHRT_MAX - 1)",
-    INT_MAX=2**31 - 1,
-    INT_MIN="(-INT_MAX - 1)",
-    UINT_MAX=f"{2**32 - 1}u",
-    LLONG_MAX=f"{2**63 - 1}ll",
-    LLONG_MIN="(-LLONG_MAX - 1)",
-    ULLONG_MAX=f"{2**64 - 1}ull",
+_WORD = re.compile(r"[A-Za-z_]\w*")
+# The directives that stay in sight lie in a loop's pragma, and may name a constant.
+_NOT_CODE = re.compile(
+    r"""^\#(?!define|\s*pragma\s+unroll).*
+    |\b(?:u8|[uUL])?R"(?P<end>[^\s()\\]{0,16})\((?s:.*?)\)(?P=end)"
+    |"(?:\\.|[^"\\\n])*"
+    |(?P<number>\b\d[\w'.]*)
+    |'(?:\\.|[^'\\\n])+'""",
+    re.MULTILINE | re.VERBOSE,
 )
-"""What nvcc's own headers bring in without being asked."""
-
-_FLOAT = _defines(
-    FLT_MAX="3.402823466e+38f",
-    FLT_MIN="1.175494351e-38f",
-    FLT_EPSILON="1.192092896e-7f",
-    DBL_MAX="1.7976931348623157e+308",
-    DBL_MIN="2.2250738585072014e-308",
-    DBL_EPSILON="2.220446049250313e-16",
-)
-_INTEGERS = {"int8_t": "char", "int16_t": "short", "int32_t": "int", "int64_t": "long long", "intptr_t": "long long"}
-_STDINT = "".join(
-    f"typedef signed {kind} {name}; typedef unsigned {kind} u{name};\n" for name, kind in _INTEGERS.items()
-)
-_STDINT += _in_std(" ".join(f"{name} u{name}" for name in _INTEGERS))
-_STDINT += _defines(INT32_MAX="INT_MAX", INT32_MIN="INT_MIN", UINT32_MAX="UINT_MAX", UINT64_MAX="ULLONG_MAX")
-_CMATH = _in_std("abs fabs sqrt exp exp2 log log2 pow sin cos tan tanh erf floor ceil fma fmin fmax isnan isinf")
-_EMPTY = """
-assert.h limits.h math.h stddef.h stdio.h stdlib.h string.h time.h unistd.h sys/time.h cassert climits cstdio cstdlib
-cstring ctime chrono fstream iomanip iostream random string vector cuda.h cuda_runtime.h cuda_runtime_api.h
-device_launch_parameters.h
-"""
-HEADERS = {
-    **dict.fromkeys(_EMPTY.split(), ""),
-    **dict.fromkeys(("float.h", "cfloat"), _FLOAT),
-    **dict.fromkeys(("stdint.h", "cstdint"), _STDINT),
-    "cmath": _CMATH,
-    "cstddef": _in_std("size_t ptrdiff_t"),
-}
-"""What device code commonly takes from the host's headers. Anything more fails to compile, and goes to nvcc."""
-
-_FOR_THE_DEVICE = frozenset({"__global__", "__device__", "constexpr", "consteval"})
+_ERROR = re.compile(r"(?m)^(.+)\((\d+)\): (?:catastrophic )?error")
+_HOST_TYPE = re.compile(r"(?<!cuda::)\b(?:std|thrust)\s*::|\b(?:cu|nv|nccl)[a-z]+[A-Z]\w*_t\b")
+_COMMENT_IN_PTX = re.compile(r'\basm volatile\("//[^"\\\n]*"\);')
+_REFUSED_WORD = re.compile(r"\b(?:__host__|__extension__|register)\b")
+"""None changes device code. NVRTC refuses `__host__` on a constexpr function, which the device may call."""
+_PART_OF_STD = re.compile(r"using\s+namespace\s+(?:::)?(?:std|thrust)\s*::(?!\s*numbers)")
 
 
-def without_host_functions(code: str) -> str:
-    """Every line keeps its number, and every directive stays."""
-    # Blanking keeps offsets in characters; the parser counts bytes, so it gets one byte for each.
-    plain = without_directives(code).encode("ascii", "replace").decode()
-    macros = set(re.findall(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)", without_comments(code)))
-    kept = list(code)
-    for node in walk(parse(plain, "cuda"), skip=("compound_statement", "field_declaration_list")):
-        body = node.child_by_field_name("body") if node.type == "function_definition" else None
-        if body is None:
-            continue
-        start = statement_start(plain, node.start_byte)
-        before_parameters = set(re.findall(r"\w+", plain[start : body.start_byte].rpartition("(")[0]))
-        # A macro may stand for __device__.
-        if before_parameters.isdisjoint(_FOR_THE_DEVICE | macros):
-            for at in range(start, node.end_byte):
-                if not plain[at].isspace():
-                    kept[at] = " "
-    return "".join(kept)
+class DeviceCode:
+    """What some names lead to in an expanded source. Every line keeps its file and its number."""
+
+    def __init__(self, lines: Sequence[Line], roots: Sequence[str]) -> None:
+        self._lines, self._roots = lines, " ".join(roots)
+        self._text = "\n".join(line.text for line in lines)
+        self._starts = [0, *itertools.accumulate(len(line.text) + 1 for line in lines)]
+        self._plain = _NOT_CODE.sub(lambda found: found["number"] or _blank(found[0]), self._text)
+        self._all = list(declarations(self._plain))
+        self._eligible = [d for d in self._all if not d.is_for_host and not _PART_OF_STD.match(self._plain, d.start)]
+        self._refused: list[Declaration] = []
+        self._reach()
+
+    @property
+    def text(self) -> str:
+        pieces, place = [], ("", 0)
+        for line, text in zip(self._lines, self._without_gaps(self._text).split("\n"), strict=True):
+            if text.strip():
+                if place != (line.file, line.number):
+                    pieces.append(f"#line {line.number} {line.file}")
+                pieces.append(text.rstrip())
+                place = (line.file, line.number + 1)
+        return "\n".join([*pieces, ""])
+
+    @property
+    def plain(self) -> str:
+        """The same and the roots, without strings and line numbers."""
+        return " ".join([*self._without_gaps(self._plain).split(), self._roots])
+
+    @property
+    def declared(self) -> set[str]:
+        """Outside any function or class. A using-declaration declares nothing new."""
+        own = (d for d in self._kept if not re.match(r"using\b[^=]*$", self._plain[d.start : d.end]))
+        return {name for declaration in own for name in declaration.names}
+
+    def drop_refused(self, messages: str) -> set[str]:
+        """Leaves out what has errors in NVRTC's `messages` and may be the host's, and gives its names.
+
+        A kernel's variable `title` also leads to the host's `const std::string title`, and a struct may hold a stream.
+        """
+        errors = {(f'"{file}"', int(number)) for file, number in _ERROR.findall(messages)}
+
+        def refused(candidates: Iterable[Declaration]) -> list[Declaration]:
+            lying_in = ((d, {(line.file, line.number) for line in self._lines_of(d)}) for d in candidates)
+            return [d for d, lines in lying_in if lines & errors and _may_go(d) and d not in self._refused]
+
+        # If the kernel does need one, its name must be undefined, and not come to mean something else.
+        outer = [d for d in refused(self._kept) if sum(bool(d.names & other.names) for other in self._kept) == 1]
+        inner = refused(m for d in self._kept for m in members(self._plain, d) if not m.is_host_method)
+        for group in (filter(self._has_host_type, inner), filter(self._has_host_type, outer), outer):
+            if dropped := list(group):
+                self._refused += dropped
+                self._reach()
+                return {name for declaration in dropped for name in declaration.names}
+        return set()
+
+    def _has_host_type(self, declaration: Declaration) -> bool:
+        return bool(_HOST_TYPE.search(self._plain, declaration.start, declaration.body or declaration.end))
+
+    def _reach(self) -> None:
+        self._kept, self._gaps = list[Declaration](), list[tuple[int, int]]()
+        mentioned = set(_WORD.findall(self._roots))
+        eligible = [declaration for declaration in self._eligible if declaration not in self._refused]
+        reached = [declaration for declaration in eligible if self._is_used_without_a_name(declaration)]
+        starts = set[int]()
+        while reached := reached or [d for d in eligible if d.start not in starts and d.names & mentioned]:
+            for declaration in reached:
+                at = declaration.start
+                for start, end in sorted(self._gaps_in(declaration), key=lambda gap: (gap[0], -gap[1])):
+                    if start >= at:
+                        mentioned.update(_WORD.findall(self._plain, at, start))
+                        self._gaps.append((start, end))
+                        at = end
+                mentioned.update(_WORD.findall(self._plain, at, declaration.end))
+                starts.add(declaration.start)
+            self._kept += reached
+            reached = []
+        self._gaps += [(d.start, d.end) for d in self._all if d.start not in starts]
+
+    def _is_used_without_a_name(self, declaration: Declaration) -> bool:
+        words = declaration.outer_words
+        if words >= {"using", "namespace"}:
+            return True
+        is_wanted = declaration.is_placed or not self._lines_of(declaration)[0].is_system
+        return is_wanted and bool(words & {"operator", "static_assert"})
+
+    def _gaps_in(self, outer: Declaration) -> Iterator[tuple[int, int]]:
+        inner = list(members(self._plain, outer))
+        yield from ((member.start, member.end) for member in inner if member.is_host_method or member in self._refused)
+        yield from (word.span() for word in _REFUSED_WORD.finditer(self._plain, outer.start, outer.end))
+        for function in (outer, *inner):
+            if function.is_function and function.outer_words & {"constexpr", "consteval"}:  # which allow no asm
+                yield from (
+                    found.span() for found in _COMMENT_IN_PTX.finditer(self._text, function.start, function.end)
+                )
+
+    def _lines_of(self, declaration: Declaration) -> Sequence[Line]:
+        first, last = (bisect.bisect_right(self._starts, at) - 1 for at in (declaration.start, declaration.end))
+        return self._lines[first : last + 1]
+
+    def _without_gaps(self, text: str) -> str:
+        pieces, at = [], 0
+        for start, end in sorted(self._gaps):
+            pieces += [text[at:start], _blank(text[start:end])]
+            at = end
+        return "".join([*pieces, text[at:]])
+
+
+def _may_go(declaration: Declaration) -> bool:
+    """Without a function, a call could find another overload."""
+    is_definition = declaration.is_function and declaration.body
+    return not (declaration.is_placed or is_definition or "static_assert" in declaration.outer_words)
+
+
+def _blank(text: str) -> str:
+    return "\n".join(" " * len(line) for line in text.split("\n"))

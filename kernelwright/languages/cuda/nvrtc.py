@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import importlib.util
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,15 +13,16 @@ from kernelwright.devices.base import UnavailableError
 from kernelwright.devices.discovery import require_package
 from kernelwright.errors import CandidateError
 from kernelwright.languages.cuda.cubin import Output
-from kernelwright.languages.cuda.host_code import HEADERS, PRELUDE
+from kernelwright.languages.cuda.stand_ins import HEADERS, PRELUDE
 from kernelwright.languages.cuda.target import Target
 from kernelwright.sandbox.compiler import COMPILE_SECONDS, stopped, trim
 from kernelwright.sandbox.policy import BuildSettings, python_policy
 from kernelwright.sandbox.remote import Remote, RemotePool, printable
 
 _SERVICE = "kernelwright.languages.cuda.nvrtc_service"
-_FOR_THE_HOST = ("-O", "-l", "-L", "-Xcompiler=", "-ccbin=", "--expt-", "--extended-lambda")
-"""nvcc's flags that change nothing in device code, and that NVRTC refuses."""
+_CUB_FOR_THE_DEVICE = re.compile(
+    r"(?m)^#\s*include <cub/(?:config|block/|warp/|thread/|iterator/|util_(?:ptx|type)).*\n"
+)
 
 
 class Nvrtc:
@@ -29,7 +31,9 @@ class Nvrtc:
     def __init__(self, settings: BuildSettings) -> None:
         """Raises UnavailableError."""
         require_package("cuda.bindings", "cuda-bindings")
-        self._toolkit, self._library = _wheels()
+        toolkit, self._library = _wheels()
+        self.include = toolkit / "include"
+        self._headers = {**HEADERS, **_whole_cub(self.include)}
         python = python_policy(settings.limits, ("cuda", "nvidia"))
         environment = {**python.environment, "LD_LIBRARY_PATH": str(self._library.parent)}
         readable = [*python.readable, *settings.folders("-I", "-L")]
@@ -41,16 +45,15 @@ class Nvrtc:
             raise UnavailableError(f"NVRTC does not start: {error.message.splitlines()[-1][:300]}") from None
 
     def compile(self, code: str, names: Sequence[str], target: Target, flags: Sequence[str], minimal: bool) -> Output:
-        """`minimal` leaves out textures and the device runtime, and is quicker."""
-        include = self._toolkit / "include"
-        options = [f"-arch={target}", "-w", "--no-cache", "--ptxas-options=-v", f"-I{include}", f"-I{include}/cccl"]
-        options += [flag for flag in flags if not flag.startswith(_FOR_THE_HOST)]
+        """`flags` are NVRTC's own. `minimal` leaves out textures and the device runtime, and is quicker."""
+        options = [f"-arch={target}", "-w", "--no-cache", "--ptxas-options=-v"]
+        options += [f"-I{self.include}", f"-I{self.include}/cccl", *flags]
         if minimal:
             options.append("--minimal")
         try:
             with self._processes.borrowed() as process:
                 reply = process.ask(
-                    "compile", COMPILE_SECONDS, code=PRELUDE + code, names=names, headers=HEADERS, options=options
+                    "compile", COMPILE_SECONDS, code=PRELUDE + code, names=names, headers=self._headers, options=options
                 )
         except CandidateError as error:
             raise stopped(error) from None
@@ -68,6 +71,12 @@ class Nvrtc:
         self.version: tuple[int, ...] = tuple(facts["version"])
         self.architectures: list[int] = facts["architectures"]
         return process
+
+
+def _whole_cub(include: Path) -> dict[str, str]:
+    """<cub/cub.cuh> without the algorithms that the host calls, which NVRTC refuses."""
+    header = include / "cccl/cub/cub.cuh"
+    return {"cub/cub.cuh": "".join(_CUB_FOR_THE_DEVICE.findall(header.read_text()))} if header.is_file() else {}
 
 
 def _wheels() -> tuple[Path, Path]:

@@ -1,15 +1,14 @@
-"""Only what the kernel can reach is compiled for the host."""
+"""Only what the kernel can reach is given to NVRTC."""
 
 import pytest
 
-from kernelwright.languages.cuda.emulated.declarations import unneeded
+from kernelwright.languages.cuda.expansion import Line
+from kernelwright.languages.cuda.host_code import DeviceCode
 
 
 def kept(code, uses):
-    code += f" void kernelwright_entry() {{ {uses}; }}"
-    for gone in list(unneeded(code)):
-        code = code[: gone.start] + " " * (gone.end - gone.start) + code[gone.end :]
-    return " ".join(code.split()).partition("void kernelwright_entry")[0].strip()
+    text = DeviceCode([Line(code, '"k.cu"', 1, False)], [uses]).text
+    return " ".join(text.removeprefix('#line 1 "k.cu"').split())
 
 
 @pytest.mark.parametrize(
@@ -30,6 +29,10 @@ def kept(code, uses):
         "static const int wanted(4);",
         "namespace wanted = cooperative_groups;",
         "using std::wanted;",
+        "struct wanted final : last { int x; };",
+        "enum wanted : int { other };",
+        "__device__ int (*wanted)(int) = nullptr;",
+        "__global__ void __launch_bounds__(64) wanted(int *a) { *a = '}' + 1'000; }",
         "__device__ wanted::wanted(int n) : a{n}, b(n) { c = n; }",
     ],
 )
