@@ -9,7 +9,7 @@ install = { ! $(BIN)/python -m pip config list | grep -q '\.index-url' && $(PIP)
 # Twice as quick as pip's own compiling, because it uses every core. A few packages hold files that do not compile.
 COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests?/' .venv/lib kernelwright flows tasks strategies >/dev/null 2>&1 || true
 
-.PHONY: run test soak oldest lint requirements
+.PHONY: run test soak oldest lint pycuda requirements
 
 run: .venv/installed
 	@$(BIN)/kernelwright run
@@ -33,6 +33,10 @@ lint: .venv/installed-dev
 	@$(BIN)/ruff format --check --quiet .
 	@$(BIN)/mypy
 	@$(BIN)/lint-imports
+
+# For the tests that run the real pycuda on the virtual GPU. It needs g++ and Python's headers, but no CUDA toolkit.
+pycuda: .venv/installed-dev
+	@.ci/install-pycuda
 
 requirements:
 	$(if $(shell $(or $(PYTHON),false) -c 'import sys; sys.version_info >= (3, 11) and print(1)' 2>/dev/null),,\

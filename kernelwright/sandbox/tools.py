@@ -30,20 +30,31 @@ def find_compiler(language: str = "c") -> Path:
 
 
 def build_tool(source: Path, flags: Sequence[str] = (), compiler: Path | None = None) -> Path:
-    """The executable of one of our own sources. Nothing generated is ever compiled here."""
+    """The executable of one of our own sources."""
     if not sys.platform.startswith("linux"):
         raise SetupError("kernelwright needs Linux: use WSL 2, a container or a virtual machine.")
     compiler = compiler or find_compiler()
-    identity = repr((source.read_bytes(), flags, compiler, compiler.stat().st_mtime_ns, os.uname().machine))
+    identity = repr((source.read_bytes(), flags, *identity_of(compiler)))
     tool = home("tools") / f"{source.stem}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
     if not tool.exists():
         with tempfile.TemporaryDirectory(dir=tool.parent) as folder:
-            built = Path(folder, "tool")
-            done = subprocess.run([compiler, source, "-o", built, *flags], capture_output=True, text=True, check=False)
-            if done.returncode:
-                raise SetupError(
-                    f"{compiler} cannot build {source.name}:\n{done.stderr.strip()[-1000:]}",
-                    "Install the C library's headers (Debian, Ubuntu: apt install build-essential).",
-                )
+            built = Path(folder, source.stem)
+            compile_own(compiler, [source], built, flags)
             built.replace(tool)
     return tool
+
+
+def identity_of(compiler: Path) -> tuple[Path, int, str]:
+    """What a cache of its output depends on."""
+    return compiler, compiler.stat().st_mtime_ns, os.uname().machine
+
+
+def compile_own(compiler: Path, inputs: Sequence[Path], output: Path, flags: Sequence[str]) -> None:
+    """Runs the compiler unconfined, so nothing generated is ever compiled here."""
+    done = subprocess.run([compiler, *inputs, "-o", output, *flags], capture_output=True, text=True, check=False)
+    if done.returncode:
+        subject = inputs[0] if len(inputs) == 1 else output
+        raise SetupError(
+            f"{compiler} cannot build {subject.name}:\n{done.stderr.strip()[-1000:]}",
+            "Install the C library's headers (Debian, Ubuntu: apt install build-essential).",
+        )
