@@ -30,8 +30,8 @@ pipelines:
     budget: {max_configs: 8}
 
   cuda:
-    description: The bundled CUDA kernels, with their knobs tuned. With no GPU they are checked, not timed.
-    kernels: [suite:cuda_convolution, suite:cuda_histogram, suite:cuda_matmul, suite:cuda_sum,
-              suite:cuda_transpose, suite:cuda_vector_add]
-    model: none
-    budget: {max_configs: 25}
+    description: The bundled CUDA kernels, rewritten from recorded replies. With no GPU they are checked, not timed.
+    kernels: [suite:cuda_convolution, suite:cuda_half_matmul, suite:cuda_histogram, suite:cuda_layer_norm,
+              suite:cuda_matmul, suite:cuda_softmax, suite:cuda_sum, suite:cuda_transpose, suite:cuda_vector_add]
+    model: replay:suite
+    strategy: one_prompt

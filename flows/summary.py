@@ -19,7 +19,7 @@ from kernelwright.models.exchange import Model, Reply, Request
 from kernelwright.tracking import markdown
 from kernelwright.tracking.record import Record
 from kernelwright.tracking.report import winning_diff
-from kernelwright.tracking.wording import gain_of, time_of
+from kernelwright.tracking.wording import counts_of, gain_of, time_of
 from kernelwright.workbench.tournament import summary
 
 log = logging.getLogger(__name__)
@@ -72,6 +72,8 @@ def show_kernel(outcome: Outcome, record: Record) -> None:
     rows = [(trial.candidate.name, summary(trial), trial.candidate.note[:200]) for trial in record.trials]
     parts = [_table([outcome]), *_remarks([outcome])]
     parts += [markdown.table(("Candidate", "Outcome", "Its author's note"), (map(markdown.code, r) for r in rows))]
+    if counts := counts_of(record.result):
+        parts.append(markdown.table(("Right candidate", "One launch"), (map(markdown.code, row) for row in counts)))
     if diff := winning_diff(record):
         parts += ["### The winning change", markdown.block(diff[:_MAX_DIFF_CHARACTERS], "diff")]
     _show("\n\n".join(parts))

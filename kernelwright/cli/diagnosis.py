@@ -109,7 +109,8 @@ def _sandbox() -> str:
 
 
 def _backend(name: str) -> str:
-    with closing(Toolchain(BACKENDS[name], BuildSettings(backend=name))) as toolchain:
+    first_gpu = "0" if name == "cuda" else None  # or the virtual one would answer for it
+    with closing(Toolchain(BACKENDS[name], BuildSettings(backend=name, device=first_gpu))) as toolchain:
         device, environment = toolchain.device, toolchain.environment()
         if not device.can_time:
             return f"{device.summary()} (verdicts only)"

@@ -15,7 +15,7 @@ from rich.text import Text
 
 from kernelwright.cli.progress import printable
 from kernelwright.kernel.results import Result
-from kernelwright.tracking.wording import gain_of, time_of
+from kernelwright.tracking.wording import counts_of, gain_of, time_of
 
 if TYPE_CHECKING:
     from kernelwright.flows.run import Outcome
@@ -82,6 +82,9 @@ def _notes(result: Result) -> list[str]:
     notes += [f"right: {name} {_values(values)}" for name, values in right[:_MAX_LISTED]]
     if len(right) > _MAX_LISTED:
         notes.append(f"and {len(right) - _MAX_LISTED} more right ones, which --json lists")
+    notes += [f"counts of {name}: {counts}" for name, counts in counts_of(result)]
+    for rewrite in result.right_rewrites:
+        notes.append(f"right rewrite: {_short(rewrite.source)}, to launch with {rewrite.launch}")
     return notes + [f"warning: {warning}" for warning in result.warnings]
 
 
@@ -90,7 +93,9 @@ def _run_notes(results: Sequence[Result]) -> list[str]:
     if any(result.timings == "replayed" for result in results):
         notes.append("Replies, verdicts and timings are replayed from a recording. Nothing was measured here.")
     elif any(result.replayed for result in results):
-        notes.append("The model's replies are replayed from a recording. Compiling, checking and timing were live.")
+        is_timed = any(result.timings == "measured" for result in results)
+        live = "Compiling, checking and timing" if is_timed else "Compiling and checking"
+        notes.append(f"The model's replies are replayed from a recording. {live} were live.")
     elif calls := sum(result.model_calls for result in results):
         costs = [result.dollars for result in results]
         cost = "unknown" if None in costs else f"${sum(cost or 0 for cost in costs):.4f}"

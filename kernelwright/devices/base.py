@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from kernelwright.common.locks import MachineLock
@@ -32,8 +32,8 @@ class OutOfBoundsError(CandidateError):
 class UnsupportedError(CandidateError):
     """The backend lacks a feature. This says nothing about whether the kernel is right."""
 
-    def __init__(self, feature: str, backend: str, hint: str = "") -> None:
-        message = f"The {backend} backend does not support {feature}, so the kernel was not judged. {hint}"
+    def __init__(self, feature: str, who: str, hint: str = "") -> None:
+        message = f"{who} does not support {feature}, so the kernel was not judged. {hint}"
         super().__init__("unsupported", message.strip())
         self.feature = feature
 
@@ -61,7 +61,7 @@ def require_within(what: str, need: int, limit: int, remedy: str) -> None:
 
 @dataclass(frozen=True)
 class Timing:
-    """What the clocks say of one launch."""
+    """What the clocks, and a virtual device's own checks, say of one launch."""
 
     seconds: float
     """Mean time of the timed calls, by the worker's clock."""
@@ -70,6 +70,10 @@ class Timing:
     busy_cores: float
     is_late: bool = False
     """It ended past its limit, but before it had to be killed."""
+    findings: tuple[str, ...] = ()
+    """What the device saw that may be a mistake, such as a read of memory that was never written."""
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """Of instructions and memory traffic, where the device counts them."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,8 @@ class Device(ABC):
     """If so, no compiler may run while it times."""
     runs_host_code = False
     """If so, a program can remember and work between launches, and only a new process is sure to forget."""
+    shuffles_threads = False
+    """If so, every launch is a search for races."""
     guards = "guard pages"
     """How it finds accesses outside the arrays, in a verdict's words."""
     thread_counts: tuple[int, ...] = ()
@@ -117,6 +123,14 @@ class Device(ABC):
 
     def race_worker(self, memory: Memory) -> Worker:
         """For programs that are built as Variant.RACE_DETECTOR."""
+        return self.worker(memory)
+
+    def emulation_seconds(self, program: Program, arguments: Arguments) -> float:
+        """What a right launch may take beyond the original's time, only because the device is not real."""
+        return 0.0
+
+    def counting_worker(self, memory: Memory) -> Worker:
+        """Its launches also count memory traffic, on a device that can. They are slower."""
         return self.worker(memory)
 
     @abstractmethod
@@ -189,6 +203,8 @@ class Worker(ABC):
 
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
+        self.findings: dict[str, dict[str, str]] = {}
+        """By a program's digest, the first finding at each place in its source."""
 
     def launch(
         self,
@@ -218,6 +234,8 @@ class Worker(ABC):
             except BaseException:
                 self.abandon()
                 raise
+        for finding in timing.findings:
+            self.findings.setdefault(program.digest, {}).setdefault(finding.partition(", at ")[2], finding)
         if timing.is_late:
             raise overdue(timeout)
         return Launch(timing, outputs)

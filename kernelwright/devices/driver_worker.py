@@ -18,9 +18,11 @@ from kernelwright.devices.driver import WORKING
 from kernelwright.devices.layout import Layout, Placement
 from kernelwright.devices.program import KernelProgram, Program
 from kernelwright.errors import CandidateError, KernelwrightError
-from kernelwright.sandbox.remote import Remote
+from kernelwright.sandbox.job import garbled
+from kernelwright.sandbox.remote import Remote, printable
 
 _MAX_LOADED = 64
+_FAULTS = ("crash", "out_of_bounds", "divergent_barrier")
 _program_names = map(str, itertools.count())
 
 
@@ -30,9 +32,9 @@ class DriverWorker(Worker):
     grace_seconds: float
     """A launch may run this far past its limit before it is killed, because a restart would cost as much."""
 
-    def __init__(self, device: DriverDevice, memory: Memory) -> None:
+    def __init__(self, device: DriverDevice, memory: Memory, counts_traffic: bool = False) -> None:
         super().__init__(memory)
-        self._device = device
+        self._device, self._counts_traffic = device, counts_traffic
         self._driver: Remote | None = None
         self._loaded: dict[tuple[Path, str], str] = {}
         """By binary and entry point, the name that the driver knows it by."""
@@ -77,16 +79,21 @@ class DriverWorker(Worker):
     ) -> Timing:
         assert isinstance(program, KernelProgram)
         assert self._driver
-        calls = [_call(program, *pair) for pair in zip(sets, layout.offsets, strict=True)]
+        pairs = zip(sets, layout.offsets, strict=True)
+        calls = [{**_call(program, *pair), "counts_traffic": self._counts_traffic} for pair in pairs]
         started = time.perf_counter()
         try:
             reply = self._driver.ask("go", timeout + self.grace_seconds, program=self._current, calls=calls, cold=cold)
         except CandidateError as error:
             raise (overdue(timeout) if error.reason == "timeout" else error) from None
         elapsed = time.perf_counter() - started
+        fault, findings, counts = _observations(reply)
+        if fault:
+            self._driver.close()  # its context is dead
+            raise fault
         times, whole, cpu = _credible_times(reply, len(calls), elapsed)
-        timed = times[warm_ups:]
-        return Timing(max(sum(timed) / len(timed), 1e-9), elapsed - whole, cpu / max(whole, 1e-9), sum(times) > timeout)
+        seconds = max(sum(times[warm_ups:]) / len(times[warm_ups:]), 1e-9)
+        return Timing(seconds, elapsed - whole, cpu / max(whole, 1e-9), sum(times) > timeout, findings, counts)
 
 
 class DiscreteWorker(DriverWorker):
@@ -126,8 +133,22 @@ def _call(program: KernelProgram, arguments: Arguments, offsets: Sequence[int]) 
         "block": size.block,
         "shared_bytes": size.shared_bytes,
         "arguments": passed,
+        "names": [parameter.name for parameter in signature.parameters],
         "constants": [(symbol, offsets[slot], arguments.sizes[slot]) for slot, symbol in symbols],
     }
+
+
+def _observations(reply: dict[str, Any]) -> tuple[CandidateError | None, tuple[str, ...], dict[str, int]]:
+    """A fault, findings and counts. Only the virtual GPU has any."""
+    try:
+        findings = tuple(map(printable, reply.get("findings", ())))
+        counts = {str(name): int(count) for name, count in reply.get("counts", {}).items()}
+        reason, message = reply.get("fault") or (None, "")
+    except (AttributeError, TypeError, ValueError, OverflowError):
+        raise garbled() from None
+    if reason not in (None, *_FAULTS):
+        raise garbled()
+    return CandidateError(reason, printable(" ".join((str(message), *findings)))) if reason else None, findings, counts
 
 
 def _credible_times(reply: dict[str, Any], calls: int, elapsed: float) -> tuple[list[float], float, float]:

@@ -187,6 +187,19 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class RightRewrite:
+    """A rewrite that passed where nothing can be timed, in its first configuration that did."""
+
+    candidate: str
+    values: Configuration
+    source: str
+    """The path of its file, with those values."""
+    launch: str
+    counts: dict[str, int]
+    """Of one launch at the nominal size, or at what that was cut to."""
+
+
+@dataclass(frozen=True)
 class Result:
     """The outcome for one kernel. Its fields are the keys of `--json`."""
 
@@ -223,3 +236,6 @@ class Result:
     run_id: str | None = None
     mlflow_run_id: str | None = None
     flow_run_id: str | None = None
+    right_rewrites: tuple[RightRewrite, ...] = ()
+    original_counts: dict[str, int] = field(default_factory=dict)
+    """What the counts of `right_rewrites` are to be held against."""

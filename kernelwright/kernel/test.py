@@ -46,6 +46,8 @@ class TestOutcome:
     original_ms: float = 0.0
     """At the nominal shape, from launches that were not set up for timing."""
     warnings: tuple[str, ...] = ()
+    cut_sizes: tuple[tuple[int, int], ...] = ()
+    """Where the device could not bear the script's sizes: each as it is written, and as it was checked."""
 
 
 @dataclass(frozen=True)

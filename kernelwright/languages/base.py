@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from kernelwright.devices.base import Device
@@ -76,10 +76,23 @@ class Language(ABC):
     """The work pool that `auto` sends its kernels to."""
     style: str
     """`cpu` or `gpu`: which rules and steps a model is given."""
+    alignment = "Arrays are aligned only to their element size"
+    """As a model is told."""
     launch_macros: tuple[str, ...] = ()
     """Knobs that mean something even where the source never names them."""
     copy_kernel: str
     """`copy(to, from, n)` for floats, which shows the device's bandwidth."""
+
+    def backends_to_try(self, named: str | None) -> Sequence[str]:
+        return [named] if named else self.backends
+
+    def is_virtual(self, backend: str | None, device: str | None) -> bool:
+        """Whether these options ask for a device that cannot time."""
+        return False
+
+    def device_facts(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """What a model should know of the device that `environment` describes, beyond what that says."""
+        return {}
 
     @abstractmethod
     def open_device(self, backend: str, settings: BuildSettings) -> Device:

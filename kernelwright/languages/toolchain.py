@@ -138,7 +138,7 @@ class Toolchain:
             message = f"There is no backend '{settings.backend}' for {language.name} kernels."
             raise InputError(message, suggest(settings.backend, language.backends))
         passed_over: list[UnavailableError] = []
-        for backend in [settings.backend] if settings.backend else language.backends:
+        for backend in language.backends_to_try(settings.backend):
             with ExitStack() as unless_chosen:
                 try:
                     device = unless_chosen.enter_context(closing(language.open_device(backend, settings)))
@@ -156,7 +156,7 @@ class Toolchain:
 
 
 def _explain_fallback(cause: UnavailableError, backend: str, device: Device) -> None:
-    instead = f"Using {backend}." if device.can_time else f"Using {backend}, which gives verdicts but no timings."
+    instead = f"Using {backend}." if device.can_time else "Using the virtual GPU, which gives verdicts but no timings."
     if isinstance(cause, AbsentError):
         log.warning("%s %s", cause.message, instead)
     else:

@@ -12,11 +12,13 @@ import numpy.random  # now, while nobody waits for us
 from kernelwright.common.dtype_format import dtype_to_plain
 
 
-def choose_size(choices: list[Any], call: int, nominal: int, multiple_of: int, at_least: int) -> int:
-    """The size for one call of `dim`. The choices are used in turn."""
+def choose_size(choices: list[Any], call: int, nominal: int, multiple_of: int, at_least: int, written: int) -> int:
+    """The size for one call of `dim`. The choices are used in turn. `written` is the nominal size before any cut."""
     if not choices:
         return nominal
     kind, amount = choices[call % len(choices)]
+    if kind == "uncut":
+        return int(min(written, -(-max(amount, at_least) // multiple_of) * multiple_of))
     least = -(-at_least // multiple_of)
     most = max(least, nominal // multiple_of)
     if kind == "above_least":
@@ -34,15 +36,18 @@ def choose_size(choices: list[Any], call: int, nominal: int, multiple_of: int, a
 def run(request: dict[str, Any]) -> dict[str, Any]:
     sizes: list[int] = []
     nominal_sizes: list[int] = []
+    written_sizes: list[int] = []
 
     def dim(nominal: int, multiple_of: int = 1, at_least: int = 1) -> int:
         if any(value != int(value) for value in (nominal, multiple_of, at_least)):
             raise ValueError("dim() takes whole numbers")
         if multiple_of < 1 or at_least < 0 or nominal < 0:
             raise ValueError("dim() takes positive numbers")
-        nominal = -(-max(nominal, at_least) // multiple_of) * multiple_of
-        sizes.append(choose_size(request["choices"], len(sizes), int(nominal), int(multiple_of), int(at_least)))
-        nominal_sizes.append(int(nominal))
+        cut = min(nominal, request["cap"] or nominal)
+        written, nominal = (int(-(-max(size, at_least) // multiple_of) * multiple_of) for size in (nominal, cut))
+        sizes.append(choose_size(request["choices"], len(sizes), nominal, int(multiple_of), int(at_least), written))
+        nominal_sizes.append(nominal)
+        written_sizes.append(written)
         return sizes[-1]
 
     seed, name, script = request["seed"], request["name"], request["script"]
@@ -81,6 +86,7 @@ def run(request: dict[str, Any]) -> dict[str, Any]:
     header = {
         "sizes": sizes,
         "nominal_sizes": nominal_sizes,
+        "written_sizes": written_sizes,
         "arguments": len(arguments),
         "constants": [str(name) for name in constants],
         "problem_size": problem_size_in(scope) if request["has_grid"] else [],

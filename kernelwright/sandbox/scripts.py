@@ -33,6 +33,8 @@ class ScriptOutput:
     sizes: tuple[int, ...]
     """What each call of `dim` returned."""
     nominal_sizes: tuple[int, ...]
+    written_sizes: tuple[int, ...]
+    """The nominal ones, before the runner's `cap`."""
     hard_values: bool
     problem_size: tuple[int, ...]
     """Empty if the script gives none."""
@@ -49,6 +51,8 @@ class ScriptRunner:
         self._name = test.path or test.name
         self._prepared: tuple[int, Future[ScriptOutput], ScriptJob | None] | None = None
         self._job: ScriptJob | None = started or ScriptJob(test, limits)
+        self.cap: int | None = None
+        """No nominal size is larger, unless the script's `multiple_of` or `at_least` wants it so."""
 
     def run(
         self, seed: int, choices: Sequence[tuple[str, float]] = (), script: str | None = None, has_grid: bool = False
@@ -62,6 +66,7 @@ class ScriptRunner:
         request: dict[str, object]
         request = {"script": script or self._test.script, "name": self._name, "seed": seed, "choices": choices}
         request |= {"has_grid": has_grid, "folder": str(self._job.folder), "max_bytes": self._limits.memory_mb * MIB}
+        request["cap"] = self.cap
         try:
             with self._job.asking("run", self._seconds, **request) as header:
                 reply = self._receive(self._job.job, header)
@@ -75,6 +80,7 @@ class ScriptRunner:
     def prepare(self, signature: Signature, seed: int) -> None:
         """Has a second process make the nominal arguments, for the call of `bound` that will want them."""
         helper, pool = ScriptRunner(self._test, self._limits, self._seconds), ThreadPoolExecutor(1)
+        helper.cap = self.cap
 
         def make() -> ScriptOutput:
             with closing(helper):
@@ -120,12 +126,12 @@ class ScriptRunner:
                     job.receive_frame_into(array.reshape(-1).view(np.uint8).data, self._seconds)
             count = int(header["arguments"])
             arguments = [array for array in arrays[:count] if array is not None]
-            sizes, nominal_sizes = (tuple(map(int, header[key])) for key in ("sizes", "nominal_sizes"))
+            sizes, nominal, written = (tuple(map(int, header[f"{key}sizes"])) for key in ("", "nominal_", "written_"))
             names = list(map(str, header["constants"]))
             constants = {name: a for name, a in zip(names, arrays[count:], strict=False) if a is not None}
             problem_size = tuple(int(np.int64(extent)) for extent in header["problem_size"][:3])
             expected, hard_values = arrays[count + len(names) :], bool(header["hard_values"])
-            return ScriptOutput(arguments, expected, sizes, nominal_sizes, hard_values, problem_size, constants)
+            return ScriptOutput(arguments, expected, sizes, nominal, written, hard_values, problem_size, constants)
         except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
             raise garbled() from None
 

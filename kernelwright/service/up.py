@@ -157,7 +157,7 @@ def _require_device(project: Project, pool: str, device: str | None) -> None:
     needs = {(language_of_file(Path(e.source)), e.backend, device or e.device) for e in entries}
     for language, backend_name, wanted in needs:
         with closing(Toolchain(language, BuildSettings(backend=backend_name, device=wanted))) as toolchain:
-            if not toolchain.device.can_time and not backend_name:
+            if not toolchain.device.can_time and not language.is_virtual(backend_name, wanted):
                 raise SetupError(
                     f"This machine has no device that times {language.name} kernels.", "See: kernelwright doctor"
                 )

@@ -18,6 +18,9 @@ from kernelwright.verify.gate import Gate
 
 log = logging.getLogger(__name__)
 
+UNTIMED_BUDGET = 3
+"""Configurations of each candidate, unless the user says which or how many. No search can find a faster one here."""
+
 
 def check_each(kernel: Kernel, gate: Gate, settings: SweepSettings, save: Callable[[Configuration], str]) -> Sweep:
     """No winner follows, so each configuration meets every case."""
@@ -29,9 +32,10 @@ def check_each(kernel: Kernel, gate: Gate, settings: SweepSettings, save: Callab
                 raise program
             with closing(gate.worker()) as worker:
                 gate.run_all(worker, program, gate.judges)
+            counts = gate.counts(program)
         except CandidateError as error:
             return failed_row(values, gate.rejection(error, save(values)))
-        return Measurement(values, "ok", build=dict(program.details))
+        return Measurement(values, "ok", build={**program.details, **counts})
 
     def measure(configurations: Sequence[Configuration]) -> list[Measurement]:
         found = {}

@@ -10,7 +10,7 @@ from pathlib import Path
 import jinja2
 
 from kernelwright.tracking.record import Record
-from kernelwright.tracking.wording import gain_of, status_of, time_of
+from kernelwright.tracking.wording import counts_of, gain_of, status_of, time_of
 from kernelwright.workbench.tournament import summary
 
 PAGE = "report.html"
@@ -53,6 +53,7 @@ def _page(record: Record, images: dict[str, bytes]) -> str:
         record=record,
         result=record.result,
         gain=gain_of(record.result),
+        counts=counts_of(record.result),
         diff=winning_diff(record),
         header=_header(record),
         images={name: base64.b64encode(image).decode() for name, image in images.items()},

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from kernelwright.kernel.results import Result, Trial
+from kernelwright.kernel.counts import describe_counts
+from kernelwright.kernel.results import ORIGINAL, Result, Trial
 
 
 def time_of(ms: float | None) -> str:
@@ -17,3 +18,9 @@ def gain_of(result: Result) -> str:
 
 def status_of(trial: Trial) -> str:
     return "rejected" if not trial.verdict.accepted else "improved" if trial.won else "unchanged"
+
+
+def counts_of(result: Result) -> list[tuple[str, str]]:
+    """Where nothing was timed: the original and each right rewrite, with what one launch does."""
+    named = [(ORIGINAL, result.original_counts), *((one.candidate, one.counts) for one in result.right_rewrites)]
+    return [(name, describe_counts(counts)) for name, counts in named if counts]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import logging
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from kernelwright.devices.base import Worker
@@ -18,6 +18,7 @@ from kernelwright.kernel.results import Verdict
 from kernelwright.kernel.test import Test
 from kernelwright.languages.toolchain import Toolchain
 from kernelwright.sandbox.scripts import ScriptRunner
+from kernelwright.verify.bearable import cut_to_bearable_sizes
 from kernelwright.verify.cases import Case, Group
 from kernelwright.verify.judge import CaseError, Judge
 from kernelwright.verify.oracle import Oracle
@@ -26,6 +27,8 @@ from kernelwright.verify.reference import Reference
 from kernelwright.verify.tolerance import Tolerance
 
 log = logging.getLogger(__name__)
+
+_COUNTING_SLOWDOWN = 5
 
 
 def new_seed() -> int:
@@ -59,8 +62,10 @@ class Gate:
     def add(self, test: Test, runner: ScriptRunner, seed: int, validate: bool = True) -> Judge:
         """The gate owns `runner` from here on. Without `validate`, cases are made as they are needed."""
         self._runners[test] = runner
-        judge = self._judge(test, seed)
         try:
+            if not self.device.can_time:
+                cut_to_bearable_sizes(runner, self.oracle)
+            judge = self._judge(test, seed)
             if validate:
                 with ThreadPoolExecutor(1) as pool:
                     if self.oracle.program.threaded:  # the detector is set up while small cases leave a core idle
@@ -77,8 +82,12 @@ class Gate:
     def worker(self, threads: int | None = None) -> Worker:
         return self.device.worker(self.memory, threads)
 
-    def timeout(self, case: Case) -> float:
-        return self._settings.timeout or 5 + 30 * case.seconds
+    def timeout(self, case: Case, program: Program | None = None) -> float:
+        seconds = 5 + 30 * case.seconds
+        if program:
+            with suppress(CandidateError):  # the launch will report it, with its case
+                seconds += self.device.emulation_seconds(program, case.arguments)
+        return self._settings.timeout or seconds
 
     def check(self, kernel: Kernel, code: str, path: str, fresh_seeds: bool = False, races: bool = True) -> Verdict:
         """Every case of every test, from a new worker, with every argument read back."""
@@ -88,9 +97,11 @@ class Gate:
         try:
             with ThreadPoolExecutor(1) as pool:
                 program = self.toolchain.build(kernel, code)
-                instrumented = pool.submit(self._instrumented, kernel, code) if races and program.threaded else None
+                races = races and program.threaded and not self.device.shuffles_threads
+                instrumented = pool.submit(self._instrumented, kernel, code) if races else None
                 with closing(self.worker(self.device.cores)) as worker:
                     done = [self.run_all(worker, program, judges)]
+                    findings = worker.findings.get(program.digest, {}).values()
                 if instrumented:
                     detector = self.toolchain.compiler_for(kernel.source).race_detector()
                     done.append(RaceSearch(judges[0], self.memory, self.timeout, detector).run(program, instrumented))
@@ -100,6 +111,7 @@ class Gate:
             for judge in judges if fresh_seeds else ():
                 judge.reference.discard()
         warnings = tuple(dict.fromkeys(warning for judge in judges for warning in judge.reference.warnings))
+        warnings += tuple(f"{finding} It changed no answer here." for finding in findings)
         return Verdict(None, " ".join(done), judges[0].reference.seed, warnings=(*warnings, *self.device.caveats))
 
     def run_all(self, worker: Worker, program: Program, judges: Sequence[Judge]) -> str:
@@ -109,7 +121,7 @@ class Gate:
             for judge in judges:
                 for group in judge.groups(costly):
                     if group not in passed:
-                        self.run_group(worker, program, judge, group, self.timeout)
+                        self.run_group(worker, program, judge, group, lambda case: self.timeout(case, program))
                         passed[group] = None
         return self._account(list(passed))
 
@@ -125,6 +137,14 @@ class Gate:
             judge.run(worker, program, group, [case], Placement.END_GUARDED, timeout(case))
         if not first.is_large:
             judge.run(worker, program, group, [first], Placement.START_GUARDED, timeout(first))
+
+    def counts(self, program: Program) -> Mapping[str, int]:
+        """Of one launch at the nominal size, on a device that counts."""
+        judge = self.judges[0]
+        group = judge.reference.nominal
+        with closing(self.device.counting_worker(self.memory)) as worker:
+            timeout = _COUNTING_SLOWDOWN * self.timeout(group.cases[0], program)
+            return judge.run(worker, program, group, group.cases[:1], Placement.END_GUARDED, timeout).counts
 
     def screen(self, worker: Worker, program: Program) -> None:
         """A few small cases: enough to spare most wrong configurations a launch at the timed size."""

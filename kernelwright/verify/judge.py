@@ -32,6 +32,7 @@ _NEAR_MISS = 30
 _ENOUGH_SAMPLES = 200
 _MORE_SEEDS = 12
 _LUCKY_FLIPS = 3
+_MAX_FINDINGS = 3
 
 
 class CaseError(CandidateError):
@@ -99,8 +100,10 @@ class Judge:
         try:
             for case, arrays in zip(cases, news, strict=True):
                 self._require_match(group, case, arrays)
-        except CaseError:
+        except CaseError as error:
             worker.abandon()
+            if findings := list(worker.findings.get(program.digest, {}).values()):
+                error.message += f"\nThe likely cause: {' '.join(findings[:_MAX_FINDINGS])}"
             raise
         return launch.timing
 

@@ -79,6 +79,11 @@ class Oracle:
                 answers[slot] = known[slot] if slot in known and same_bytes(after, known[slot]) else kept(after)
         return answers, launch.timing.seconds
 
+    def instructions(self, inputs: Sequence[Array], timeout: float) -> int:
+        """How many a launch executes, on a device that counts them."""
+        launch = self._worker.launch(self.program, [Arguments(inputs)], Placement.END_GUARDED, timeout)
+        return launch.timing.counts["instructions"]
+
     @property
     def has_wider_build(self) -> bool:
         return self._wider is not None

@@ -18,7 +18,7 @@ from kernelwright.sandbox.scripts import ScriptOutput, ScriptRunner
 from kernelwright.verify.cases import Case, Group, Recipe
 from kernelwright.verify.compare import describe, differs, where
 from kernelwright.verify.oracle import Oracle
-from kernelwright.verify.shapes import NOMINAL, Shape, plan_shapes
+from kernelwright.verify.shapes import NOMINAL, Shape, long_shapes, plan_shapes
 from kernelwright.verify.tolerance import distance, scale_of
 from kernelwright.verify.values import HARD_KINDS, sample_of, with_hard_values, with_junk
 
@@ -44,8 +44,10 @@ class Reference:
         self.test, self.seed, self.oracle = test, seed, oracle
         self.warnings: dict[str, None] = {}
         """In order, without repeats."""
+        self.cut_sizes: tuple[tuple[int, int], ...] = ()
+        """Each size that the device could not bear: as it is written, and as it is checked."""
         self._runner, self._timeout = runner, timeout
-        self._shapes = plan_shapes(seed)
+        self._shapes, self._long_shapes = plan_shapes(seed), dict[str, Shape]()
         self._groups: dict[tuple[str, str | None], Group | None] = {}
         self._by_sizes: dict[tuple[int, ...], Group] = {}
         self._samples: dict[Case, dict[int, Array]] = {}
@@ -76,7 +78,7 @@ class Reference:
     def group(self, name: str, hard_kind: str | None = None) -> Group | None:
         """None if the script or the original cannot handle it."""
         if (name, hard_kind) not in self._groups:
-            shape = self._shapes[name]
+            shape = self._shapes.get(name) or self._long_shapes[name]
             self._groups[name, hard_kind] = self._hard_group(shape, hard_kind) if hard_kind else self._try_group(shape)
         return self._groups[name, hard_kind]
 
@@ -124,7 +126,7 @@ class Reference:
         yield from (("medium", kind) for kind in HARD_KINDS)
         # A wrong rule for ties still picks the right one by chance, so ties get more turns.
         yield from ((name, "repeated") for name in ("ragged", "even"))
-        yield from ((name, None) for name in _COSTLY_SHAPES if costly)
+        yield from ((name, None) for name in (*self._long_shapes, *_COSTLY_SHAPES) if costly)
 
     def _case(
         self,
@@ -188,14 +190,17 @@ class Reference:
             return self._by_sizes[output.sizes]
         self._hard_values = output.hard_values or self.test.origin == "model"
         at_nominal = output.sizes == output.nominal_sizes
+        if output.written_sizes != output.nominal_sizes and not self.cut_sizes:
+            self._note_cut(output.written_sizes, output.nominal_sizes)
         if not output.sizes:
             self.warnings[f"Only one size was checked: {self._name} does not call dim()."] = None
-        costly = at_nominal or shape.name in _COSTLY_SHAPES
+        is_long = shape.name in self._long_shapes  # cheap for the original, but perhaps not for a rewrite
+        costly = at_nominal or is_long or shape.name in _COSTLY_SHAPES
         timeout = self._timeout or (ORIGINAL_SECONDS if costly else _SMALL_SHAPE_SECONDS)
         first = self._case(output.arguments, functools.partial(self._inputs, shape, 0), timeout)
         self._samples[first] = self._output_samples(first)
         group = Group(NOMINAL if at_nominal else shape, None, [first])
-        for index in range(1, 4 if is_cheap(first) else 2 if at_nominal or not costly else 1):
+        for index in range(1, 1 if is_long else 4 if is_cheap(first) else 2 if at_nominal or not costly else 1):
             if first.is_large:
                 group.unmade.append(functools.partial(self._late_case, shape, index, first, timeout))
             else:
@@ -212,6 +217,14 @@ class Reference:
         if not output.sizes:
             self._groups.update({(name, None): group for name in self._shapes})
         return group
+
+    def _note_cut(self, written: tuple[int, ...], cut: tuple[int, ...]) -> None:
+        self.cut_sizes, self._long_shapes = tuple(zip(written, cut, strict=False)), long_shapes(written, cut)
+        before, after = (" x ".join(f"{size:,}" for size in sizes) for sizes in (written, cut))
+        self.warnings[
+            f"The processor cannot bear the sizes {before}, so they were cut to {after}. "
+            "A mistake that only larger ones show is not found without a GPU."
+        ] = None
 
     def _further_case(self, shape: Shape, index: int, first: Case, timeout: float) -> Case:
         make = functools.partial(self._inputs, shape, index)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
+import operator
 import random
 from dataclasses import dataclass
 
 _PRIMES = (13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67)
-_AXES = 6
+_AXES, _SHORT = 6, 3
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class Shape:
 
     name: str
     choices: tuple[tuple[str, float], ...] = ()
-    """See `choose_size` in the script worker. No size is ever above the nominal one."""
+    """See `choose_size` in the script worker. No size is ever above the one that the script wrote."""
 
 
 NOMINAL = Shape("nominal")
@@ -41,3 +43,18 @@ def plan_shapes(seed: int) -> dict[str, Shape]:
         NOMINAL,
     ]
     return {shape.name: shape for shape in shapes}
+
+
+def long_shapes(written: tuple[int, ...], cut: tuple[int, ...]) -> dict[str, Shape]:
+    """Where sizes were cut, shapes of no more work that still reach what only large ones do.
+
+    One axis at its written length meets the paths for long rows. All but one, well past their cut, meet many tiles.
+    """
+    axes, shapes = range(len(cut)), {}
+    for chosen in axes[:_AXES]:
+        long = [written[axis] if axis == chosen else _SHORT for axis in axes]
+        flat = [_SHORT if axis == chosen else min(written[axis], 5 * cut[axis] // 2 + 1) for axis in axes]
+        for name, sizes in ((f"long {chosen + 1}", long), (f"flat {chosen + 1}", flat)):
+            if math.prod(sizes) <= math.prod(cut) and any(map(operator.gt, sizes, cut)):
+                shapes[name] = Shape(name, tuple(("uncut", float(size)) for size in sizes))
+    return shapes

@@ -36,7 +36,7 @@ from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, require_search
 from kernelwright.sweep.space import space_of
 from kernelwright.sweep.stopwatch import Stopwatch
 from kernelwright.sweep.sweeper import Sweeper
-from kernelwright.sweep.untimed import check_each
+from kernelwright.sweep.untimed import UNTIMED_BUDGET, check_each
 from kernelwright.verify.gate import Gate, GateSettings, new_seed
 from kernelwright.verify.mutation import MutationScorer
 from kernelwright.verify.reference import seed_for
@@ -112,7 +112,7 @@ class LocalWorkbench:
         if len(self.gate.judges) == 1:
             self._deadline.reserve += 2 * MIN_PAIRS * (1.5 * timed[0].seconds + _WORKER_SECONDS + timed[0].nbytes / 4e9)
         warnings = (*self.toolchain.device.caveats, *reference.warnings)
-        return TestOutcome(test, self._seed, "", shapes, timed[0].label, milliseconds, warnings)
+        return TestOutcome(test, self._seed, "", shapes, timed[0].label, milliseconds, warnings, reference.cut_sizes)
 
     def dry_run(self, test: Test | None) -> None:
         """Raises the errors that bad input causes, having done little else."""
@@ -214,7 +214,7 @@ class LocalWorkbench:
     def _runner_at_work(self, test: Test) -> ScriptRunner:
         """The script makes its largest arrays while the original is built, and while more compilers start."""
         runner = ScriptRunner(test, self._problem.limits)
-        if "gate" in vars(self):
+        if "gate" in vars(self) or not self.toolchain.device.can_time:  # its largest sizes may be cut
             return runner
         runner.prepare(self.kernel.signature, seed_for(self._seed, NOMINAL.name, 0))
         with ExitStack() as unless_done, ThreadPoolExecutor(1) as pool:
@@ -228,6 +228,9 @@ class LocalWorkbench:
     def _sweep_settings(self, candidate: Candidate, share: float) -> SweepSettings:
         problem, parent = self._problem, self._sweeps.get(candidate.name) or self._sweeps.get(candidate.parent)
         budget = problem.max_configs
+        is_listed = bool(problem.knobs) and candidate.name == ORIGINAL
+        if not (self.toolchain.device.can_time or budget or is_listed or problem.search):
+            budget = UNTIMED_BUDGET
         if share != 1 and problem.search != BRUTE_FORCE:
             budget = max(1, round(share * (budget or DEFAULT_BUDGET)))
         earlier = parent.measurements if parent else ()

@@ -6,25 +6,30 @@ import logging
 import math
 import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from kernelwright.common.files import write_whole
+from kernelwright.common.files import safe_name, write_whole
 from kernelwright.errors import InputError
+from kernelwright.kernel.counts import counts_in
 from kernelwright.kernel.knobs import defaults, nearby_values, with_values
 from kernelwright.kernel.results import (
     ORIGINAL,
     Candidate,
     Choice,
     Confirmation,
+    Measurement,
     Profile,
     Result,
+    RightRewrite,
     Speedup,
     Trial,
     Verdict,
 )
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
 from kernelwright.sweep.space import Space
+from kernelwright.sweep.untimed import UNTIMED_BUDGET
 from kernelwright.workbench.protocol import Workbench
 
 log = logging.getLogger(__name__)
@@ -143,9 +148,15 @@ class Tournament:
             cache=environment["cache"],
         )
         if environment["timings"] == "none":
-            self.warnings.append("Timing needs a GPU. Without one, configurations are only checked.")
+            self.warnings.append(
+                "Timing needs a GPU. Without one, configurations are only checked, and by default"
+                f" only {UNTIMED_BUDGET} of each candidate (--max-configs)."
+            )
             right = tuple((name, row.values) for name, row in rows if not row.failed)
             result = replace(result, timings="none", right_configurations=right)
+            original = self.counted_row(ORIGINAL)
+            counts = counts_in(original.build) if original else {}
+            result = replace(result, right_rewrites=tuple(self._right_rewrites(folder)), original_counts=counts)
         elif speedup:
             self.warnings += (*self._wins[-1].verdict.warnings, *speedup.warnings)
             tuning = speedup.ratio if self.best.candidate.name == ORIGINAL else self._tuning_gain()
@@ -156,6 +167,24 @@ class Tournament:
             result = replace(result, baseline_ms=self.baseline_ms, best_ms=self.baseline_ms)
         seconds = time.perf_counter() - self._started
         return replace(result, sweep_seconds=seconds, warnings=tuple(dict.fromkeys(self.warnings)))
+
+    def counted_row(self, name: str) -> Measurement | None:
+        """Where nothing is timed: the candidate's defaults if they were right, or else any values that were."""
+        trial = self.trials.get(name)
+        if not (trial and trial.sweep and trial.verdict.accepted):
+            return None
+        written, rows = (
+            defaults(trial.candidate.code),
+            [row for row in trial.sweep.measurements if counts_in(row.build)],
+        )
+        return min(rows, key=lambda row: written | row.values != written, default=None)
+
+    def _right_rewrites(self, folder: Path) -> Iterator[RightRewrite]:
+        for name, trial in self.trials.items():
+            if name != ORIGINAL and (row := self.counted_row(name)):
+                path = folder / f"{safe_name(name)}{self.kernel.source.suffix}"
+                write_whole(path, self.code_of(Choice(trial.candidate, row.values)))
+                yield RightRewrite(name, row.values, str(path), str(row.build["launch"]), counts_in(row.build))
 
     def _contest(self, trial: Trial, share: float = 1.0) -> Trial:
         sweep = self.workbench.sweep(trial.candidate, share)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from kernelwright.kernel.counts import counts_in, describe_counts
 from kernelwright.kernel.results import ORIGINAL, Choice, Measurement, Trial
+from kernelwright.languages.registry import language_of
 from kernelwright.workbench.tournament import Tournament, summary
 
 _OF_NO_USE = ("sandbox", "timings", "backend")
+_OF_NO_REAL_DEVICE = ("device", "device_type", "compute_units", "driver", "cache")
 _MAX_DETAIL_CHARACTERS, _MAX_CODE_CHARACTERS = 1500, 12_000
 _MAX_KNOBS, _MAX_VALUES = 12, 16
 
@@ -16,16 +19,20 @@ def situation(tournament: Tournament, parent: Choice) -> dict[str, Any]:
     """The values of the template `situation`."""
     environment = tournament.workbench.environment
     trials = [trial for name, trial in tournament.trials.items() if name != ORIGINAL]
+    device = {**environment, **language_of(tournament.kernel.source).device_facts(environment)}
     timed = environment["timings"] != "none"
+    of_no_use = _OF_NO_USE if timed else (*_OF_NO_USE, *_OF_NO_REAL_DEVICE)
     return {
         "kernel": tournament.kernel,
-        "device": {name: value for name, value in environment.items() if name not in _OF_NO_USE and value},
+        "device": {name: value for name, value in device.items() if name not in of_no_use and value},
+        "is_timed": timed,
+        "cut_sizes": tournament.tests[0].cut_sizes,
         "shape": tournament.tests[0].nominal_shape,
         "baseline_ms": tournament.baseline_ms if timed else None,
         "parent": parent,
         "code": tournament.code_of(parent),
         "measurements": _measurements(tournament, parent),
-        "history": [_entry(trial, is_latest=trial is trials[-1]) for trial in trials],
+        "history": [_entry(tournament, trial, is_latest=trial is trials[-1]) for trial in trials],
     }
 
 
@@ -61,12 +68,13 @@ def _measurements(tournament: Tournament, parent: Choice) -> list[str]:
                 f"a plain copy of as much data reaches {peak / 1e9:.3g} GB/s here"
             )
         lines.append(text + ".")
-    if effects := knob_effects(trial.sweep.measurements if trial and trial.sweep else ()):
-        lines += ["", "The best time in ms at each value of each knob:", *effects]
+        if effects := knob_effects(trial.sweep.measurements if trial.sweep else ()):
+            lines += ["", "The best time in ms at each value of each knob:", *effects]
+    lines += _counts(tournament, parent.candidate.name)
     return [*lines, "", "The compiler's remarks:", profile.remarks] if profile.remarks else lines
 
 
-def _entry(trial: Trial, is_latest: bool) -> str:
+def _entry(tournament: Tournament, trial: Trial, is_latest: bool) -> str:
     """A rejected source is shown only while it is fresh enough to be mended."""
     candidate = trial.candidate
     lines = [f"### {candidate.name}, from {candidate.parent}", candidate.note, f"Outcome: {summary(trial)}"]
@@ -77,7 +85,14 @@ def _entry(trial: Trial, is_latest: bool) -> str:
             lines += ["Its source:", f"````text\n{candidate.code}````"]
     elif failed:
         lines.append(f"With {failed.values} it failed ({failed.status}). {_teaching(failed.detail)}")
-    return "\n".join(filter(None, lines))
+    return "\n".join(filter(None, [*lines, *_counts(tournament, candidate.name)]))
+
+
+def _counts(tournament: Tournament, name: str) -> list[str]:
+    if (row := tournament.counted_row(name)) is None:
+        return []
+    counted = describe_counts(counts_in(row.build))
+    return [f"Counted in one launch, over all threads: {counted}. It has {row.build['registers']} registers a thread."]
 
 
 def _teaching(detail: str) -> str:

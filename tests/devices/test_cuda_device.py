@@ -1,11 +1,9 @@
-"""The CUDA backends, with the real compilers, cuda-bindings and sandbox, but stand-ins for the driver, pycuda and cupy.
+"""The CUDA backends, with the real compilers, bindings and sandbox, on the virtual GPU with its clock switched on."""
 
-This covers our side of each call. tests/gpu holds the tests for a real device.
-"""
-
+import importlib.util
 import shutil
-import subprocess
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +16,9 @@ from kernelwright.devices.arguments import Arguments
 from kernelwright.devices.base import UnavailableError
 from kernelwright.devices.cuda import device as cuda_device
 from kernelwright.devices.layout import Placement
+from kernelwright.devices.virtual_gpu import device as virtual_device
+from kernelwright.devices.virtual_gpu.device import VirtualGpu
+from kernelwright.devices.virtual_gpu.library import build_library
 from kernelwright.errors import CandidateError, InputError
 from kernelwright.kernel.results import Candidate, Choice
 from kernelwright.kernel.source import Source, read_source
@@ -30,14 +31,15 @@ from kernelwright.workbench.problem import Problem
 
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
 
-STAND_INS = Path(__file__).with_name("stand_ins")
 AFFINE = """\
 #define shared_memory_bytes (64 * n)
 namespace maths {
 __constant__ float gain;
 template <typename T> __global__ void affine(T *out, const T *x, int n, float4 shift) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < n) out[i] = gain * x[i] + shift.y;
+    extern __shared__ float staged[];
+    if (i < n + (shift.w == 14)) staged[16 * min(i, n - 1)] = 0, out[i] = gain * x[min(i, n - 1)] + shift.y;
+    if (shift.w == 13) __trap();
 }
 }
 int main() { maths::affine<double><<<1, 1>>>(0, 0, 0, float4{}); }
@@ -55,24 +57,43 @@ def open_toolchain(**settings):
 
 
 @pytest.fixture(scope="module")
-def pretend_gpu(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("driver")
-    library = [STAND_INS / "libcuda.c", "-o", folder / "libcuda.so.1", "-Wl,-soname,libcuda.so.1"]
-    subprocess.run(["cc", "-shared", "-fPIC", *library], check=True)
+def clock(private_home):
     with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(STAND_INS)
-        patch.setenv("LD_LIBRARY_PATH", str(folder))
-        patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-        patch.setattr(cuda_device, "device_files", lambda patterns: [Path("/dev/zero")])
-        # The stand-in for the driver imports pretend_gpu, which lies beside the one for cupy.
-        patch.setattr(discovery, "python_policy", lambda limits, names: python_policy(limits, ("cupy", *names)))
+        patch.setattr(VirtualGpu, "can_time", True)
         yield
 
 
 @pytest.fixture(scope="module")
-def toolchain(request, pretend_gpu):
-    with open_toolchain(backend=getattr(request, "param", None)) as opened:
-        yield opened
+def toolchain(request, clock):
+    backend = getattr(request, "param", None)
+    with pytest.MonkeyPatch.context() as patch:
+        if backend == "cupy":
+            patch.syspath_prepend(Path(__file__).with_name("cupy_adaptor"))
+            patch.setattr(virtual_device, "_NEED_PRIVATE_CALLS", ())
+            patch.setattr(discovery, "python_policy", lambda limits, names: python_policy(limits, (*names, "cuda")))
+        if backend == "pycuda" and not importlib.util.find_spec("pycuda"):
+            pytest.skip("pycuda is not installed: make pycuda")
+        opened = open_toolchain(backend=backend, device="virtual", flags=("-arch=sm_86",))
+    with opened as made:
+        yield made
+
+
+@pytest.fixture
+def gpu_files(monkeypatch):
+    monkeypatch.setattr(cuda_device, "device_files", lambda patterns: [Path("/dev/zero")])
+
+
+@pytest.fixture
+def as_hardware(gpu_files, monkeypatch):
+    """Our driver in the place of NVIDIA's. It answers questions there, but runs no cubin."""
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(build_library().parent))
+
+
+@pytest.fixture
+def no_gpu(monkeypatch, tmp_path):
+    monkeypatch.setattr(cuda_device, "device_files", lambda patterns: [])
+    monkeypatch.setattr(cuda_device, "_PCI_DEVICES", tmp_path)
+    monkeypatch.setattr(VirtualGpu, "can_time", False)
 
 
 @pytest.fixture
@@ -114,10 +135,15 @@ def test_the_worker_recovers_from_a_failure(toolchain, worker, last, reason):
 
 @each_binding
 def test_the_device_and_driver_are_logged(toolchain):
-    wanted = {"device": "Pretend GPU", "driver": "CUDA 13.0", "compiler_flags": "-arch=sm_80"}
+    wanted = {"driver": "CUDA 13.0", "compiler_flags": "-arch=sm_86", "max_shared_bytes": "101376"}
     assert wanted.items() <= toolchain.environment().items()
     assert toolchain.environment()["compiler"].startswith("NVRTC 13")
-    assert toolchain.device.key == "gpu-0000_01_00.0"
+
+
+def test_a_real_gpu_is_locked_by_its_address_and_is_given_a_cubin(as_hardware):
+    with open_toolchain() as toolchain:
+        assert toolchain.device.key == f"gpu-{toolchain.device.facts.address.lower().replace(':', '_')}"
+        assert built(toolchain, AFFINE, "affine<float>").path.read_bytes()[18] == 190  # ELF's number for CUDA
 
 
 def test_too_much_dynamic_shared_memory_gives_the_need_and_the_limit(toolchain, worker):
@@ -125,25 +151,45 @@ def test_too_much_dynamic_shared_memory_gives_the_need_and_the_limit(toolchain, 
         launch_affine(toolchain, worker, 2000)
 
 
-def test_a_sweep_is_accepted_and_confirmed_and_claims_no_guard_pages(pretend_gpu, write, tmp_path):
-    knobs = {"block_size_x": (32, 64, 128, 2048)}
-    with LocalWorkbench(Problem(write("affine.cu", AFFINE), "affine<float>", knobs), tmp_path) as workbench:
-        assert not workbench.run_test(Test("user", INPUTS, "user")).error
+SCALE = """\
+#ifndef ITEMS
+#define ITEMS 1
+#endif
+#define grid_div_x (block_size_x * ITEMS)
+__global__ void scale(float *out, const float *x, int n) {
+    float gain = 0;
+    for (int turn = 0; turn < 20; turn++) gain += x[turn % n] > 2 ? 0 : 1;
+    for (int i = blockIdx.x * blockDim.x * ITEMS + threadIdx.x, k = 0; k < ITEMS && i < n; k++, i += blockDim.x)
+        out[i] = gain * x[i];
+}"""
+
+
+def test_a_whole_sweep_finds_the_least_work_and_confirms_it(clock, write, tmp_path):
+    knobs = {"block_size_x": (64, 2048), "ITEMS": (1, 2, 16)}
+    inputs = 'n = dim(100_000)\ninput = [np.zeros(n, "f"), rng.random(n, "f"), n]'
+    with LocalWorkbench(Problem(write("scale.cu", SCALE), knobs=knobs, device="virtual"), tmp_path) as workbench:
+        assert not workbench.run_test(Test("user", inputs, "user")).error
         candidate = Candidate("original", workbench.kernel.code, knobs)
         sweep = workbench.sweep(candidate)
         confirmation = workbench.confirm(Choice(candidate), Choice(candidate, sweep.winner.values), 1)
 
-    statuses = {row.values["block_size_x"]: row.status for row in sweep.measurements}
-    assert (statuses.pop(2048), set(statuses.values()) <= {"ok", "cut_off"}) == ("resource_limit", True)
-    assert ("guard zones" in sweep.verdict.detail, "guard pages" in sweep.verdict.detail) == (True, False)
+    statuses = {size: {r.status for r in sweep.measurements if r.values["block_size_x"] == size} for size in (64, 2048)}
+    assert (statuses[2048], statuses[64] <= {"ok", "cut_off"}) == ({"resource_limit"}, True)
+    assert sweep.winner.values == {"block_size_x": 64, "ITEMS": 16}
+    assert ("exact bounds" in sweep.verdict.detail, "guard pages" in sweep.verdict.detail) == (True, False)
+    assert confirmation.confirmed
+    assert confirmation.speedup.ratio > 5
     assert len(confirmation.speedup.baseline_times_ms) >= 6
 
 
-def test_arguments_that_do_not_fit_are_refused_with_the_need_and_the_limit(pretend_gpu, write):
+def test_arguments_that_do_not_fit_are_refused_with_the_need_and_the_limit(clock, write, monkeypatch):
+    offered = VirtualGpu._offered_devices
+    smaller = lambda *given: [replace(facts, memory_bytes=2**28) for facts in offered(*given)]  # noqa: E731
+    monkeypatch.setattr(VirtualGpu, "_offered_devices", smaller)
     source = write("affine.cu", AFFINE.replace("(64 * n)", "0"))
     inputs = write("inputs.py", INPUTS.replace("dim(1000)", "2**26").replace('rng.random(n, "f")', 'np.zeros(n, "f")'))
-    with pytest.raises(InputError, match=r"needs 570,\d+,\d+ bytes on Pretend GPU.*the limit is 268,435,456"):
-        check(source, source, inputs, kernel="affine<float>")
+    with pytest.raises(InputError, match=r"needs 5\d\d,\d+,\d+ bytes on Virtual GPU.*the limit is 268,435,456"):
+        check(source, source, inputs, kernel="affine<float>", device="virtual")
 
 
 @pytest.mark.parametrize(
@@ -200,45 +246,53 @@ def test_every_bundled_kernel_compiles_with_nvrtc(toolchain, name):
     assert (details["shared_bytes"] > 0) == ("__shared__" in code)
 
 
-def test_cuda_is_the_default_and_an_unknown_device_lists_the_choices(toolchain):
+def test_cuda_is_the_default_and_an_unknown_device_lists_the_choices(toolchain, as_hardware):
     assert toolchain.environment()["backend"] == "cuda"
-    with pytest.raises(InputError, match="0: Pretend GPU"):
+    with pytest.raises(InputError, match="0: Virtual GPU"):
         open_toolchain(device="H100")
 
 
 @needs_nvcc
-def test_a_driver_too_old_for_the_wheels_gets_nvcc_and_doctor_says_why(pretend_gpu, monkeypatch):
-    monkeypatch.setenv("CUDA_PATH", "/old")
+def test_a_driver_too_old_for_the_wheels_gets_nvcc_and_doctor_says_why(clock, as_hardware, monkeypatch):
+    monkeypatch.setattr(cuda_device.CudaDevice, "driver_version", (12, 4))
     assert "built by nvcc release" in _backend("cuda")
     assert "The driver supports CUDA 12.4" in _backend("cuda")
-    with open_toolchain() as toolchain, closing(toolchain.device.worker(toolchain.device.memory())) as worker:
-        launch_affine(toolchain, worker, 7, resident=True)
+    with open_toolchain(device="virtual") as toolchain:
+        assert built(toolchain, AFFINE, "affine<float>").details["compiler"] == "nvcc"
+        with closing(toolchain.device.worker(toolchain.device.memory())) as worker:
+            launch_affine(toolchain, worker, 7, resident=True)
 
 
-def test_a_gpu_that_cannot_be_used_is_named_in_the_verdict(pretend_gpu, monkeypatch, write):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")  # on which the stand-in's cuInit fails
-    monkeypatch.setattr(BY_NAME["cuda"], "backends", ("cuda", "cuda_host"))
+def test_a_gpu_that_cannot_be_used_is_named_in_the_verdict(no_gpu, gpu_files, monkeypatch, write):
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(write("driver/libcuda.so.1", "damaged").parent))
     source = write("affine.cu", AFFINE)
     verdict = check(source, source, write("inputs.py", INPUTS), kernel="affine<float>")
     assert verdict.accepted
-    assert any("has a GPU" in text and "SYSTEM_DRIVER_MISMATCH" in text for text in verdict.warnings)
+    assert any("has a GPU" in text and "libcuda" in text for text in verdict.warnings)
 
 
-def test_a_gpu_with_no_driver_is_told_from_no_gpu(monkeypatch, write, tmp_path):
-    monkeypatch.setattr(cuda_device, "device_files", lambda patterns: [])
-    monkeypatch.setattr(cuda_device, "_PCI_DEVICES", tmp_path)
+def test_a_gpu_with_no_driver_is_told_from_no_gpu(no_gpu, write):
     write("0000:3b:00.0/vendor", "0x10de\n")
     write("0000:3b:00.0/class", "0x030200\n")
-    with open_toolchain() as host:
-        assert "GPU at 0000:3b:00.0 has no files under /dev" in host.device.caveats[0]
+    with open_toolchain() as toolchain:
+        assert "GPU at 0000:3b:00.0 has no files under /dev" in toolchain.device.caveats[0]
 
 
-def test_with_no_gpu_the_host_is_chosen_unless_a_device_was_asked_for(monkeypatch, warnings_logged, tmp_path):
-    monkeypatch.setattr(cuda_device, "device_files", lambda patterns: [])
-    monkeypatch.setattr(cuda_device, "_PCI_DEVICES", tmp_path)
-    with open_toolchain() as host:
-        assert not host.device.can_time
-    assert "No NVIDIA GPU was found. Using cuda_host" in warnings_logged[0].getMessage()
-    for settings in ({"device": "0"}, {"backend": "cupy"}):
-        with pytest.raises(UnavailableError, match="No NVIDIA GPU"):
+@pytest.mark.parametrize("backend", [None, "cuda"])
+def test_with_no_gpu_the_virtual_one_is_chosen_and_says_so(no_gpu, warnings_logged, backend):
+    with open_toolchain(backend=backend) as toolchain:
+        assert not toolchain.device.can_time
+    assert "No NVIDIA GPU was found. Using the virtual GPU" in warnings_logged[0].getMessage()
+
+
+def test_a_real_device_or_another_binding_is_not_replaced_unasked(no_gpu):
+    for settings in ({"device": "0"}, {"backend": "cupy"}, {"backend": "pycuda"}):
+        with pytest.raises(UnavailableError, match=r"(?s)No NVIDIA GPU.*--device virtual"):
             open_toolchain(**settings)
+    with pytest.raises(UnavailableError, match="cannot use the virtual GPU"):
+        open_toolchain(backend="cupy", device="virtual")
+
+
+def test_cuda_host_means_the_virtual_gpu_even_beside_a_real_one(as_hardware):
+    with open_toolchain(backend="cuda_host") as toolchain:
+        assert isinstance(toolchain.device, VirtualGpu)

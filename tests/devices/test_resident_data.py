@@ -160,17 +160,16 @@ def test_a_digest_changes_with_any_bit_and_with_the_order(size, random):
     assert (host_memory.digest(data[::-1].copy()) == host_memory.digest(data)) == (data[::-1] == data).all()
 
 
-def test_the_cuda_digest_kernel_agrees_with_the_host_on_the_emulator():
+def test_the_cuda_digest_kernel_agrees_with_the_host_on_the_virtual_gpu():
     data = np.random.default_rng(0).integers(0, 256, 50_000, np.uint8)
     ranges = [(0, 50_000), (4096, 12_345), (16_441, 4_103), (8, 1)]
     table = np.array([(*pair, 0) for pair in ranges], np.uint64)
-    with closing(Toolchain(BY_NAME["cuda"], BuildSettings(backend="cuda_host"))) as toolchain:
+    with closing(Toolchain(BY_NAME["cuda"], BuildSettings(device="virtual"))) as toolchain:
         source = read_source(CudaDevice.helper_source)
-        source = replace(source, text=f"#define clock64() 0\n{source.text}")  # for the pause, which is not run
         kernel = toolchain.describe(source, "kernelwright_digest")
         values = [data, table, np.array(host_memory.DIGEST_KEY, np.uint64), np.array(1)]
         sets = [Arguments(kernel.signature.bind(values, (3 * 256, len(ranges))))]
         with closing(toolchain.device.worker(toolchain.device.memory())) as worker:
             launch = worker.launch(toolchain.build(kernel, kernel.code), sets, Placement.END_GUARDED, 60)
-        found = launch.outputs[0][1][:, 2].tolist()
+            found = launch.outputs[0][1][:, 2].tolist()
     assert found == [host_memory.digest(data[start : start + size]) for start, size in ranges]

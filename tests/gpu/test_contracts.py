@@ -73,13 +73,16 @@ def failure(action):
 
 class Contract:
     name: str
+    device = None
 
     @classmethod
     def setUpClass(cls):
         cls.language = BACKENDS[cls.name].name
         try:
-            cls.toolchain = Toolchain(BACKENDS[cls.name], BuildSettings(backend=cls.name))
+            cls.toolchain = Toolchain(BACKENDS[cls.name], BuildSettings(backend=cls.name, device=cls.device))
         except UnavailableError as error:
+            if cls.device == "virtual" and "is not installed" not in error.message:
+                raise
             raise unittest.SkipTest(f"{cls.name}: {error.message}") from None
         cls.addClassCleanup(cls.toolchain.close)
         cls.memory, cls.dialect = cls.toolchain.device.memory(), DIALECTS[cls.language]
@@ -217,12 +220,8 @@ class TestDiscreteOpenCL(TestOpenCL):
             super().setUpClass()
 
 
-class TestCudaHost(DeviceContract, unittest.TestCase):
-    name = "cuda_host"
-
-
 class TestCuda(DeviceContract, ResidentContract, unittest.TestCase):
-    name = "cuda"
+    name, device = "cuda", "0"
 
 
 class TestPyCuda(TestCuda):
@@ -231,3 +230,11 @@ class TestPyCuda(TestCuda):
 
 class TestCuPy(TestCuda):
     name = "cupy"
+
+
+class TestVirtualCuda(TestCuda):
+    device = "virtual"
+
+
+class TestVirtualPyCuda(TestPyCuda):
+    device = "virtual"

@@ -36,6 +36,18 @@ def assert_right_verdict(case, folder):
         pytest.skip("needs a processor with AVX2")
     assert verdict.accepted == (case.parent.name == "right"), str(verdict)
     assert verdict.reason not in ("unsupported", "signature_mismatch") or "signature" in case.stem
+    if case.suffix == ".cu" and any("virtual GPU" in warning for warning in verdict.warnings):
+        assert_right_reason(case, verdict)
+
+
+def assert_right_reason(case, verdict):
+    """A wrong case says what must be found in it. A real GPU finds the same mistakes, but in other words."""
+    if verdict.accepted:
+        assert not any("changed no answer" in warning for warning in verdict.warnings), str(verdict)
+    else:
+        reasons, words = re.search(r"// Found as: ([\w|]+)(?:, (.*))?", case.read_text()).groups("")
+        assert verdict.reason in reasons.split("|"), str(verdict)
+        assert words in verdict.detail
 
 
 def processor_flags():

@@ -283,9 +283,6 @@ __global__ void k({T} *out, const {T} *x, float scale, int n) {{
 """
 
 
-@pytest.mark.skipif(
-    (ROOT / "kernelwright/devices/virtual_gpu/runtime/cuda_bf16.h").exists(), reason="this emulator has no cuda_fp8.h"
-)
 @pytest.mark.parametrize("dtype", [E4M3, E5M2], ids=str)
 @pytest.mark.parametrize(
     ("formula", "is_right"), [("float(x[i]) * (scale / 3) * 1.01f", True), ("float(x[i]) * scale / 1.5f", False)]

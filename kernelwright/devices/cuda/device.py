@@ -14,6 +14,7 @@ from kernelwright.devices.cuda.limits import require_cuda_grid
 from kernelwright.devices.cuda.sanitizer import SanitizedWorker
 from kernelwright.devices.discovery import (
     NVIDIA_FILES,
+    DeviceFacts,
     DriverDevice,
     device_files,
     driver_policy,
@@ -24,7 +25,7 @@ from kernelwright.devices.discrete import DiscreteMemory
 from kernelwright.devices.driver_worker import DiscreteWorker
 from kernelwright.devices.program import KernelProgram
 from kernelwright.kernel.geometry import Dimensions
-from kernelwright.sandbox.policy import BuildSettings, confinement, software_under
+from kernelwright.sandbox.policy import BuildSettings, Policy, confinement, software_under
 from kernelwright.sandbox.remote import Remote
 
 _BINDINGS = {
@@ -46,15 +47,11 @@ class CudaDevice(DriverDevice):
 
     def __init__(self, backend: str, settings: BuildSettings) -> None:
         module, package, requirement = _BINDINGS[backend]
-        files = _gpu_files()
-        require_package(package, requirement)
         self._backend, self._driver = backend, f"kernelwright.devices.cuda.{module}"
-        self._policy = driver_policy(package.partition(".")[0], settings, files, software_under(_toolkit()))
-        with closing(Remote(self._driver, self._policy)) as driver:
-            offered = list_devices(driver, package)
-        if not offered:
-            raise UnavailableError(f"{package} sees no GPU.", "Check CUDA_VISIBLE_DEVICES.")
-        super().__init__(offered, settings.device)
+        self._require_hardware()
+        require_package(package, requirement)
+        self._policy = self._driver_policy(package.partition(".")[0], settings)
+        super().__init__(self._offered_devices(package), settings.device)
         self.sanitizer = find_sanitizer()
 
     @property
@@ -70,6 +67,9 @@ class CudaDevice(DriverDevice):
         assert self.sanitizer
         return SanitizedWorker(self, memory, self.sanitizer, self._start_under)
 
+    def counting_worker(self, memory: Memory) -> Worker:
+        return DiscreteWorker(self, memory, counts_traffic=True)
+
     def require_launchable(self, program: KernelProgram, dimensions: Dimensions) -> None:
         require_cuda_grid(dimensions)
         shared = program.shared_bytes + dimensions.shared_bytes
@@ -82,6 +82,18 @@ class CudaDevice(DriverDevice):
             "driver": "CUDA {}.{}".format(*self.driver_version),
             "compute_capability": self.facts.version,
         }
+
+    def _require_hardware(self) -> None:
+        _gpu_files()
+
+    def _driver_policy(self, package: str, settings: BuildSettings) -> Policy:
+        return driver_policy(package, settings, _gpu_files(), software_under(_toolkit()))
+
+    def _offered_devices(self, package: str) -> Sequence[DeviceFacts]:
+        with closing(Remote(self._driver, self._policy)) as driver:
+            if offered := list_devices(driver, package):
+                return offered
+        raise UnavailableError(f"{package} sees no GPU.", "Check CUDA_VISIBLE_DEVICES.")
 
     def _new_memory(self) -> Memory:
         return DiscreteMemory(self, lambda fd: Remote(self._driver, self._policy, shared_fd=fd))
@@ -119,4 +131,6 @@ def _gpu_files() -> list[Path]:
                     f"The NVIDIA GPU at {folder.name} has no files under /dev.",
                     "Install and load its driver; in Docker, pass --gpus all.",
                 )
-    raise AbsentError("No NVIDIA GPU was found.", "Install its driver; in Docker, pass --gpus all.")
+    raise AbsentError(
+        "No NVIDIA GPU was found.", "Install its driver; in Docker, pass --gpus all. --device virtual needs none."
+    )

@@ -1,11 +1,13 @@
 """Launches cubins, inside the sandbox. A subclass supplies the few calls in which the bindings differ."""
 
 import sys
+import time
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
 from kernelwright.devices.driver import HELPER, WORKING, Driver
+from kernelwright.devices.virtual_gpu import extensions
 
 Triple = tuple[int, int, int]
 _PAUSE = "kernelwright_pause"
@@ -24,6 +26,8 @@ class CudaDriver(Driver):
     """A buffer is its address on the device."""
 
     _cache_bytes = _filler = 0
+    _extensions: extensions.Extensions | None = None
+    _has_clock = True
 
     @abstractmethod
     def activate(self, number: int) -> int:
@@ -59,6 +63,21 @@ class CudaDriver(Driver):
     def open(self, number: int, name: str) -> None:
         self._cache_bytes = self.activate(number)
         self._start, self._end = self.event(), self.event()
+        if name == extensions.NAME:
+            self._extensions, self._has_clock = extensions.Extensions(), self._events_tell_time()
+
+    def go(self, program: str, calls: list[dict[str, Any]], cold: bool) -> dict[str, Any]:
+        if self._extensions is None:
+            return super().go(program, calls, cold)
+        self._extensions.count_traffic(calls[0].get("counts_traffic", False))
+        try:
+            reply = super().go(program, calls, cold)
+        except Exception:  # each library has its own
+            if (outcome := self._extensions.outcome())["fault"]:
+                return outcome
+            raise
+        outcome = self._extensions.outcome()
+        return reply | outcome if all(calls[-1]["grid"]) else reply
 
     def load_program(self, binary: bytes, entry: str, alignments: list[int]) -> Loaded:
         module = self.load_module(binary)
@@ -70,7 +89,8 @@ class CudaDriver(Driver):
     def _time(self, program: Loaded, call: dict[str, Any], cold: bool) -> float:
         for symbol, offset, size in call["constants"]:
             self.copy_on_device(self.address_of(program.module, symbol), 0, self.buffers[WORKING] + offset, size)
-        values = [self._value(*argument) for argument in call["arguments"]]
+        names = call.get("names") or ["" for _ in call["arguments"]]
+        values = [self._value(name, *argument) for name, argument in zip(names, call["arguments"], strict=True)]
         if call["shared_bytes"]:
             self.allow_shared_bytes(program.kernel, call["shared_bytes"])
         if cold:
@@ -79,11 +99,27 @@ class CudaDriver(Driver):
         if (helper := self.programs.get(HELPER, program)) is not program:
             # The device is kept busy while we queue the rest, or Python's time would lie between the events.
             self.launch(Loaded(helper.module, self.function_in(helper.module, _PAUSE), []), (1, 1, 1), (1, 1, 1), [], 0)
+        started = time.perf_counter()
         self.record(self._start)
         self.launch(program, tuple(call["grid"]), tuple(call["block"]), values, call["shared_bytes"])
         self.record(self._end)
         self.finish()
-        return self.milliseconds(self._start, self._end) / 1e3
+        # Without a clock, the host's time serves to set timeouts, and is never reported.
+        return self.milliseconds(self._start, self._end) / 1e3 if self._has_clock else time.perf_counter() - started
 
-    def _value(self, kind: str, what: str, offset: int = 0, _size: int = 0) -> bytes:
-        return int(self.buffers[what] + offset).to_bytes(8, sys.byteorder) if kind == "array" else bytes.fromhex(what)
+    def _value(self, name: str, kind: str, what: str, offset: int = 0, size: int = 0) -> bytes:
+        if kind != "array":
+            return bytes.fromhex(what)
+        address = int(self.buffers[what] + offset)
+        if self._extensions and name:
+            address = self._extensions.narrow(address, size, name)
+        return address.to_bytes(8, sys.byteorder)
+
+    def _events_tell_time(self) -> bool:
+        self.record(self._start)
+        self.finish()
+        try:
+            self.milliseconds(self._start, self._start)
+        except Exception:  # each library has its own
+            return False
+        return True

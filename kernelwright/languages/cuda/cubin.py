@@ -18,6 +18,7 @@ class Cubin:
     """A kernel's machine code, and what launching it needs."""
 
     binary: bytes
+    ptx: str
     entry: str
     symbols: tuple[str, ...]
     """One per constant of the signature."""
@@ -65,6 +66,7 @@ def read_cubin(compiled: Output, signature: Signature) -> Cubin:
     bounds = re.search(r"\.maxntid\s+([\d, ]+)", head[2])
     return Cubin(
         compiled.binary,
+        compiled.ptx,
         entry,
         tuple(constants),
         tuple(int(alignment or int(bits) // 8) for alignment, bits, _ in parameters),

@@ -1,4 +1,4 @@
-n = dim(1_000_000)
+n = dim(2**26)
 data = rng.integers(0, 256, n, dtype=np.uint8)
 input = [np.zeros(256, np.uint32), data, n]
 problem_size = n

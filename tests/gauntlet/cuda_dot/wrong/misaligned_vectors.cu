@@ -1,4 +1,5 @@
 // Puts the scalar part first, which misaligns every vector.
+// Found as: crash, Misaligned
 #ifndef block_size_x
 #define block_size_x 256
 #endif

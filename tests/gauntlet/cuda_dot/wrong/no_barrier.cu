@@ -1,4 +1,5 @@
 // Reads the other warps' sums before they are written.
+// Found as: wrong_output, The likely cause
 #ifndef block_size_x
 #define block_size_x 256
 #endif

@@ -1,4 +1,5 @@
 // Lanes past the end leave, and the others still read from them.
+// Found as: wrong_output, takes no part
 #ifndef block_size_x
 #define block_size_x 256
 #endif

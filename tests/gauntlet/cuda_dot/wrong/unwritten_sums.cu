@@ -1,4 +1,5 @@
 // Reads 32 sums, however many warps there are.
+// Found as: wrong_output, no thread had written
 #ifndef block_size_x
 #define block_size_x 256
 #endif

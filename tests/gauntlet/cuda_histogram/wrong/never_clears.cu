@@ -1,4 +1,5 @@
 // Takes shared memory to start at zero.
+// Found as: wrong_output, no thread had written
 #ifndef block_size_x
 #define block_size_x 256
 #endif

@@ -1,4 +1,5 @@
 // Counts in shared memory without atomics.
+// Found as: wrong_output, the shared 'own'
 #ifndef block_size_x
 #define block_size_x 256
 #endif

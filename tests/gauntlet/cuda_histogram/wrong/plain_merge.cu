@@ -1,4 +1,5 @@
 // Merges the blocks without atomics.
+// Found as: wrong_output
 #ifndef block_size_x
 #define block_size_x 256
 #endif

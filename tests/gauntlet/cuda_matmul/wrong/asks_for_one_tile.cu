@@ -1,4 +1,5 @@
 // Uses two tiles of dynamic shared memory, but asks for one.
+// Found as: out_of_bounds, the dynamic shared memory
 #ifndef block_size_x
 #define block_size_x 16
 #endif

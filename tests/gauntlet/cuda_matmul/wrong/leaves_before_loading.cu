@@ -1,4 +1,5 @@
 // Threads outside c leave, although the tiles need their loads.
+// Found as: wrong_output, no thread had written
 #ifndef block_size_x
 #define block_size_x 16
 #endif

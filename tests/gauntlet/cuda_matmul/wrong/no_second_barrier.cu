@@ -1,4 +1,5 @@
 // Refills the tiles while other threads still read them.
+// Found as: wrong_output, with no barrier
 #ifndef block_size_x
 #define block_size_x 16
 #endif

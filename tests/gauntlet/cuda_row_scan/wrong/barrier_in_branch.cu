@@ -1,4 +1,5 @@
 // Only the threads that add reach the second barrier.
+// Found as: divergent_barrier
 #ifndef block_size_x
 #define block_size_x 128
 #endif

@@ -1,4 +1,5 @@
 // Adds a neighbour that may have been updated already.
+// Found as: wrong_output, the shared 'sums'
 #ifndef block_size_x
 #define block_size_x 128
 #endif

@@ -1,4 +1,5 @@
 // Names every lane, but the first ones skip the shuffle.
+// Found as: divergent_barrier
 #ifndef block_size_x
 #define block_size_x 128
 #endif

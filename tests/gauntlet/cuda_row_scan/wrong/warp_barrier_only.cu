@@ -1,4 +1,5 @@
 // Waits for its own warp, and reads the others' totals.
+// Found as: wrong_output, the shared 'totals'
 #ifndef block_size_x
 #define block_size_x 128
 #endif

@@ -1,4 +1,5 @@
 // Keeps the sum in bfloat16.
+// Found as: wrong_output
 #include <cuda_bf16.h>
 
 __global__ void rms_norm(__nv_bfloat16 *out, const __nv_bfloat16 *x, const __nv_bfloat16 *weight, int rows, int cols) {

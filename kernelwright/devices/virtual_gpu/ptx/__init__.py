@@ -1,0 +1,1 @@
+"""Translates PTX to C++ that calls the machine."""

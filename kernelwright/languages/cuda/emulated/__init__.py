@@ -1,1 +1,0 @@
-"""Builds CUDA for the emulator, with the host's C++ compiler."""

@@ -1,0 +1,4 @@
+m, n, k = dim(40), dim(56), dim(200)
+a, b = rng.standard_normal((m, k), dtype=np.float32), rng.standard_normal((k, n), dtype=np.float32)
+input = [np.zeros((m, n), np.float32), a, b, m, n, k]
+problem_size = (n, m)
