@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Option
 
-Device = Annotated[str | None, Option(help="A GPU or OpenCL device: its number, or part of its name.")]
+Device = Annotated[str | None, Option(help="A GPU or OpenCL device: its number, part of its name, or virtual.")]
 Command = Callable[..., None]
 
 

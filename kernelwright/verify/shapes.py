@@ -48,13 +48,14 @@ def plan_shapes(seed: int) -> dict[str, Shape]:
 def long_shapes(written: tuple[int, ...], cut: tuple[int, ...]) -> dict[str, Shape]:
     """Where sizes were cut, shapes of no more work that still reach what only large ones do.
 
-    One axis at its written length meets the paths for long rows. All but one, well past their cut, meet many tiles.
+    The last axis at its written length meets the paths for long rows. Others, well past their cut, meet many tiles.
     """
     axes, shapes = range(len(cut)), {}
+    past = [min(length, 5 * shorter // 2 + 1) for length, shorter in zip(written, cut, strict=False)]
     for chosen in axes[:_AXES]:
-        long = [written[axis] if axis == chosen else _SHORT for axis in axes]
-        flat = [_SHORT if axis == chosen else min(written[axis], 5 * cut[axis] // 2 + 1) for axis in axes]
-        for name, sizes in ((f"long {chosen + 1}", long), (f"flat {chosen + 1}", flat)):
+        long = [_SHORT if axis != chosen else written[axis] if axis == axes[-1] else past[axis] for axis in axes]
+        flat = [_SHORT if axis == chosen else past[axis] for axis in axes]
+        for name, sizes in ((f"long {chosen + 1}", long), (f"flat {chosen + 1}", flat))[: 2 if len(cut) > 2 else 1]:
             if math.prod(sizes) <= math.prod(cut) and any(map(operator.gt, sizes, cut)):
                 shapes[name] = Shape(name, tuple(("uncut", float(size)) for size in sizes))
     return shapes

@@ -68,7 +68,9 @@ def _record(kernel: Kernel, toolchain: Toolchain, test: Test, path: Path) -> Non
     if space is None:
         raise InputError(f"{kernel.source.path} has no knobs.", f"List some in {SPACE_FILE}.")
     if not toolchain.device.can_time:
-        raise InputError(f"{kernel.source.path} would run on an emulator, whose times mean nothing.", "Use a device.")
+        raise InputError(
+            f"{kernel.source.path} would run on the virtual GPU, whose times mean nothing.", "Use a device."
+        )
     log.info("Measuring all %d configurations of %s, once.", space.size, kernel.source.path)
     configurations = space.configurations()
     with closing(Gate(kernel, toolchain, GateSettings(), lambda *_: "")) as gate:

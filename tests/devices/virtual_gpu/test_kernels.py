@@ -417,7 +417,8 @@ def test_calls_reach_every_space_by_generic_addresses(gpu):
 
 
 def test_printf_formats_as_the_c_library_does(gpu):
-    body = r"""printf("%d|%5.2f|%s|%llx|%c|%%|%-4u|%e|%*d\n", -3, 2.5f, "text", 1ull << 40, 'z', 7u, 1e-3, 3, t); __trap();"""
+    body = r"""printf("%d|%5.2f|%s|%llx|%c|%%|%-4u|%e|%*d\n", -3, 2.5f, "text", 1ull << 40, 'z', 7u, 1e-3, 3, t);
+    __trap();"""
     gpu.failure(one_block(1, "__trap();"), ints(1))
     driver = gpu.memory.driver
     gpu.failure(one_block(1, body), ints(1))
