@@ -1,6 +1,5 @@
 """Sizes that would fill a GPU are cut for the virtual one, which says so, and lists the rewrites that are right."""
 
-import json
 from pathlib import Path
 
 from kernelwright import check, suite
@@ -36,7 +35,7 @@ def test_a_mistake_that_needs_whole_rows_is_still_found(write):
 
 def test_a_replayed_rewrite_is_listed_with_its_counts_and_its_source(cli):
     done = cli("tune", "suite:cuda_half_matmul", "--device", "virtual", "--max-configs", "1", "--json")
-    result = json.loads(done.stdout)
+    (result,) = done.json["results"]
     (rewrite,) = result["right_rewrites"]
     assert (result["timings"], result["baseline_ms"], result["best_ms"]) == ("none", None, None)
     assert rewrite["counts"]["tensor_multiply_adds"] == 256**3
