@@ -42,7 +42,7 @@ def cut_to_bearable_sizes(runner: ScriptRunner, oracle: Oracle) -> None:
         except (ScriptError, CandidateError):
             continue  # whatever is wrong will be reported with a case of its own
         work += _WORK_OF_A_BYTE * sum(array.nbytes for array in output.arguments)
-        probes.append(_Probe(runner.cap, _volume(output.sizes), work))
+        probes.append(_Probe(runner.cap, _volume(output.sizes), max(1, work)))
         if len(probes) > 1 and work >= min(CUT_WORK, max(_TELLING_WORK, _TELLING_GROWTH * probes[0].work)):
             runner.cap = _cap_for(output.written_sizes, probes)
             return

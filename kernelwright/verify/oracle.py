@@ -82,7 +82,7 @@ class Oracle:
     def instructions(self, inputs: Sequence[Array], timeout: float) -> int:
         """How many a launch executes, on a device that counts them."""
         launch = self._worker.launch(self.program, [Arguments(inputs)], Placement.END_GUARDED, timeout)
-        return launch.timing.counts["instructions"]
+        return launch.timing.counts.get("instructions", 0)  # an empty grid is never launched
 
     @property
     def has_wider_build(self) -> bool:

@@ -41,3 +41,9 @@ def test_a_replayed_rewrite_is_listed_with_its_counts_and_its_source(cli):
     assert rewrite["counts"]["tensor_multiply_adds"] == 256**3
     assert rewrite["counts"]["sectors_loaded"] < result["original_counts"]["sectors_loaded"] / 10
     assert "mma.sync" in Path(rewrite["source"]).read_text() != suite.sources()["cuda_half_matmul"].read_text()
+
+
+def test_a_script_whose_small_sizes_launch_no_thread_is_still_checked(write):
+    source = write("kernel.cu", "__global__ void k(int *out, int n) { if (!threadIdx.x) out[blockIdx.x] = n; }")
+    inputs = 'n = dim(2**20) // 256\ninput = [np.zeros(n, "i"), n]\nproblem_size = 256 * n'
+    assert check(source, source, write("inputs.py", inputs), device="virtual").accepted

@@ -21,6 +21,8 @@ from kernelwright.sandbox.policy import BuildSettings
 
 _NEWEST = Target(90, "a")
 _RETURN = re.compile(r"\breturn\b(?=\s*(;|\(\s*void\s*\)))")
+_OPEN_RETURN = re.compile(r"(?m)^[ \t]*#[ \t]*define\b(?:\\\n|.)*\breturn[ \t]*$")
+"""A macro that ends in `return`. Its semicolon stands elsewhere, so it cannot be marked."""
 _BARRIER = re.compile(r"__syncthreads|\bsync\b")
 _NEEDS_NEWER = re.compile(r"(?:Instruction|Feature|Modifier) '([^']+)' (?:not supported on|requires) \.target")
 _OF_NEWER = re.compile(
@@ -76,10 +78,10 @@ class VirtualCompiler(CudaCompiler):
 def _with_marked_returns(code: str) -> str | None:
     """PTX does not tell a thread that returns before a barrier, as it may, from one that branches around it.
 
-    The mark is a comment, and every line keeps its number. None if the kernel has no barrier.
+    The mark is a comment, and every line keeps its number. None if there is no barrier, or an unmarkable return.
     """
     plain = without_comments(code, strings_too=True)
-    if not _BARRIER.search(plain):
+    if not _BARRIER.search(plain) or _OPEN_RETURN.search(plain):
         return None
     for found in reversed(list(_RETURN.finditer(plain))):
         end = plain.find(";", found.end()) + 1

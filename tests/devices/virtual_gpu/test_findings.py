@@ -186,3 +186,8 @@ def test_tensor_core_work_is_counted(gpu):
     out, _ = gpu.run(text, np.zeros(256, np.float32), np.ones(256, np.float16), counts=True)
     wanted = {"tensor_instructions": 2, "tensor_multiply_adds": 2 * 16**3, "bytes_loaded": 1024, "sectors_stored": 32}
     assert (set(out), wanted.items() <= gpu.timing.counts.items()) == ({32}, True)
+
+
+def test_a_return_that_a_macro_spells_is_not_taken_for_a_branch_around_a_barrier(gpu):
+    text = one_block(64, "if (t >= 9) LEAVE; __syncthreads(); out[t] = 1;", before="#define LEAVE return")
+    assert gpu.run(text, ints(9))[0].all()
