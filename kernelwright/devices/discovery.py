@@ -115,6 +115,13 @@ def require_package(package: str, requirement: str) -> None:
         raise UnavailableError(f"{package} is not installed.", f"Run: pip install '{requirement}'")
 
 
+def in_nvidia_wheels(name: str) -> Path | None:
+    """A file in the folder that NVIDIA's wheels for CUDA 13 share."""
+    spec = importlib.util.find_spec("nvidia")
+    paths = (Path(folder, "cu13", name) for folder in (spec and spec.submodule_search_locations) or ())
+    return next((path for path in paths if path.exists()), None)
+
+
 def driver_policy(
     package: str,
     settings: BuildSettings,

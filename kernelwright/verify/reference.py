@@ -200,7 +200,10 @@ class Reference:
         first = self._case(output.arguments, functools.partial(self._inputs, shape, 0), timeout)
         self._samples[first] = self._output_samples(first)
         group = Group(NOMINAL if at_nominal else shape, None, [first])
-        for index in range(1, 1 if is_long else 4 if is_cheap(first) else 2 if at_nominal or not costly else 1):
+        count = 2 if at_nominal or not costly else 1
+        if is_cheap(first):
+            count = 4
+        for index in range(1, 1 if is_long else count):
             if first.is_large:
                 group.unmade.append(functools.partial(self._late_case, shape, index, first, timeout))
             else:

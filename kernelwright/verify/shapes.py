@@ -53,9 +53,11 @@ def long_shapes(written: tuple[int, ...], cut: tuple[int, ...]) -> dict[str, Sha
     axes, shapes = range(len(cut)), {}
     past = [min(length, 5 * shorter // 2 + 1) for length, shorter in zip(written, cut, strict=False)]
     for chosen in axes[:_AXES]:
-        long = [_SHORT if axis != chosen else written[axis] if axis == axes[-1] else past[axis] for axis in axes]
-        flat = [_SHORT if axis == chosen else past[axis] for axis in axes]
-        for name, sizes in ((f"long {chosen + 1}", long), (f"flat {chosen + 1}", flat))[: 2 if len(cut) > 2 else 1]:
+        longest = written[chosen] if chosen == axes[-1] else past[chosen]
+        planned = {f"long {chosen + 1}": [longest if axis == chosen else _SHORT for axis in axes]}
+        if len(cut) > 2:
+            planned[f"flat {chosen + 1}"] = [_SHORT if axis == chosen else past[axis] for axis in axes]
+        for name, sizes in planned.items():
             if math.prod(sizes) <= math.prod(cut) and any(map(operator.gt, sizes, cut)):
                 shapes[name] = Shape(name, tuple(("uncut", float(size)) for size in sizes))
     return shapes

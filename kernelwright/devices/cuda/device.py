@@ -48,9 +48,8 @@ class CudaDevice(DriverDevice):
     def __init__(self, backend: str, settings: BuildSettings) -> None:
         module, package, requirement = _BINDINGS[backend]
         self._backend, self._driver = backend, f"kernelwright.devices.cuda.{module}"
-        self._require_hardware()
-        require_package(package, requirement)
         self._policy = self._driver_policy(package.partition(".")[0], settings)
+        require_package(package, requirement)
         super().__init__(self._offered_devices(package), settings.device)
         self.sanitizer = find_sanitizer()
 
@@ -82,9 +81,6 @@ class CudaDevice(DriverDevice):
             "driver": "CUDA {}.{}".format(*self.driver_version),
             "compute_capability": self.facts.version,
         }
-
-    def _require_hardware(self) -> None:
-        _gpu_files()
 
     def _driver_policy(self, package: str, settings: BuildSettings) -> Policy:
         return driver_policy(package, settings, _gpu_files(), software_under(_toolkit()))

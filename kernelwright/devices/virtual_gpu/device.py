@@ -53,9 +53,6 @@ class VirtualGpu(CudaDevice):
     def summary(self) -> str:
         return self.environment()["device"]
 
-    def _require_hardware(self) -> None:
-        """The processor is all that it needs."""
-
     def _driver_policy(self, package: str, settings: BuildSettings) -> Policy:
         compiler = find_compiler("cpp")
         environment = {**library_path(compiler, [self.library.parent]), "KERNELWRIGHT_THREADS": str(usable_cores())}

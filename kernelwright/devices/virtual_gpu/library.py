@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import hashlib
-import importlib.util
 import json
 import re
 import subprocess
@@ -18,6 +17,7 @@ from kernelwright.common.files import home
 from kernelwright.common.locks import take
 from kernelwright.devices.base import UnavailableError
 from kernelwright.devices.cpu.facts import NATIVE, usable_cores
+from kernelwright.devices.discovery import in_nvidia_wheels
 from kernelwright.errors import SetupError
 from kernelwright.sandbox.tools import compile_own, find_compiler, identity_of
 
@@ -63,10 +63,8 @@ def build_library(test_clock: bool = False) -> Path:
 
 def cuda_headers() -> Path:
     """The folder of NVIDIA's cuda.h."""
-    spec = importlib.util.find_spec("nvidia")
-    for folder in (spec and spec.submodule_search_locations) or ():
-        if (header := Path(folder, "cu13/include/cuda.h")).exists():
-            return header.parent
+    if header := in_nvidia_wheels("include/cuda.h"):
+        return header.parent
     raise UnavailableError("NVIDIA's headers are not installed.", "Run: pip install 'nvidia-cuda-runtime<14'")
 
 

@@ -39,7 +39,7 @@ class CudaCompiler(Compiler):
     def build(self, kernel: Kernel, code: str, variant: Variant) -> Program:
         geometry = self._preprocessor.geometry(kernel, code)
         require_cuda_block(geometry)
-        cubin, compiler = self._compile(kernel, code, variant)
+        cubin, compiler = self._compile(kernel, code, _FLAGS.get(variant, ()))
         self._require_fit(cubin, geometry)
         path, digest = self.stored(cubin.binary, str(geometry))
         usage = {"registers": cubin.registers, "shared_bytes": cubin.shared_bytes, "spilled_bytes": cubin.spilled_bytes}
@@ -74,12 +74,8 @@ class CudaCompiler(Compiler):
     def close(self) -> None:
         self._cubins.close()
 
-    def _compile(self, kernel: Kernel, code: str, variant: Variant) -> tuple[Cubin, str]:
-        return self._cubins.compile(kernel, code, self._flags(variant))
-
-    @staticmethod
-    def _flags(variant: Variant) -> tuple[str, ...]:
-        return _FLAGS.get(variant, ())
+    def _compile(self, kernel: Kernel, code: str, flags: tuple[str, ...]) -> tuple[Cubin, str]:
+        return self._cubins.compile(kernel, code, flags)
 
     def _require_fit(self, cubin: Cubin, geometry: Geometry) -> None:
         if cubin.max_threads:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import base64
-import importlib.util
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from kernelwright.devices.base import UnavailableError
-from kernelwright.devices.discovery import require_package
+from kernelwright.devices.discovery import in_nvidia_wheels, require_package
 from kernelwright.errors import CandidateError
 from kernelwright.languages.cuda.cubin import Output
 from kernelwright.languages.cuda.stand_ins import HEADERS, PRELUDE
@@ -81,8 +80,6 @@ def _whole_cub(include: Path) -> dict[str, str]:
 
 def _wheels() -> tuple[Path, Path]:
     """The folder that NVIDIA's wheels share, and NVRTC's library in it."""
-    spec = importlib.util.find_spec("nvidia")
-    for folder in (spec and spec.submodule_search_locations) or ():
-        for library in Path(folder).glob("cu13/lib/libnvrtc.so.13"):
-            return library.parent.parent, library
+    if library := in_nvidia_wheels("lib/libnvrtc.so.13"):
+        return library.parent.parent, library
     raise UnavailableError("NVRTC is not installed.", "Run: pip install 'nvidia-cuda-nvrtc<14'")

@@ -7,7 +7,6 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from kernelwright.devices.program import Variant
 from kernelwright.devices.virtual_gpu.assembler import assemble, unsupported
 from kernelwright.devices.virtual_gpu.device import VirtualGpu
 from kernelwright.devices.virtual_gpu.ptx.syntax import RETURN_MARK
@@ -43,9 +42,9 @@ class VirtualCompiler(CudaCompiler):
         super().__init__(device, settings, folder)
         self._library, self._has_named_target = device.library, device.architecture is not None
 
-    def _compile(self, kernel: Kernel, code: str, variant: Variant) -> tuple[Cubin, str]:
+    def _compile(self, kernel: Kernel, code: str, flags: tuple[str, ...]) -> tuple[Cubin, str]:
         marked = _with_marked_returns(code) if self._sees_every_return(code) else None
-        cubin, compiler = self._for_some_target(kernel, marked or code, (*self._flags(variant), "-lineinfo"))
+        cubin, compiler = self._for_some_target(kernel, marked or code, (*flags, "-lineinfo"))
         is_ours = kernel.source.path == str(self._device.helper_source)  # whose other kernel is launched too
         image = assemble(
             cubin.ptx, None if is_ours else cubin.entry, marked is not None, self._library, self.settings.limits

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from kernelwright.devices.virtual_gpu.ptx.instructions.memory import REDUCTIONS
 from kernelwright.devices.virtual_gpu.ptx.operation import Operation, Translator
 from kernelwright.devices.virtual_gpu.ptx.syntax import PRED, U32
 
@@ -13,7 +14,6 @@ _VOTES = {
     "ballot": "got.yes",
 }
 _BLOCK_VOTES = {"popc": "got.yes", "and": _VOTES["all"], "or": _VOTES["any"]}
-_REDUCTIONS = {"add": "SUM", "min": "LEAST", "max": "GREATEST", "and": "AND", "or": "OR", "xor": "XOR"}
 
 
 def _barrier(op: Operation) -> str:
@@ -69,7 +69,7 @@ def _match(op: Operation) -> str:
 
 def _reduce(op: Operation) -> str:
     op.need("sync")
-    how, kind = _REDUCTIONS[op.need(*_REDUCTIONS)], op.type(("u32", "s32", "b32"))
+    how, kind = REDUCTIONS[op.need(*REDUCTIONS)], op.type(("u32", "s32", "b32"))
     return op.compute(kind, f"reduce(t, {how}, {{0}}, {{1}}, {op.site})", kind, U32)
 
 

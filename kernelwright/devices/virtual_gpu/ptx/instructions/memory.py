@@ -10,8 +10,8 @@ from kernelwright.devices.virtual_gpu.ptx.syntax import PRED, TYPES, U32, U64, A
 _STORED = [name for name, kind in TYPES.items() if kind.kind != "p"]
 _CACHING = ("ca", "cg", "cs", "lu", "cv", "wb", "wt", "nc", "weak", "mmio")
 _ORDERING = ("acquire", "release", "acq_rel")
-_COMBINATIONS = {"add": "SUM", "min": "LEAST", "max": "GREATEST", "and": "AND", "or": "OR", "xor": "XOR"}
-_COMBINATIONS |= {"exch": "EXCHANGE", "cas": "COMPARE_AND_SWAP", "inc": "INCREMENT", "dec": "DECREMENT"}
+REDUCTIONS = {"add": "SUM", "min": "LEAST", "max": "GREATEST", "and": "AND", "or": "OR", "xor": "XOR"}
+_COMBINATIONS = REDUCTIONS | {"exch": "EXCHANGE", "cas": "COMPARE_AND_SWAP", "inc": "INCREMENT", "dec": "DECREMENT"}
 _MAX_ACCESS_BYTES, _MAX_PARAMETER_BYTES = 16, 32764
 
 
