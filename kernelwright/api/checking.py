@@ -33,11 +33,13 @@ def check(
     memory_mb: int = Limits.memory_mb,
     backend: str | None = None,
     device: str | None = None,
+    precision: str | None = None,
 ) -> Verdict:
     """Whether `candidate` does what `original` does. Bad input raises KernelwrightError."""
     problem = Problem(
         Path(original), kernel, inputs=Path(inputs) if inputs else None, seed=seed, flags=tuple(flags),
         timeout=timeout, rtol=rtol, atol=atol, memory_mb=memory_mb, backend=backend, device=device,
+        precision=precision,
     )  # fmt: skip
     return check_against(problem, Path(candidate))
 

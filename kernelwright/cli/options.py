@@ -22,6 +22,9 @@ def _problem_options(
     memory_mb: Annotated[int, Option(min=64, help="The memory limit of each sandboxed job.")] = 4096,
     backend: Annotated[str | None, Option(help="For CUDA: cuda, pycuda, cupy or cuda_host.")] = None,
     device: Device = None,
+    precision: Annotated[
+        str | None, Option(metavar="tf32|fp16|bf16", help="Allow the error of operands that are rounded to this type.")
+    ] = None,
 ) -> None:
     """Only its signature is used."""
 

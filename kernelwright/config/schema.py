@@ -138,6 +138,8 @@ class KernelEntry(Section):
     """Per launch."""
     rtol: Amount | None = None
     atol: Amount | None = None
+    precision: Literal["tf32", "fp16", "bf16"] | None = None
+    """Allows the error of operands that are rounded to this type, as tensor cores round them."""
     memory_mb: Annotated[int, Field(ge=64)] = Limits.memory_mb
     cache: Literal["warm", "cold"] = "warm"
     backend: str | None = None

@@ -15,13 +15,18 @@ _CONVERTED_AT_ONCE = 2**18
 class Arguments:
     """One array per slot of a signature; a scalar has no dimensions. They must never change."""
 
-    def __init__(self, arrays: Sequence[Array], dtypes: Sequence[DType | None] = ()) -> None:
-        """With `dtypes`, they are converted on their way to the device, so that no second copy is held."""
+    def __init__(self, arrays: Sequence[Array], dtypes: Sequence[DType | None] = (), unaligned: bool = False) -> None:
+        """With `dtypes`, they are converted on their way to the device, so that no second copy is held.
+
+        If `unaligned`, each array is to lie at an address that only its elements' type would put up with.
+        """
         self.arrays = list(arrays)
         wanted = dtypes or [None for _ in arrays]
         self.dtypes = [array.dtype if dtype is None else dtype for array, dtype in zip(arrays, wanted, strict=True)]
         self.sizes = tuple(array.size * dtype.itemsize for array, dtype in zip(arrays, self.dtypes, strict=True))
         self.array_slots = tuple(slot for slot, array in enumerate(arrays) if array.ndim)
+        self.skews = tuple(_skew(slot, dtype) if unaligned else 0 for slot, dtype in enumerate(self.dtypes))
+        """By slot, how many bytes past a cache line's start."""
 
     @functools.cached_property
     def digests(self) -> dict[int, int]:
@@ -63,3 +68,10 @@ def kept(output: Array) -> Array:
     """What was read from `Outputs`, in memory that no later launch changes."""
     owner = output if output.base is None else output.base
     return output if owner.flags.owndata else host_memory.copy_of(output)
+
+
+def _skew(slot: int, dtype: DType) -> int:
+    """Neighbours differ, so that aligning one array by peeling a loop aligns no other."""
+    is_packed = dtype.names is not None and not dtype.isalignedstruct  # C may still want more of it
+    alignment = dtype.itemsize & -dtype.itemsize if is_packed else dtype.alignment
+    return (2 * slot + 1) * alignment % 64

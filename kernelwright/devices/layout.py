@@ -67,7 +67,7 @@ class Layout:
 
 def lay_out(sets: Sequence[Arguments], placement: Placement, alignment: int = 1) -> Layout:
     """An array that is placed by its end lies as near the inaccessible page as `alignment` allows."""
-    shapes = tuple((arguments.sizes, arguments.array_slots) for arguments in sets)
+    shapes = tuple((arguments.sizes, arguments.array_slots, arguments.skews) for arguments in sets)
     layout = _layout(shapes, placement, alignment, 0)
     return layout if layout.end <= LARGE_BYTES else _layout(shapes, placement, alignment, LARGE_BYTES)
 
@@ -77,11 +77,9 @@ def _round_up(size: int, unit: int) -> int:
 
 
 @functools.lru_cache(maxsize=256)
-def _layout(
-    shapes: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...], placement: Placement, alignment: int, base: int
-) -> Layout:
+def _layout(shapes: tuple[tuple[tuple[int, ...], ...], ...], placement: Placement, alignment: int, base: int) -> Layout:
     accessible, offsets, zones, end = [], [], [], base
-    for sizes, array_slots in shapes:
+    for sizes, array_slots, skews in shapes:
         starts = []
         for slot, size in enumerate(sizes):
             if placement in (Placement.TIMING, Placement.DISCRETE):
@@ -92,7 +90,9 @@ def _layout(
             else:
                 first = start = end + PAGE
                 end = first + _round_up(size + _ZONE, PAGE)
-                if placement is Placement.END_GUARDED and slot in array_slots:
+                if skews[slot] and slot in array_slots:
+                    start += skews[slot]
+                elif placement is Placement.END_GUARDED and slot in array_slots:
                     start = end - _round_up(max(size, alignment - 1), alignment)
                 accessible.append((first, end - first))
             starts.append(start)

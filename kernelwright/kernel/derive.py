@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import keyword
 import re
+from collections.abc import Collection
 
 from kernelwright.kernel.dtypes import as_python, is_float, needs_ml_dtypes
 from kernelwright.kernel.signature import Parameter, Signature
@@ -20,12 +21,16 @@ _INDICES = re.compile(r"\w*(idx|index|indices|ptr|offsets?|perm)\w*", re.IGNOREC
 _OUTPUT = re.compile(r"(out|dst|dest|res)\w*", re.IGNORECASE)
 
 MAX_ELEMENTS = 2**20
+_GUESSED_SIZE = 48
 
 
-def derive_script(signature: Signature, dimensions: int = 1, elements: int = MAX_ELEMENTS) -> tuple[str, list[str]]:
+def derive_script(
+    signature: Signature, dimensions: int = 1, elements: int = MAX_ELEMENTS, counting: Collection[str] = ()
+) -> tuple[str, list[str]]:
     """A script, and what is ambiguous about it. With any doubt, the script is only a starter.
 
     An array with no declared shape has `dimensions` equal axes. The largest array has about `elements`.
+    `counting` names the scalars that bound a loop or index an array: each is a size, whatever it is called.
     """
     arrays = [p for p in signature.parameters if p.is_array and not p.is_reference]
     integers = [p for p in signature.parameters if not p.is_array and p.dtype is not None and p.dtype.kind in "iu"]
@@ -56,9 +61,11 @@ def derive_script(signature: Signature, dimensions: int = 1, elements: int = MAX
     lines += [
         f"{_variable(p)} = dim({_fitting(nominal if p.name in declared else min(nominal, room), p):_})" for p in sizes
     ]
+    guessed = [p for p in integers if p not in sizes and p.name in counting]
+    lines += [f"{_variable(p)} = min(dim({_fitting(_GUESSED_SIZE, p)}), {length})  # a guess" for p in guessed]
     has_const = any(p.is_const for p in arrays)
     for parameter in signature.parameters:
-        if parameter not in sizes:
+        if parameter not in (*sizes, *guessed):
             shape = _shape(parameter, length, dimensions)
             is_output = has_const and not parameter.is_const and bool(_OUTPUT.fullmatch(parameter.name))
             lines.append(f"{_variable(parameter)} = {_contents(parameter, shape, is_output)}")
@@ -75,7 +82,7 @@ def derive_script(signature: Signature, dimensions: int = 1, elements: int = MAX
 def _variable(parameter: Parameter) -> str:
     taken = keyword.iskeyword(parameter.name) or parameter.name in (
         *("np", "rng", "dim", "input", "input_data", "expected", "problem_size", "hard_values", "constants"),
-        "ml_dtypes",
+        *("ml_dtypes", "fixed", "observe", "min"),
     )
     return f"{parameter.name}_" if taken else parameter.name
 

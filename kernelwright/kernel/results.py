@@ -9,6 +9,8 @@ from typing import Literal
 from kernelwright.kernel.knobs import Configuration, Value
 
 ORIGINAL = "original"
+HINT = "\nHint: "
+"""In a verdict's detail, it starts what only the user can act on."""
 
 
 @dataclass(frozen=True)

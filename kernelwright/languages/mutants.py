@@ -47,13 +47,9 @@ class Mutant:
 
 def mutants(kernel: Kernel, kinds: Sequence[Callable[[Node], Iterator[tuple[str, Node, str]]]]) -> list[Mutant]:
     """In a fixed order that takes turns among the kinds, so that any prefix is a fair sample."""
-    # Blanking keeps offsets in characters; the parser counts bytes, so it gets one byte for each.
-    plain = without_directives(kernel.code).encode("ascii", "replace").decode()
     by_kind: dict[str, list[Mutant]] = {}
     seen = {kernel.code}
-    for body in _reachable_bodies(
-        parse(plain, kernel.source.language), kernel.name.partition("<")[0].rpartition("::")[2]
-    ):
+    for body in reachable_bodies(kernel):
         for node in walk(body):
             for kind, target, replacement in (edit for edits_of in kinds for edit in edits_of(node)):
                 start, end = target.start_byte, target.end_byte
@@ -68,7 +64,11 @@ def mutants(kernel: Kernel, kinds: Sequence[Callable[[Node], Iterator[tuple[str,
     return [mutant for turn in zip_longest(*by_kind.values()) for mutant in turn if mutant]
 
 
-def _reachable_bodies(root: Node, entry: str) -> list[Node]:
+def reachable_bodies(kernel: Kernel) -> list[Node]:
+    """The entry point's comes first. There is none where a macro spells it."""
+    # Blanking keeps offsets in characters; the parser counts bytes, so it gets one byte for each.
+    plain = without_directives(kernel.code).encode("ascii", "replace").decode()
+    root, entry = parse(plain, kernel.source.language), kernel.name.partition("<")[0].rpartition("::")[2]
     bodies: dict[str, Node] = {}
     for node in walk(root, skip=("compound_statement",)):
         declarator, body = node.child_by_field_name("declarator"), node.child_by_field_name("body")

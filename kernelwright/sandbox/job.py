@@ -116,7 +116,7 @@ class Job:
         with suppress(OSError):
             fcntl.fcntl(self._replies, fcntl.F_SETPIPE_SZ, MIB)
 
-    def send(self, request: bytes, seconds: float) -> None:
+    def send(self, request: bytes | memoryview, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while request:
             try:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelwright.errors import CandidateError
-from kernelwright.sandbox.framing import framed
+from kernelwright.sandbox.framing import framed, header
 from kernelwright.sandbox.job import Job, garbled
 from kernelwright.sandbox.policy import Policy
 
@@ -49,7 +49,9 @@ class Remote:
             return reply
 
     @contextmanager
-    def asking(self, do: str, timeout: float, **arguments: object) -> Iterator[dict[str, Any]]:
+    def asking(
+        self, do: str, timeout: float, frames: Sequence[memoryview] = (), /, **arguments: object
+    ) -> Iterator[dict[str, Any]]:
         """Inside it, the reply's buffers can be read from `job`.
 
         Any failure ends the process: after a fault, a device's context is dead.
@@ -57,7 +59,10 @@ class Remote:
         try:
             if not self.keeps_output:
                 self.job.forget_output()
-            self._send(do, arguments)
+            self._send(do, arguments | {"frames": len(frames)} if frames else arguments)
+            for buffer in frames:
+                self.job.send(header(len(buffer)), SETUP_SECONDS)
+                self.job.send(buffer, SETUP_SECONDS)
             reply = _decode(self.job.receive_frame(timeout))
             if "error" in reply:
                 raise CandidateError("crash", f"Its worker reported: {printable(reply['error'])}")

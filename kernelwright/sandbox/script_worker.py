@@ -1,55 +1,23 @@
 """Runs input scripts, inside the sandbox. A reply describes arrays, and its buffers hold those that are not zero."""
 
+import inspect
 import linecache
 import os
 import random
 import traceback
+import types
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import numpy.random  # now, while nobody waits for us
 
-from kernelwright.common.dtype_format import dtype_to_plain
+from kernelwright.common.dtype_format import dtype_from_plain, dtype_to_plain
+from kernelwright.sandbox.script_words import Words
 
 
-def choose_size(choices: list[Any], call: int, nominal: int, multiple_of: int, at_least: int, written: int) -> int:
-    """The size for one call of `dim`. The choices are used in turn. `written` is the nominal size before any cut."""
-    if not choices:
-        return nominal
-    kind, amount = choices[call % len(choices)]
-    if kind == "uncut":
-        return int(min(written, -(-max(amount, at_least) // multiple_of) * multiple_of))
-    least = -(-at_least // multiple_of)
-    most = max(least, nominal // multiple_of)
-    if kind == "above_least":
-        steps = least + amount
-    elif kind == "exactly":
-        steps = -(-amount // multiple_of)
-    elif kind == "power":
-        steps = int(most**amount) | 1
-    else:
-        # A fraction of a very long axis shows as much as most of it, and costs less.
-        steps = int(most * (amount if nominal <= 65536 else amount / 5)) | 1
-    return int(max(least, min(most, steps)) * multiple_of)
-
-
-def run(request: dict[str, Any]) -> dict[str, Any]:
-    sizes: list[int] = []
-    nominal_sizes: list[int] = []
-    written_sizes: list[int] = []
-
-    def dim(nominal: int, multiple_of: int = 1, at_least: int = 1) -> int:
-        if any(value != int(value) for value in (nominal, multiple_of, at_least)):
-            raise ValueError("dim() takes whole numbers")
-        if multiple_of < 1 or at_least < 0 or nominal < 0:
-            raise ValueError("dim() takes positive numbers")
-        cut = min(nominal, request["cap"] or nominal)
-        written, nominal = (int(-(-max(size, at_least) // multiple_of) * multiple_of) for size in (nominal, cut))
-        sizes.append(choose_size(request["choices"], len(sizes), nominal, int(multiple_of), int(at_least), written))
-        nominal_sizes.append(nominal)
-        written_sizes.append(written)
-        return sizes[-1]
-
+def execute(request: dict[str, Any]) -> tuple[dict[str, Any], Words]:
+    """The script's variables, and what it made of `dim` and `fixed`."""
     seed, name, script = request["seed"], request["name"], request["script"]
     random.seed(seed)
     np.random.seed(seed % 2**32)  # noqa: NPY002 (scripts may use the legacy generator)
@@ -57,15 +25,21 @@ def run(request: dict[str, Any]) -> dict[str, Any]:
     # The script's data files are linked into this folder, as they lie beside the script itself.
     os.makedirs(request["folder"], exist_ok=True)
     os.chdir(request["folder"])
+    words = Words(request["choices"], request["cap"])
     scope = {
         "__name__": "__main__",
         "__file__": os.path.abspath("inputs.py"),
         "np": np,
         "rng": np.random.default_rng(seed),
-        "dim": dim,
+        "dim": words.dim,
+        "fixed": words.fixed,
     }
     exec(compile(script, name, "exec"), scope)
+    return scope, words
 
+
+def run(request: dict[str, Any]) -> dict[str, Any]:
+    scope, words = execute(request)
     arguments = scope.get("input", scope.get("input_data"))
     if not isinstance(arguments, list | tuple):
         raise TypeError("the script must set `input` to a list of the kernel's arguments, in order")
@@ -84,20 +58,56 @@ def run(request: dict[str, Any]) -> dict[str, Any]:
                 if isinstance(other, np.ndarray) and np.shares_memory(value, other):
                     raise ValueError(f"argument {position + 1} overlaps an earlier one; pass a copy")
     header = {
-        "sizes": sizes,
-        "nominal_sizes": nominal_sizes,
-        "written_sizes": written_sizes,
+        "sizes": words.sizes,
+        "nominal_sizes": words.nominal_sizes,
+        "written_sizes": words.written_sizes,
         "arguments": len(arguments),
         "constants": [str(name) for name in constants],
         "problem_size": problem_size_in(scope) if request["has_grid"] else [],
         "hard_values": bool(scope.get("hard_values", True)),
+        "fixed": words.take_fixed([*arguments, *constants.values()]),
+        "observes": callable(scope.get("observe")),
     }
     scope.clear()
-    if (total := sum(array.nbytes for array in arrays if array is not None)) > request["max_bytes"]:
+    return header | sent(arrays, request["max_bytes"])
+
+
+def sent(arrays: list[Any], max_bytes: int) -> dict[str, Any]:
+    if (total := sum(array.nbytes for array in arrays if array is not None)) > max_bytes:
         raise MemoryError(f"its arrays need {-(-total // 2**20):,} MB")
     described = [None if a is None else [dtype_to_plain(a.dtype), a.shape, is_zero(a)] for a in arrays]
     buffers = [bytes_of(array).data for array, entry in zip(arrays, described, strict=True) if entry and not entry[2]]
-    return {**header, "arrays": described, "buffers": buffers}
+    return {"arrays": described, "buffers": buffers}
+
+
+def observed(observe: Callable[..., Any], request: dict[str, Any]) -> list[Any]:
+    pairs = zip(request["arrays"], request["frames"], strict=True)
+    arguments = [np.frombuffer(data, dtype_from_plain(dtype)).reshape(shape) for (dtype, shape), data in pairs]
+    arguments = [array if array.ndim else array[()] for array in arguments]
+    returned = arguments.pop()[0] if request["returns"] else None
+    named = {}
+    if "returned" in inspect.signature(observe).parameters:
+        if not request["returns"]:
+            raise TypeError("`observe` has a parameter named `returned`, but the kernel returns nothing")
+        named["returned"] = returned
+    with np.errstate(all="ignore"):
+        seen = observe(*arguments, **named)
+    seen = seen if isinstance(seen, list | tuple) else [seen]
+    if not seen or any(value is None for value in seen):
+        raise TypeError("`observe` must return a list of the arrays to compare")
+    return [np.atleast_1d(as_array(value)) for value in seen]
+
+
+def reads_variables(function: Any, scope: dict[str, Any]) -> bool:
+    """Whether it may depend on the sizes or the data of one run of the script."""
+    if not isinstance(function, types.FunctionType) or function.__closure__:
+        return True
+    codes = [function.__code__]
+    for code in codes:
+        codes.extend(constant for constant in code.co_consts if isinstance(constant, types.CodeType))
+    named = [scope[name] for code in codes for name in code.co_names if name in scope]
+    has_defaults = bool(function.__defaults__ or function.__kwdefaults__)
+    return has_defaults or not all(isinstance(value, types.ModuleType) for value in named)
 
 
 def bytes_of(array: Any) -> Any:
@@ -141,8 +151,33 @@ def explain(error: BaseException, name: str) -> str:
 class Service:
     """See serve.py."""
 
+    def __init__(self) -> None:
+        self._observe: Callable[..., Any] | None = None
+        self._made_for: object = None
+        """The run of the script that `_observe` is from. None if it serves for all."""
+
     def run(self, **request: Any) -> dict[str, Any]:
         try:
             return run(request)
         except BaseException as error:
             return {"failure": explain(error, request["name"])[:4000]}
+
+    def observe(self, **request: Any) -> dict[str, Any]:
+        try:
+            return sent(observed(self._observer(request), request), request["max_bytes"])
+        except BaseException as error:
+            return {"failure": explain(error, request["name"])[:4000]}
+
+    def _observer(self, request: dict[str, Any]) -> Callable[..., Any]:
+        wanted = request["seed"], request["choices"], request["cap"]
+        if self._observe is None or self._made_for not in (None, wanted):
+            self._observe = None
+            scope, _ = execute(request)
+            self._observe, self._made_for = scope["observe"], wanted
+            if not reads_variables(self._observe, scope):
+                self._made_for = None
+                for name in [name for name in scope if not name.startswith("__")]:
+                    if not isinstance(scope[name], types.ModuleType):
+                        del scope[name]
+        assert self._observe
+        return self._observe

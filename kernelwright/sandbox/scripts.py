@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from kernelwright.common.dtype_format import dtype_from_plain
+from kernelwright.common.dtype_format import dtype_from_plain, dtype_to_plain
 from kernelwright.errors import CandidateError, ScriptError
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.signature import Signature
@@ -20,6 +20,8 @@ from kernelwright.sandbox.job import Job, garbled
 from kernelwright.sandbox.policy import MIB, Limits
 from kernelwright.sandbox.remote import printable
 from kernelwright.sandbox.script_job import ScriptJob
+
+T = TypeVar("T")
 
 SCRIPT_SECONDS = 60.0
 
@@ -39,6 +41,9 @@ class ScriptOutput:
     problem_size: tuple[int, ...]
     """Empty if the script gives none."""
     constants: dict[str, Array]
+    fixed: frozenset[int]
+    """The positions of what it wrapped in `fixed`, among its arguments and then its constants. Once bound, slots."""
+    observes: bool
 
 
 class ScriptRunner:
@@ -61,21 +66,20 @@ class ScriptRunner:
 
         The names `problem_size` and `constants` mean something only for a kernel that `has_grid`.
         """
-        if self._job is None or not self._job.is_alive:
-            self._job = ScriptJob(self._test, self._limits)
-        request: dict[str, object]
-        request = {"script": script or self._test.script, "name": self._name, "seed": seed, "choices": choices}
-        request |= {"has_grid": has_grid, "folder": str(self._job.folder), "max_bytes": self._limits.memory_mb * MIB}
-        request["cap"] = self.cap
-        try:
-            with self._job.asking("run", self._seconds, **request) as header:
-                reply = self._receive(self._job.job, header)
-        except CandidateError as error:
-            raise ScriptError(f"The input script {self._name} failed ({error.reason}). {error}") from None
-        if isinstance(reply, str):
-            hint = f"Use smaller sizes. The limit is {self._limits.memory_mb} MB (--memory-mb)."
-            raise ScriptError(f"The input script failed. {reply}", hint if "MemoryError" in reply else "")
-        return reply
+        request = {"script": script or self._test.script, "has_grid": has_grid}
+        output = self._ask("run", self._output, seed, choices, (), request)
+        if self._test.origin == "model" and (output.fixed or output.observes):
+            raise ScriptError(f"{self._name}: only the user's own script may use `fixed` or define `observe`.")
+        return output
+
+    def observe(
+        self, seed: int, choices: Sequence[tuple[str, float]], arrays: Sequence[Array], returns: bool
+    ) -> list[Array]:
+        """What `observe` makes of a launch's arguments, which end with its return value if it `returns` one."""
+        described = [(dtype_to_plain(array.dtype), array.shape) for array in arrays]
+        buffers = [array.reshape(-1).view(np.uint8).data for array in arrays]
+        request = {"script": self._test.script, "arrays": described, "returns": returns}
+        return self._ask("observe", lambda _, seen: [np.atleast_1d(a) for a in seen], seed, choices, buffers, request)
 
     def prepare(self, signature: Signature, seed: int) -> None:
         """Has a second process make the nominal arguments, for the call of `bound` that will want them."""
@@ -104,10 +108,14 @@ class ScriptRunner:
             self._prepared = None
             return prepared
         output = self.run(seed, choices, script, has_grid=signature.on_device)
+        count, constants = len(signature.parameters), [constant.name for constant in signature.constants]
         try:
-            return replace(output, arguments=signature.bind(output.arguments, output.problem_size, output.constants))
+            arguments = signature.bind(output.arguments, output.problem_size, output.constants)
         except ScriptError as error:
             raise ScriptError(f"{self._name}: {error.message}", error.hint) from None
+        slots = [*range(count), *(count + constants.index(name) for name in output.constants)]
+        fixed = frozenset(slot for position, slot in enumerate(slots) if position in output.fixed)
+        return replace(output, arguments=arguments, fixed=fixed)
 
     def close(self) -> None:
         self.drop_prepared()
@@ -115,25 +123,57 @@ class ScriptRunner:
             self._job.close()
             self._job = None
 
-    def _receive(self, job: Job, header: dict[str, Any]) -> ScriptOutput | str:
+    def _ask(
+        self,
+        action: str,
+        read: Callable[[dict[str, Any], list[Any]], T],
+        seed: int,
+        choices: Sequence[tuple[str, float]],
+        buffers: Sequence[memoryview],
+        request: Mapping[str, object],
+    ) -> T:
+        """`read` makes the result of the reply's header and arrays."""
+        if self._job is None or not self._job.is_alive:
+            self._job = ScriptJob(self._test, self._limits)
+        request = {**request, "name": self._name, "seed": seed, "choices": choices, "cap": self.cap}
+        request |= {"folder": str(self._job.folder), "max_bytes": self._limits.memory_mb * MIB}
+        try:
+            with self._job.asking(action, self._seconds, buffers, **request) as header:
+                if "failure" not in header:
+                    return self._receive(self._job.job, header, read)
+        except CandidateError as error:
+            raise ScriptError(f"The input script {self._name} failed ({error.reason}). {error}") from None
+        failure = printable(header["failure"])
+        hint = f"Use smaller sizes. The limit is {self._limits.memory_mb} MB (--memory-mb)."
+        raise ScriptError(f"The input script failed. {failure}", hint if "MemoryError" in failure else "")
+
+    def _receive(self, job: Job, header: dict[str, Any], read: Callable[[dict[str, Any], list[Any]], T]) -> T:
         """The script shares a process with the worker, so no part of the reply is trusted."""
         try:
-            if "failure" in header:
-                return printable(header["failure"])
             arrays = self._allocate(header["arrays"])
             for array, entry in zip(arrays, header["arrays"], strict=True):
                 if array is not None and not entry[2]:
                     job.receive_frame_into(array.reshape(-1).view(np.uint8).data, self._seconds)
-            count = int(header["arguments"])
-            arguments = [array for array in arrays[:count] if array is not None]
-            sizes, nominal, written = (tuple(map(int, header[f"{key}sizes"])) for key in ("", "nominal_", "written_"))
-            names = list(map(str, header["constants"]))
-            constants = {name: a for name, a in zip(names, arrays[count:], strict=False) if a is not None}
-            problem_size = tuple(int(np.int64(extent)) for extent in header["problem_size"][:3])
-            expected, hard_values = arrays[count + len(names) :], bool(header["hard_values"])
-            return ScriptOutput(arguments, expected, sizes, nominal, written, hard_values, problem_size, constants)
+            return read(header, arrays)
         except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
             raise garbled() from None
+
+    @staticmethod
+    def _output(header: dict[str, Any], arrays: list[Array | None]) -> ScriptOutput:
+        count, names = int(header["arguments"]), list(map(str, header["constants"]))
+        sizes, nominal, written = (tuple(map(int, header[f"{key}sizes"])) for key in ("", "nominal_", "written_"))
+        return ScriptOutput(
+            arguments=[array for array in arrays[:count] if array is not None],
+            expected=arrays[count + len(names) :],
+            sizes=sizes,
+            nominal_sizes=nominal,
+            written_sizes=written,
+            hard_values=bool(header["hard_values"]),
+            problem_size=tuple(int(np.int64(extent)) for extent in header["problem_size"][:3]),
+            constants={name: array for name, array in zip(names, arrays[count:], strict=False) if array is not None},
+            fixed=frozenset(map(int, header["fixed"])),
+            observes=bool(header["observes"]),
+        )
 
     def _allocate(self, described: list[Any]) -> list[Array | None]:
         arrays: list[Array | None] = []

@@ -2,9 +2,10 @@
 
     serve.py MODULE [--fork] [ARGUMENT...]
 
-A request is a frame of JSON, whose `do` names a method of the module's `Service`. The reply is a frame of JSON, and
-then a frame for each buffer that the method listed under `buffers`. With `--fork`, each worker is a new child of a
-parent that has only imported the libraries, so a fresh process costs milliseconds.
+A request is a frame of JSON, whose `do` names a method of the module's `Service`; as many more follow as its
+`frames` says. The reply is a frame of JSON, and then a frame for each buffer that the method listed under `buffers`.
+With `--fork`, each worker is a new child of a parent that has only imported the libraries, so a fresh process costs
+milliseconds.
 """
 
 import importlib
@@ -36,6 +37,8 @@ def serve(service: object, requests: IO[bytes], replies: IO[bytes], is_child: bo
     while frame := read_frame(requests):
         request = json.loads(frame)
         action = request.pop("do")
+        if "frames" in request:
+            request["frames"] = [bytearray(read_frame(requests)) for _ in range(request["frames"])]
         if action == "quit":
             break
         if action == "retire" and is_child:

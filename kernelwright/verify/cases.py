@@ -11,6 +11,10 @@ from kernelwright.kernel.dtypes import Array
 from kernelwright.sandbox.policy import MIB
 from kernelwright.verify.shapes import Shape
 from kernelwright.verify.tolerance import Allowance
+from kernelwright.verify.variations import Variation
+
+Observe = Callable[[list[Array]], dict[int, Array]]
+"""From the slots after a launch, what the script wants compared. Its arrays are numbered on from the last slot."""
 
 LARGE_BYTES = 64 * MIB
 """A case this large is made only when it is needed, and is freed when room is short."""
@@ -22,11 +26,26 @@ _QUICK_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Recipe:
-    """How a case's inputs are made again."""
+    """How a case's inputs are made again, and how it is launched."""
 
     make: Callable[[], list[Array]]
     is_repeatable: Callable[[], bool]
     """False for a script that draws numbers which no seed decides. Its cases are never freed."""
+    observe: Observe | None = None
+    unaligned: bool = False
+    is_varied: bool = False
+    """Such inputs may be more than the original can take, so they are kept from the worker that the rest use."""
+
+
+@dataclass(frozen=True)
+class Leniency:
+    """What one inexact output was held to."""
+
+    name: str
+    rule: str
+    share: float = 0.0
+    """Of the largest value, where the rule is the measured one."""
+    is_nominal: bool = False
 
 
 class Case:
@@ -41,11 +60,13 @@ class Case:
         self.seconds = 0.0
         """The original's time."""
         self.nbytes = 0
-        self.outputs: list[int] = []
+        self.changed: list[int] = []
         """The slots that the original changes."""
+        self.outputs: list[int] = []
+        """What is compared within a tolerance: those slots, or else the arrays that `observe` gives."""
         self.truth: dict[int, Array] | None = None
         """By slot, from the wider build. Made only when a candidate differs from the original."""
-        self.passed: set[tuple[int, int]] = set()
+        self.passed: dict[tuple[int, int], list[Leniency]] = {}
         """The slot and digest of each inexact output that has passed. Seeing one again needs no comparison."""
         self.answers: dict[int, Array] | None = None
         """By slot, the original's outputs."""
@@ -74,19 +95,23 @@ class Case:
     @property
     def expected(self) -> list[Array]:
         """Every slot after the original has run. An unchanged one is the input itself."""
-        return [self.answer(slot) if slot in self.outputs else array for slot, array in enumerate(self.inputs)]
+        return [self.answer(slot) if slot in self.changed else array for slot, array in enumerate(self.inputs)]
 
     def answer(self, slot: int) -> Array:
         """One slot of `expected`. A small output outlives its inputs."""
         if self.answers is None or slot not in self.answers:
-            before = self.inputs[slot]
-            return (self.answers or {}).get(slot, before)
+            inputs = self.inputs
+            return self.answers[slot] if self.answers and slot in self.answers else inputs[slot]
         return self.answers[slot]
+
+    def before(self, slot: int) -> Array | None:
+        """What the slot holds at the launch. An observed array has no such value."""
+        return self.inputs[slot] if slot < len(self.inputs) else None
 
     def is_known(self, slot: int, digest: int) -> bool:
         """Whether bytes with this digest are right for the slot."""
         if slot not in self.answer_digests:
-            is_input = slot not in self.outputs
+            is_input = slot not in self.changed
             found = self.arguments.digests[slot] if is_input else host_memory.digest(self.answer(slot))
             self.answer_digests[slot] = found
         return digest == self.answer_digests[slot] or (slot, digest) in self.passed
@@ -147,16 +172,22 @@ class Group:
     """Cases that differ only in their data."""
 
     shape: Shape
-    hard_kind: str | None
+    sizes: tuple[int, ...]
+    """What each call of `dim` returned."""
+    variation: Variation | None = None
+    base: Group | None = None
+    """For a group that is ours and not the script's own choice: the one that it is like."""
     cases: list[Case] = field(default_factory=list)
     """What every candidate is run on, as far as it has been made."""
     unmade: list[Callable[[], Case]] = field(default_factory=list)
     spare: list[Case] = field(default_factory=list)
     """More of the same, made for timing batches and for better estimates of noise."""
-    allowances: dict[tuple[int, str, Case | None], Allowance] = field(default_factory=dict)
-    """By slot and field; and by case, for an output so large that it has its own. Emptied when a case is added."""
+    allowances: dict[tuple[int, str, Case | None, str | None], Allowance] = field(default_factory=dict)
+    """By slot, field, the case if its output is so large that it has its own, and precision."""
     claimed: list[Array | None] = field(default_factory=list)
     """A user's `expected` for the first case, until it has been checked."""
+    is_dropped: bool = False
+    """The original turned out not to be well defined on it."""
 
     def each_case(self) -> Iterator[Case]:
         """Each is made just before its turn."""
@@ -173,7 +204,7 @@ class Group:
         return held[turn % len(held)]
 
     def describe(self, case: Case) -> str:
-        text = f"{case.label}, with {self.hard_kind} values" if self.hard_kind else case.label
+        text = f"{case.label}, with {self.variation.description}" if self.variation else case.label
         return f"{text}, with junk in the outputs" if case.junk else text
 
 

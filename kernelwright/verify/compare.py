@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from kernelwright.kernel.dtypes import Array, is_float
+from kernelwright.kernel.dtypes import Array, is_float, leaves
 from kernelwright.kernel.results import Mismatch
 
 _CHUNK = 1 << 15
@@ -39,16 +39,22 @@ def picked(indices: Array, *arrays: Array) -> Iterator[list[Array]]:
         yield [array.flat[some] for array in arrays]
 
 
+def field_of(array: Array, field: str) -> Array:
+    """`field` is a name from `leaves`, such as '.x', or '' for a plain array."""
+    return next(values for name, values in leaves(array) if name == field)
+
+
 def differs(got: Array, wanted: Array) -> Array:
     """A mask of unequal values. NaN equals NaN."""
     unequal = got != wanted
     return np.asarray(unequal & ((got == got) | (wanted == wanted)) if is_float(got.dtype) else unequal)
 
 
-def describe(name: str, bad: Array, got: Array, wanted: Array, before: Array, allowed: str = "") -> Mismatch:
+def describe(name: str, bad: Array, got: Array, wanted: Array, before: Array | None, allowed: str = "") -> Mismatch:
     """`bad` holds the flat indices of the wrong values, in order."""
     index = tuple(int(i) for i in np.unravel_index(bad[0], got.shape))
-    patterns = [_place(bad, got.shape), _contents(got.flat[bad[:_EXAMINED]], before.flat[bad[:_EXAMINED]])]
+    some = bad[:_EXAMINED]
+    patterns = [_place(bad, got.shape), _contents(got.flat[some], None if before is None else before.flat[some])]
     pattern = "; ".join(filter(None, patterns))
     return Mismatch(name, index, str(wanted[index]), str(got[index]), len(bad), got.size, pattern, allowed)
 
@@ -86,8 +92,8 @@ def _place_in_axes(bad: Array, shape: tuple[int, ...], size: int) -> str:
     return "only the border" if on_border and len(bad) > 1 else ""
 
 
-def _contents(got: Array, before: Array) -> str:
-    if not differs(got, before).any():
+def _contents(got: Array, before: Array | None) -> str:
+    if before is not None and not differs(got, before).any():
         return "they still hold what they held before the launch"
     if is_float(got.dtype) and not np.isfinite(got).any():
         return "they are NaN or infinite"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -14,12 +14,14 @@ from kernelwright.devices.layout import Placement
 from kernelwright.devices.program import Program, Variant
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.results import Verdict
+from kernelwright.kernel.results import HINT, Verdict
 from kernelwright.kernel.test import Test
 from kernelwright.languages.toolchain import Toolchain
 from kernelwright.sandbox.scripts import ScriptRunner
+from kernelwright.verify.account import account_of, tolerance_used
 from kernelwright.verify.bearable import cut_to_bearable_sizes
 from kernelwright.verify.cases import Case, Group
+from kernelwright.verify.definedness import is_well_defined
 from kernelwright.verify.judge import CaseError, Judge
 from kernelwright.verify.oracle import Oracle
 from kernelwright.verify.races import RaceSearch
@@ -42,6 +44,7 @@ class GateSettings:
     timeout: float | None = None
     """Per launch. By default, five seconds plus thirty times what the original takes."""
     tolerance: Tolerance | None = None
+    precision: str | None = None
 
 
 class Gate:
@@ -67,17 +70,19 @@ class Gate:
                 cut_to_bearable_sizes(runner, self.oracle)
             judge = self._judge(test, seed)
             if validate:
-                with ThreadPoolExecutor(1) as pool:
-                    if self.oracle.program.threaded:  # the detector is set up while small cases leave a core idle
-                        pool.submit(self.toolchain.compiler_for(self.oracle.kernel.source).race_detector)
-                    list(judge.groups(costly=False))
-                list(judge.groups())
-                self.oracle.store.timed = self.oracle.store.timed or judge.reference.nominal.cases[0]
+                self._validate(judge)
         except BaseException:
             self._runners.pop(test).close()
             raise
         self.judges.append(judge)
         return judge
+
+    def require_sight(self, judge: Judge) -> None:
+        """Raises OriginalError where the tests cannot fail. Only the first must be able to: others only add to it."""
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(lambda: self.oracle.has_wider_build)  # it is built while small cases leave a core idle
+            list(judge.reference.groups(costly=False))
+        judge.require_sight()
 
     def worker(self, threads: int | None = None) -> Worker:
         return self.device.worker(self.memory, threads)
@@ -91,7 +96,8 @@ class Gate:
 
     def check(self, kernel: Kernel, code: str, path: str, fresh_seeds: bool = False, races: bool = True) -> Verdict:
         """Every case of every test, from a new worker, with every argument read back."""
-        judges = [self._judge(j.reference.test, new_seed()) for j in self.judges] if fresh_seeds else self.judges
+        judges = list(map(self._on_new_seed, self.judges)) if fresh_seeds else self.judges
+        notes: list[str] = []
         if fresh_seeds and self.judges[0].reference.nominal.cases[0].is_large:
             judges[0].reference.prepare()
         try:
@@ -102,6 +108,8 @@ class Gate:
                 with closing(self.worker(self.device.cores)) as worker:
                     done = [self.run_all(worker, program, judges)]
                     findings = worker.findings.get(program.digest, {}).values()
+                    notes += [f"{finding} It changed no answer here." for finding in findings]
+                    self._run_unspecified(worker, program, notes)
                 if instrumented:
                     detector = self.toolchain.compiler_for(kernel.source).race_detector()
                     done.append(RaceSearch(judges[0], self.memory, self.timeout, detector).run(program, instrumented))
@@ -110,20 +118,27 @@ class Gate:
         finally:
             for judge in judges if fresh_seeds else ():
                 judge.reference.discard()
-        warnings = tuple(dict.fromkeys(warning for judge in judges for warning in judge.reference.warnings))
-        warnings += tuple(f"{finding} It changed no answer here." for finding in findings)
-        return Verdict(None, " ".join(done), judges[0].reference.seed, warnings=(*warnings, *self.device.caveats))
+        used = {rule for judge in (*judges, self.judges[0]) for rule in judge.leniencies.get(program.digest, ())}
+        done.append(tolerance_used(used, self._settings.precision))
+        warnings = dict.fromkeys(warning for judge in (*judges, self.judges[0]) for warning in judge.reference.warnings)
+        return Verdict(
+            None, " ".join(done), judges[0].reference.seed, warnings=(*warnings, *notes, *self.device.caveats)
+        )
 
     def run_all(self, worker: Worker, program: Program, judges: Sequence[Judge]) -> str:
         """Raises CaseError, or says what was done. The cheap cases of every test go first."""
         passed = dict[Group, None]()
+        for judge, group in self.every_group(judges):
+            if group not in passed:
+                self.run_group(worker, program, judge, group, lambda case: self.timeout(case, program))
+                passed[group] = None
+        return account_of([group for group in passed if not group.is_dropped], self.device.guards)
+
+    def every_group(self, judges: Sequence[Judge]) -> Iterator[tuple[Judge, Group]]:
+        """That a candidate must pass. Some come twice."""
         for costly in (False, True):
-            for judge in judges:
-                for group in judge.groups(costly):
-                    if group not in passed:
-                        self.run_group(worker, program, judge, group, lambda case: self.timeout(case, program))
-                        passed[group] = None
-        return self._account(list(passed))
+            yield from ((judge, group) for judge in judges for group in judge.groups(costly))
+        yield from ((self.judges[0], group) for group in self.judges[0].plan.further_groups())
 
     def run_group(
         self, worker: Worker, program: Program, judge: Judge, group: Group, timeout: Callable[[Case], float]
@@ -131,12 +146,22 @@ class Gate:
         first = group.cases[0]
         if first.is_large:  # while it is at hand
             log.debug("checking with %s", first.label, extra={"transient": True})
-            judge.run(worker, program, group, [first], Placement.START_GUARDED, timeout(first))
+        before, after = ([first], []) if first.is_large else ([], [first])
         # One placement for all, so that fresh data arrives in the same buffers.
-        for case in group.each_case():
-            judge.run(worker, program, group, [case], Placement.END_GUARDED, timeout(case))
-        if not first.is_large:
-            judge.run(worker, program, group, [first], Placement.START_GUARDED, timeout(first))
+        turns = (
+            (before, Placement.START_GUARDED),
+            (group.each_case(), Placement.END_GUARDED),
+            (after, Placement.START_GUARDED),
+        )
+        for cases, placement in turns:
+            for case in cases:
+                try:
+                    judge.run(worker, program, group, [case], placement, timeout(case))
+                except CaseError:
+                    if not group.base or is_well_defined(self.oracle, group, case, judge.reference.timeout(case)):
+                        raise
+                    group.is_dropped = True
+                    return
 
     def counts(self, program: Program) -> Mapping[str, int]:
         """Of one launch at the nominal size, on a device that counts."""
@@ -159,6 +184,8 @@ class Gate:
         if not isinstance(error, CaseError):
             return Verdict(error.reason, error.message)
         detail = f"{error.message}\nCase: {error.shape} (test {error.test.name}, seed {error.seed})."
+        if advice := error.advice():
+            detail += f"{HINT}{advice}"
         reproduce = self._reproduce(path, error.test, error.seed)
         return Verdict(error.reason, detail, error.seed, error.shape, error.mismatch, reproduce, self.device.caveats)
 
@@ -172,20 +199,35 @@ class Gate:
         self.oracle.close()
 
     def _judge(self, test: Test, seed: int) -> Judge:
-        reference = Reference(test, seed, self._runners[test], self.oracle, self._settings.timeout)
-        return Judge(reference, self._settings.tolerance)
+        first = next((judge.reference for judge in self.judges[:1] if judge.reference.test != test), None)
+        reference = Reference(test, seed, self._runners[test], self.oracle, self._settings.timeout, first)
+        return Judge(reference, self._settings.tolerance, self._settings.precision)
+
+    def _on_new_seed(self, known: Judge) -> Judge:
+        judge = self._judge(known.reference.test, new_seed())
+        judge.plan.remedies = known.plan.remedies
+        return judge
+
+    def _validate(self, judge: Judge) -> None:
+        with ThreadPoolExecutor(1) as pool:
+            if self.oracle.program.threaded:  # the detector is set up while small cases leave a core idle
+                pool.submit(self.toolchain.compiler_for(self.oracle.kernel.source).race_detector)
+            if not self.judges:
+                self.require_sight(judge)
+        list(judge.groups())
+        self.oracle.store.timed = self.oracle.store.timed or judge.reference.nominal.cases[0]
+
+    def _run_unspecified(self, worker: Worker, program: Program, notes: list[str]) -> None:
+        """Few kernels are meant for NaN or infinity, so a difference there is only noted."""
+        judge = self.judges[0]
+        for group in judge.plan.non_finite_groups():
+            assert group.variation
+            try:
+                self.run_group(worker, program, judge, group, judge.reference.timeout)
+            except CaseError as error:
+                said = error.message.splitlines()[0]
+                notes.append(f"With {group.variation.description}, it differs from the original. {said}")
 
     def _instrumented(self, kernel: Kernel, code: str) -> Program | None:
         has_detector = self.toolchain.compiler_for(kernel.source).race_detector()
         return self.toolchain.build(kernel, code, Variant.RACE_DETECTOR) if has_detector else None
-
-    def _account(self, groups: list[Group]) -> str:
-        launches = sum(len(group.cases) + 1 for group in groups)
-        shapes = len({group.cases[0].label for group in groups if not group.hard_kind})
-        extras = [self.device.guards]
-        if any(case.junk for group in groups for case in group.cases):
-            extras.append("junk in the outputs")
-        if kinds := list(dict.fromkeys(group.hard_kind for group in groups if group.hard_kind)):
-            extras.append(f"hard values ({', '.join(kinds)})")
-        ran = f"{launches} launches on {shapes} {'shapes' if shapes > 1 else 'shape'}"
-        return f"Every argument matched in {ran}, with {', '.join(extras)}."

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import functools
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -16,23 +15,21 @@ from kernelwright.devices.program import Program
 from kernelwright.errors import CandidateError, OriginalError, ScriptError
 from kernelwright.kernel.dtypes import Array, is_float, leaves
 from kernelwright.kernel.results import Mismatch
-from kernelwright.verify import tolerance as rules
-from kernelwright.verify.cases import Case, Group
-from kernelwright.verify.compare import chunks, describe, differs, picked, where
-from kernelwright.verify.noise import Noise, field_of
+from kernelwright.verify.blindness import SightTest
+from kernelwright.verify.cases import Case, Group, Leniency
+from kernelwright.verify.compare import describe, differs, where
+from kernelwright.verify.hints import observe_hint, way_out
+from kernelwright.verify.leeway import Excused, Leeway, Output
+from kernelwright.verify.noise import Noise
+from kernelwright.verify.observing import name_of
 from kernelwright.verify.oracle import with_names
-from kernelwright.verify.reference import Reference, is_cheap
-from kernelwright.verify.shapes import NOMINAL
-from kernelwright.verify.tolerance import Allowance, Tolerance
+from kernelwright.verify.plan import Plan
+from kernelwright.verify.reference import Reference
+from kernelwright.verify.tolerance import FLIP_SHARE, Tolerance, outside_tolerance, scale_of
 
-_NONE = np.empty(0, np.intp)
-_HARD_FACTOR = 4
-"""Hard values are ours, not the user's, and are there to find gross errors. A float8 has no room for it."""
-_NEAR_MISS = 30
-_ENOUGH_SAMPLES = 200
-_MORE_SEEDS = 12
-_LUCKY_FLIPS = 3
 _MAX_FINDINGS = 3
+_OBSERVED = -1
+"""Stands for the slots that `observe` has passed together."""
 
 
 class CaseError(CandidateError):
@@ -41,36 +38,32 @@ class CaseError(CandidateError):
     def __init__(self, reason: str, message: str, reference: Reference, shape: str, mismatch: Mismatch | None = None):
         super().__init__(reason, message)
         self.test, self.seed, self.shape, self.mismatch = reference.test, reference.seed, shape, mismatch
-
-
-@dataclass(frozen=True)
-class _Output:
-    """One field of one argument, after one launch."""
-
-    group: Group
-    case: Case
-    slot: int
-    field: str
-    name: str
-    got: Array
-    wanted: Array
+        self.advice: Callable[[], str] = str
+        """How the user can say that the difference does not matter. Working that out takes time."""
 
 
 class Judge:
     """Judges launches on the cases of one reference."""
 
-    def __init__(self, reference: Reference, tolerance: Tolerance | None) -> None:
-        self.reference, self._tolerance = reference, tolerance
-        self._noise = Noise(reference)
-        self._excused: dict[str, dict[tuple[Case, str], tuple[int, float]]] = {}
-        """By binary, the values let through on the word of a larger shape, and how many were to be expected."""
-        self._excused_now: dict[tuple[Case, str], tuple[int, float]] = {}
-        self._slots = reference.oracle.kernel.signature.slots
+    def __init__(self, reference: Reference, tolerance: Tolerance | None, precision: str | None = None) -> None:
+        self.reference, self.plan = reference, Plan(reference, precision)
+        self.leniencies: dict[str, set[Leniency]] = {}
+        """By a program's digest, the rules that its inexact outputs have passed by."""
+        self._noise, self._has_terms = Noise(reference), bool(tolerance or precision)
+        self._leeway = Leeway(reference, self._noise, tolerance, precision)
+        self._excused: dict[str, Excused] = {}
+        self._signature = reference.oracle.kernel.signature
 
     def groups(self, costly: bool = True) -> Iterator[Group]:
-        for group in self.reference.groups(costly):
+        for group in self.plan.groups(costly):
             self._require_expected(group)
             yield group
+
+    def require_sight(self) -> None:
+        """Raises OriginalError unless false answers can be told from the original's."""
+        for group in self.reference.groups():
+            self._require_expected(group)
+        SightTest(self.plan, self._leeway).run()
 
     def run(
         self,
@@ -89,25 +82,29 @@ class Judge:
 
         If `resident`, an argument whose digest is that of a right one is not read.
         """
-        sets = [case.arguments for case in cases]
+        sets, used = [case.arguments for case in cases], set[Leniency]()
         try:
             launch = worker.launch(program, sets, placement, timeout, warm_ups=warm_ups, cold=cold, resident=resident)
-            news = [self._news(case, outputs) for case, outputs in zip(cases, launch.outputs, strict=True)]
+            news = [self._news(case, outputs, used) for case, outputs in zip(cases, launch.outputs, strict=True)]
         except CandidateError as error:
-            message = str(with_names(error, self.reference.oracle.kernel.signature))
-            raise CaseError(error.reason, message, self.reference, group.describe(cases[-1])) from None
-        self._excused_now = self._excused.setdefault(program.digest, {})
+            message = str(with_names(error, self._signature))
+            failure = CaseError(error.reason, message, self.reference, group.describe(cases[-1]))
+            failure.advice = functools.partial(way_out, group)
+            raise failure from None
         try:
             for case, arrays in zip(cases, news, strict=True):
-                self._require_match(group, case, arrays)
+                used.update(self._require_match(group, case, arrays, self._excused.setdefault(program.digest, {})))
         except CaseError as error:
             worker.abandon()
             if findings := list(worker.findings.get(program.digest, {}).values()):
                 error.message += f"\nThe likely cause: {' '.join(findings[:_MAX_FINDINGS])}"
             raise
+        if not (group.variation and group.variation.only_warns):
+            self.leniencies.setdefault(program.digest, set()).update(used)
         return launch.timing
 
-    def _news(self, case: Case, outputs: Outputs) -> dict[int, Array]:
+    @staticmethod
+    def _news(case: Case, outputs: Outputs, used: set[Leniency]) -> dict[int, Array]:
         """By slot, the arrays that are not yet known to be right. They are copies: judging may free the device's."""
         news = {}
         for slot in outputs.arguments.array_slots:
@@ -116,159 +113,132 @@ class Judge:
             got = outputs[slot]
             if host_memory.same_bytes(got, case.answer(slot)):
                 continue
-            if not case.passed or (slot, host_memory.digest(got)) not in case.passed:
+            if case.passed and (key := (slot, host_memory.digest(got))) in case.passed:
+                used.update(case.passed[key])
+            else:
                 news[slot] = kept(got)
         return news
 
-    def _require_match(self, group: Group, case: Case, arrays: dict[int, Array]) -> None:
-        for slot, got in arrays.items():
-            if mismatch := self._mismatch(group, case, slot, got):
-                is_input = slot not in case.outputs and not self._is_output(group, slot)
-                reason, lead = ("input_changed", "It changed an input. ") if is_input else ("wrong_output", "")
-                raise CaseError(reason, f"{lead}{mismatch}", self.reference, group.describe(case), mismatch)
-            if all(excused is not case for excused, _ in self._excused_now):
-                case.passed.add((slot, host_memory.digest(got)))
+    def _require_match(self, group: Group, case: Case, arrays: dict[int, Array], excused: Excused) -> list[Leniency]:
+        free = self._free_slots(case) if case.recipe.observe else set()
+        keyed = [((slot, host_memory.digest(got)), {slot: got}) for slot, got in arrays.items() if slot not in free]
+        used = []
+        if digests := tuple((slot, host_memory.digest(arrays[slot])) for slot in sorted(free & arrays.keys())):
+            key = _OBSERVED, hash(digests)
+            used += case.passed.get(key, [])
+            keyed += [] if key in case.passed else [(key, self._observed(group, case, arrays))]
+        for key, compared in keyed:
+            rules = []
+            for slot, got in compared.items():
+                for output in self._fields(group, case, slot, got):
+                    mismatch, rule = self._mismatch(output, excused)
+                    if mismatch:
+                        raise self._rejection(output, mismatch, arrays)
+                    rules += [rule] if rule else []
+            if all(one is not case for one, _ in excused):
+                case.passed[key] = rules
+            used += rules
+        return used
+
+    def _free_slots(self, case: Case) -> set[int]:
+        returned = [len(self._signature.parameters)] if self._signature.returns else []
+        return {*self.reference.free_slots, *case.changed, *returned}
+
+    def _observed(self, group: Group, case: Case, arrays: dict[int, Array]) -> dict[int, Array]:
+        assert case.recipe.observe
+        try:
+            seen = case.recipe.observe(_after(case, arrays))
+        except ScriptError as error:
+            message = f"`observe` fails on its outputs, though not on the original's. {error.message}"
+            raise CaseError("wrong_output", message, self.reference, group.describe(case)) from None
+        ours, theirs = ([(a.dtype, a.shape) for a in side] for side in (seen.values(), map(case.answer, case.outputs)))
+        if ours != theirs:
+            got, wanted = (", ".join(f"{dtype}{list(shape)}" for dtype, shape in side) for side in (ours, theirs))
+            message = f"`observe` gives {got} for its outputs, but {wanted} for the original's."
+            raise CaseError("wrong_output", message, self.reference, group.describe(case))
+        return seen
+
+    def _rejection(self, output: Output, mismatch: Mismatch, arrays: dict[int, Array]) -> CaseError:
+        group, case = output.group, output.case
+        is_input = output.slot not in case.outputs and not self._is_output(group, output.slot)
+        reason, lead = ("input_changed", "It changed an input. ") if is_input else ("wrong_output", "")
+        error = CaseError(reason, f"{lead}{mismatch}", self.reference, group.describe(case), mismatch)
+        error.advice = functools.partial(self._advice, output, arrays)
+        return error
+
+    def _advice(self, output: Output, arrays: dict[int, Array]) -> str:
+        case = output.case
+        if precision := self._precision_that_explains(output):
+            return (
+                f"Its errors are no larger than those of operands rounded to {precision}, as tensor cores round them. "
+                f"--precision {precision} allows that."
+            )
+        hint = "" if case.recipe.observe else observe_hint(self._signature, case, _after(case, arrays))
+        return hint or way_out(output.group)
+
+    def _precision_that_explains(self, output: Output) -> str | None:
+        got, wanted = output.got, output.wanted
+        if self._has_terms or output.slot not in output.case.outputs or not is_float(got.dtype):
+            return None
+        if outside_tolerance(got, wanted, Tolerance(atol=FLIP_SHARE * scale_of([wanted]))).size:
+            return None
+        leeways = ((name, Leeway(self.reference, self._noise, None, name)) for name in ("tf32", "bf16"))
+        return next((name for name, leeway in leeways if not leeway.wrong_values(output, {})[0].size), None)
 
     def _require_expected(self, group: Group) -> None:
         """A script's own answers must pass as a candidate would."""
         case, expected = group.cases[0], group.claimed
         if not expected:
             return
-        script = self.reference.test.path or self.reference.test.name
-        parameters = self.reference.oracle.kernel.signature.parameters
-        if len(expected) not in (len(parameters), len(self._slots)):
+        script, slots, parameters = self.reference.name, self._signature.slots, self._signature.parameters
+        if len(expected) not in (len(parameters), len(slots)):
             raise ScriptError(
                 f"{script}: `expected` has {len(expected)} entries, but the kernel takes {len(parameters)} arguments.",
                 "Give one entry per argument, with None for inputs.",
             )
+        arrays = {}
         for slot, claimed in enumerate(expected):
-            actual, name = case.answer(slot), self._slots[slot].name
+            actual, name = case.answer(slot), slots[slot].name
             if claimed is None or not actual.ndim:
                 continue
             if claimed.size != actual.size or len(claimed.dtype.names or ()) != len(actual.dtype.names or ()):
                 raise ScriptError(f"{script}: `expected` for '{name}' has another shape or type than the argument.")
             with np.errstate(all="ignore"):
-                claimed = claimed.astype(actual.dtype, copy=False).reshape(actual.shape)  # noqa: PLW2901
-            if mismatch := self._mismatch(group, case, slot, claimed):
-                raise OriginalError(
-                    f"{script}: `expected` disagrees with the original for {case.label}. At {mismatch.argument}"
-                    f"{list(mismatch.index)} it has {mismatch.got}, but the original gives {mismatch.wanted}; "
-                    f"{mismatch.count:,} of {mismatch.size:,} values differ.",
-                    "Fix whichever is wrong, or set a tolerance with --rtol and --atol.",
+                arrays[slot] = claimed.astype(actual.dtype, copy=False).reshape(actual.shape)
+        try:
+            self._require_match(group, case, arrays, {})
+        except CaseError as error:
+            said = error.message
+            if mismatch := error.mismatch:
+                said = (
+                    f"At {mismatch.argument}{list(mismatch.index)} it has {mismatch.got}, but the original gives "
+                    f"{mismatch.wanted}; {mismatch.count:,} of {mismatch.size:,} values differ."
                 )
+            raise OriginalError(
+                f"{script}: `expected` disagrees with the original for {case.label}. {said}",
+                "Fix whichever is wrong, or set a tolerance with --rtol and --atol.",
+            ) from None
         group.claimed = []
 
     def _is_output(self, group: Group, slot: int) -> bool:
         """On a small shape the original may happen to leave an output alone."""
         first = self.reference.group("odd") or group
-        return any(slot in case.outputs for case in (*group.cases, *first.cases))
+        return any(slot in case.changed for case in (*group.cases, *first.cases))
 
-    def _mismatch(self, group: Group, case: Case, slot: int, array: Array) -> Mismatch | None:
-        for field, got in leaves(array):
-            wanted = field_of(case.answer(slot), field)
-            output = _Output(group, case, slot, field, self._slots[slot].name + field, got, wanted)
-            bad, rule = self._wrong_values(output)
-            if bad.size:
-                return describe(output.name, bad, got, wanted, field_of(case.inputs[slot], field), rule)
-        return None
+    def _fields(self, group: Group, case: Case, slot: int, array: Array) -> Iterator[Output]:
+        name = name_of(self._signature, slot)
+        return (Output(group, case, slot, field, name + field, got) for field, got in leaves(array))
 
-    def _wrong_values(self, output: _Output) -> tuple[Array, str]:
-        """Their flat indices, and the rule that they break."""
-        if output.slot not in output.case.outputs:
-            return where(differs, output.got, output.wanted), ""
-        if not any(differs(*pair).any() for _, pair in chunks(output.got, output.wanted)):
-            return _NONE, ""
-        floats = is_float(output.got.dtype)
-        if self._tolerance and floats:
-            rule = f"within rtol {self._tolerance.rtol:g} and atol {self._tolerance.atol:g}"
-            return rules.outside_tolerance(output.got, output.wanted, self._tolerance), rule
-        if floats:
-            bad = self._beyond_rounding(output)
+    def _mismatch(self, output: Output, excused: Excused) -> tuple[Mismatch | None, Leniency | None]:
+        if output.slot in output.case.outputs:
+            bad, used = self._leeway.wrong_values(output, excused)
         else:
-            bad = where(
-                lambda got, one, other: (got != one) & (got != other), output.got, output.wanted, self._truth(output)
-            )
-        allowance = self._allowance(output)
-        if bad.size and self._decided_by_rounding(output, bad):
-            bad = _NONE
-        if floats and allowance.rough:
-            if output.group.hard_kind:
-                return _NONE, ""
-            self.reference.warnings[
-                f"The original's own '{output.name}' is inaccurate on large inputs, so candidates were allowed "
-                "twice its error, or 0.1% of the largest value."
-            ] = None
-        return bad, str(allowance)
-
-    def _allowance(self, output: _Output) -> Allowance:
-        return self._noise.allowance(output.group, output.case, output.slot, output.field)
-
-    def _truth(self, output: _Output) -> Array:
-        return self._noise.truth(output.case, output.slot, output.field)
-
-    def _beyond_rounding(self, output: _Output) -> Array:
-        allowance, truth = self._allowance(output), self._truth(output)
-        hard = output.group.hard_kind is not None
-        factor = rules.relative_factor(output.got.dtype)
-        absolute = allowance.absolute * (min(_HARD_FACTOR, factor / 2) if hard else 1)
-        bad = rules.outside(output.got, output.wanted, truth, absolute, math.inf if hard else allowance.relative)
+            bad, used = where(differs, output.got, output.wanted), None
         if not bad.size:
-            return bad
-        worst = _largest_distance(bad, output.got, truth)
-        if worst <= absolute:
-            # Only relative errors are large. That is fair where terms cancel, and only there.
-            moves = self._noise.sensitivity(output.case, output.slot, output.field, bad)
-
-            def is_unfair(some: Array, move: Array) -> Array:
-                return np.asarray(rules.distance(output.got.flat[some], truth.flat[some]) > factor * move)
-
-            return np.asarray(bad[where(is_unfair, bad, moves)])
-        # With few outputs, the original may have been accurate by luck. More seeds tell.
-        unsure = allowance.samples < _ENOUGH_SAMPLES and worst <= _NEAR_MISS * absolute
-        if unsure and (known := len(output.group.spare)) < _MORE_SEEDS:
-            step = _MORE_SEEDS if is_cheap(output.case) else 2
-            if len(self.reference.extend(output.group, known + step)) > known:
-                return self._beyond_rounding(output)
-        return bad
-
-    def _decided_by_rounding(self, output: _Output, bad: Array) -> bool:
-        """Whether the original too has values, such as escape counts, that rounding flips this often."""
-        size, floats = output.got.size, is_float(output.got.dtype)
-        if floats and not all(np.isfinite(some).all() for (some,) in picked(bad, output.got)):
-            return False
-        shapes = [output.group.shape.name]
-        if self.reference.oracle.has_wider_build:
-            # A small shape says little about a rare event.
-            if bad.size <= 2 + rules.RARE * size:
-                shapes.append("medium")
-            if bad.size <= 2 + 0.002 * size and (size >= 200 or not floats):
-                shapes.append(NOMINAL.name)
-        for position, name in enumerate(shapes):
-            if (group := self.reference.group(name) if position else output.group) is None:
-                continue
-            example = output.case if group is output.group else group.at_hand()
-            allowance = self._noise.allowance(group, example, output.slot, output.field)
-            if bad.size > rules.flips_allowed(allowance.flip_rate, size):
-                continue
-            if _largest_distance(bad, output.got, output.wanted) > allowance.largest_flip:
-                continue
-            if group is output.group or self._rare_enough(output, bad.size, group, allowance):
-                self.reference.warnings[
-                    f"Rounding decides some values of '{output.name}' in the original itself, so candidates "
-                    "were allowed to differ a few times as often as it does."
-                ] = None
-                return True
-        return False
-
-    def _rare_enough(self, output: _Output, count: int, larger: Group, allowance: Allowance) -> bool:
-        """A rare event excuses a small case now and then. A skipped element spoils one after another."""
-        example = larger.cases[0]
-        on_larger = allowance.flip_rate * field_of(example.answer(output.slot), output.field).size
-        self._excused_now[output.case, output.name] = count, on_larger * output.case.nbytes / example.nbytes
-        seen, expected = map(sum, zip(*self._excused_now.values(), strict=True))
-        return bool(seen <= _LUCKY_FLIPS + rules.flips_allowed(expected, 1))
+            return None, used
+        return describe(output.name, bad, output.got, output.wanted, output.before, used.rule if used else ""), used
 
 
-def _largest_distance(indices: Array, one: Array, other: Array) -> float:
-    """NaN if any is."""
-    return float(np.max([rules.distance(*pair).max() for pair in picked(indices, one, other)]))
+def _after(case: Case, differing: dict[int, Array]) -> list[Array]:
+    """Every slot after a launch, given those that are not as the original leaves them."""
+    return [differing.get(slot, array) for slot, array in enumerate(case.expected)]

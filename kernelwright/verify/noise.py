@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from kernelwright.errors import CandidateError
+from kernelwright.errors import CandidateError, ScriptError
 from kernelwright.kernel.dtypes import Array, float_info, is_float, leaves, promoted, saturated
 from kernelwright.verify.cases import LARGE_BYTES, Case, Group
-from kernelwright.verify.compare import chunks
+from kernelwright.verify.compare import chunks, field_of
 from kernelwright.verify.reference import Reference
 from kernelwright.verify.tolerance import (
     RELATIVE_FACTOR,
@@ -22,15 +22,11 @@ from kernelwright.verify.tolerance import (
     relative_factor,
     scale_of,
 )
-from kernelwright.verify.values import nudged, stretched
+from kernelwright.verify.values import OPERAND_TYPES, doubled, nudged, stretched, truncated
 
 _NUDGES, _MORE_NUDGES = 3, 8
 _LONG_SUM, _STEP = 1000, 2.0**-7
-
-
-def field_of(array: Array, field: str) -> Array:
-    """`field` is a name from `leaves`, such as '.x', or '' for a plain array."""
-    return next(values for name, values in leaves(array) if name == field)
+_ALIKE = 1e-5
 
 
 class Noise:
@@ -38,6 +34,7 @@ class Noise:
 
     def __init__(self, reference: Reference) -> None:
         self._reference, self._oracle = reference, reference.oracle
+        self._homogeneous: dict[tuple[int, str], bool] = {}
 
     def truth(self, case: Case, slot: int, field: str) -> Array:
         """The wider build's answer, or else the original's."""
@@ -45,15 +42,34 @@ class Noise:
         values = field_of(case.answer(slot), field)
         return saturated(field_of(wider[slot], field), values.dtype) if slot in wider else promoted(values)
 
-    def allowance(self, group: Group, case: Case, slot: int, field: str) -> Allowance:
-        """Pooled over the group's seeds, unless the output of `case` is samples enough."""
+    def is_measured(self, case: Case, slot: int) -> bool:
+        """Against a wider build; or else it is only estimated."""
+        return self._wider_build_is_sound and slot in self._wider(case)
+
+    def allowance(self, group: Group, case: Case, slot: int, field: str, precision: str | None = None) -> Allowance:
+        """Pooled over the group's seeds, unless the output of `case` is samples enough.
+
+        With `precision`, it is for the noise that operands of that type would add.
+        """
         stands_alone = case.is_large and case.answer(slot).nbytes >= LARGE_BYTES // 4
-        key = slot, field, case if stands_alone else None
+        key = slot, field, case if stands_alone else None, precision
         if key not in group.allowances:
             cases = [one for one in ([case] if stands_alone else (*group.cases, *group.spare)) if slot in one.outputs]
-            pairs = (pair for one in cases for pair in self._estimates(one, slot, field))
+            estimates = functools.partial(self._lowered, precision) if precision else self._estimates
+            pairs = (pair for one in cases for pair in estimates(one, slot, field))
             group.allowances[key] = allowance_from([field_of(one.answer(slot), field) for one in cases], pairs)
         return group.allowances[key]
+
+    def is_homogeneous(self, case: Case, slot: int, field: str) -> bool:
+        """Whether twice the data gives a power of two times the answer, as sums of products do."""
+        if (slot, field) not in self._homogeneous:
+            once = promoted(field_of(case.answer(slot), field))
+            twice = next(self._answers(case, slot, [doubled]), None)
+            self._homogeneous[slot, field] = twice is not None and any(
+                distance(field_of(twice, field), factor * once).max() <= _ALIKE * scale_of([once])
+                for factor in (2, 4, 8)
+            )
+        return self._homogeneous[slot, field]
 
     def sensitivity(self, case: Case, slot: int, field: str, indices: Array) -> Array:
         """How far some outputs move when the inputs move by one ulp."""
@@ -68,18 +84,23 @@ class Noise:
 
     def _estimates(self, case: Case, slot: int, field: str) -> Iterator[tuple[Array, Array]]:
         original = field_of(case.answer(slot), field)
-        if self._wider_build_is_sound and slot in self._wider(case):
+        if self.is_measured(case, slot):
             yield original, self.truth(case, slot, field)
         elif is_float(original.dtype):
-            self._reference.warnings[
-                "The original has no wider-precision build, so its noise was estimated from a reordered build "
-                "and from inputs moved by one ulp."
-            ] = None
             yield original, original
             yield from ((original, field_of(other, field)) for other in self._nudged(case, slot))
-            if reordered := self._oracle.reordered_answer(case.inputs, [slot], self._reference.timeout(case)):
+            timeout = self._reference.timeout(case)
+            reordered = self._oracle.reordered_answer(case.inputs, [slot], timeout, case.recipe.observe)
+            if slot in (reordered := _like_answers(reordered, case)):
                 yield original, field_of(reordered[slot], field)
             yield from self._accumulated(case, slot, field)
+
+    def _lowered(self, precision: str, case: Case, slot: int, field: str) -> Iterator[tuple[Array, Array]]:
+        """Values that the type holds exactly are moved too, which stands for the rounding of what is made of them."""
+        original, rng = field_of(case.answer(slot), field), self._reference.rng(case.label, precision)
+        moved = functools.partial(stretched, share=2.0 ** -OPERAND_TYPES[precision][0], rng=rng)
+        for answer in self._answers(case, slot, [functools.partial(truncated, precision=precision), moved, moved]):
+            yield original, field_of(answer, field)
 
     def _accumulated(self, case: Case, slot: int, field: str) -> Iterator[tuple[Array, Array]]:
         """A long sum rounds each term to the sum's own ulp, which so small a nudge leaves as it was.
@@ -94,33 +115,37 @@ class Noise:
         difference = 6 * original.astype(np.longdouble)
         for steps, weight in ((-2, 1), (-1, -4), (1, -4), (2, 1)):
             rng = self._reference.rng(case.label, "line")
-            try:
-                answer = self._answer(case, slot, functools.partial(stretched, share=steps * _STEP, rng=rng))
-            except CandidateError:
+            change = functools.partial(stretched, share=steps * _STEP, rng=rng)
+            if (answer := next(self._answers(case, slot, [change]), None)) is None:
                 return
             difference += weight * field_of(answer, field).astype(np.longdouble)
         most = math.sqrt(terms) * float(float_info(original.dtype).eps) * scale_of([original]) / 8
         yield original, original.astype(np.longdouble) + np.clip(np.nan_to_num(difference / 4), -most, most)
 
     def _nudged(self, case: Case, slot: int, attempts: int = _NUDGES) -> Iterator[Array]:
-        for attempt in range(attempts):
-            rng = self._reference.rng(case.label, "nudge", attempt)
-            try:
-                yield self._answer(case, slot, functools.partial(nudged, rng=rng))
-            except CandidateError:
-                return
+        generators = (self._reference.rng(case.label, "nudge", attempt) for attempt in range(attempts))
+        return self._answers(case, slot, [functools.partial(nudged, rng=rng) for rng in generators])
 
-    def _answer(self, case: Case, slot: int, change: Callable[[list[Array]], list[Array]]) -> Array:
-        """For changed inputs."""
-        self._oracle.store.make_room(keep=case)
-        inputs = change(case.inputs)
-        return self._oracle.answer(inputs, self._reference.timeout(case))[0].get(slot, inputs[slot])
+    def _answers(self, case: Case, slot: int, changes: list[Callable[[list[Array]], list[Array]]]) -> Iterator[Array]:
+        """For changed inputs, until the original fails on some."""
+        for change in changes:
+            self._oracle.store.make_room(keep=case)
+            inputs = change(case.inputs)
+            try:
+                answers, _ = self._oracle.answer(inputs, self._reference.timeout(case), recipe=case.recipe)
+            except (CandidateError, ScriptError):
+                return
+            if slot in (answers := _like_answers(dict(enumerate(inputs)) | answers, case)):
+                yield answers[slot]
 
     def _wider(self, case: Case) -> dict[int, Array]:
         if case.truth is None:
             inputs = case.inputs
             self._oracle.store.make_room(2 * case.nbytes, keep=case)
-            case.truth = self._oracle.wider_answer(inputs, case.outputs, 5 * self._reference.timeout(case)) or {}
+            timeout = 5 * self._reference.timeout(case)
+            case.truth = _like_answers(
+                self._oracle.wider_answer(inputs, case.outputs, timeout, case.recipe.observe), case
+            )
             self._oracle.store.add(case)
         return case.truth
 
@@ -137,3 +162,9 @@ class Noise:
                 if sum((distance(*pair) > far).sum() for _, pair in chunks(ours, reachable)) > 0.2 * ours.size:
                     return False
         return True
+
+
+def _like_answers(answers: dict[int, Array] | None, case: Case) -> dict[int, Array]:
+    """Rounding may decide how long an observed array is. One of another length says nothing of noise."""
+    found = (answers or {}).items()
+    return {slot: array for slot, array in found if slot in case.outputs and array.shape == case.answer(slot).shape}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 
 from kernelwright.devices.arguments import Arguments, kept
@@ -18,7 +19,7 @@ from kernelwright.kernel.signature import Signature
 from kernelwright.languages.registry import language_of
 from kernelwright.languages.toolchain import Toolchain
 from kernelwright.languages.widen import widen_name
-from kernelwright.verify.cases import LARGE_BYTES, Case, CaseStore, Recipe
+from kernelwright.verify.cases import LARGE_BYTES, Case, CaseStore, Observe, Recipe
 
 
 def with_names(error: CandidateError, signature: Signature) -> CandidateError:
@@ -32,7 +33,7 @@ class Oracle:
     """One per problem. It has memory and workers of its own, so no answer ever enters a candidate's process."""
 
     def __init__(self, kernel: Kernel, toolchain: Toolchain) -> None:
-        self.kernel, self._toolchain = kernel, toolchain
+        self.kernel, self.device, self._toolchain = kernel, toolchain.device, toolchain
         self._memory = toolchain.device.memory()
         try:
             self.program = toolchain.build(kernel, kernel.code)
@@ -59,25 +60,42 @@ class Oracle:
         )
         case = Case(self.store, label, junk, recipe, functools.partial(self._remake, timeout))
         try:
-            self._answer_case(case, Arguments(inputs), timeout, like)
+            self._answer_case(case, Arguments(inputs, unaligned=recipe.unaligned), timeout, like)
         except CandidateError as error:
             raise CandidateError(error.reason, f"{error}\nThe arguments were: {label}.") from None
         return case
 
     def answer(
-        self, inputs: Sequence[Array], timeout: float, like: Case | None = None
+        self, inputs: Sequence[Array], timeout: float, like: Case | None = None, recipe: Recipe | None = None
     ) -> tuple[dict[int, Array], float]:
-        """By slot, the arguments that a launch changes; and its time."""
-        arguments, answers = Arguments(inputs), {}
+        """By slot, the arguments that a launch changes and what the recipe observes; and its time."""
+        arguments = Arguments(inputs, unaligned=bool(recipe and recipe.unaligned))
+        worker = self._variant_worker if recipe and recipe.is_varied else self._worker
         try:
-            launch = self._worker.launch(self.program, [arguments], Placement.END_GUARDED, timeout)
+            launch = worker.launch(self.program, [arguments], Placement.END_GUARDED, timeout)
         except CandidateError as error:
             raise with_names(error, self.kernel.signature) from None
-        known = (like and like.answers) or {}
+        known, answers = (like and like.answers) or {}, {}
         for slot in arguments.array_slots:
             if not same_bytes(after := launch.outputs[0][slot], inputs[slot]):
                 answers[slot] = known[slot] if slot in known and same_bytes(after, known[slot]) else kept(after)
+        if recipe and recipe.observe:
+            answers |= recipe.observe([answers.get(slot, array) for slot, array in enumerate(inputs)])
         return answers, launch.timing.seconds
+
+    @property
+    def has_sanitizers(self) -> bool:
+        return bool(self._toolchain.compiler_for(self.kernel.source).sanitizers())
+
+    def findings(self, case: Case, timeout: float) -> set[str]:
+        """The places at which sanitizers, or the device's own checks, find fault with it. Raises CandidateError."""
+        program = self.program
+        with suppress(CandidateError):
+            if self.has_sanitizers:
+                program = self._toolchain.build(self.kernel, self.kernel.code, Variant.SANITIZED)
+        with closing(self.device.worker(self._memory)) as worker:
+            launch = worker.launch(program, [case.arguments], Placement.START_GUARDED, timeout)
+        return {finding.partition(", at ")[2] for finding in launch.timing.findings}
 
     def instructions(self, inputs: Sequence[Array], timeout: float) -> int:
         """How many a launch executes, on a device that counts them."""
@@ -88,23 +106,24 @@ class Oracle:
     def has_wider_build(self) -> bool:
         return self._wider is not None
 
-    def wider_answer(self, inputs: Sequence[Array], wanted: Sequence[int], timeout: float) -> dict[int, Array] | None:
+    def wider_answer(
+        self, inputs: Sequence[Array], wanted: Sequence[int], timeout: float, observe: Observe | None = None
+    ) -> dict[int, Array] | None:
         """The slots in `wanted`, computed in wider precision. None if that cannot be done."""
         if self._wider is None:
             return None
         signature, program = self._wider
-        return self._variant_answer(
-            program, Arguments(inputs, [slot.dtype for slot in signature.slots]), wanted, timeout
-        )
+        arguments = Arguments(inputs, [slot.dtype for slot in signature.slots])
+        return self._variant_answer(program, arguments, wanted, timeout, observe)
 
     def reordered_answer(
-        self, inputs: Sequence[Array], wanted: Sequence[int], timeout: float
+        self, inputs: Sequence[Array], wanted: Sequence[int], timeout: float, observe: Observe | None = None
     ) -> dict[int, Array] | None:
         try:
             program = self._toolchain.build(self.kernel, self.kernel.code, Variant.REORDERED)
         except CandidateError:
             return None
-        return self._variant_answer(program, Arguments(inputs), wanted, timeout)
+        return self._variant_answer(program, Arguments(inputs), wanted, timeout, observe)
 
     def close(self) -> None:
         self._worker.close()
@@ -112,14 +131,16 @@ class Oracle:
         self._memory.close()
 
     def _answer_case(self, case: Case, arguments: Arguments, timeout: float, like: Case | None = None) -> None:
-        case.answers, seconds = self.answer(arguments.arrays, timeout, like)
+        case.answers, seconds = self.answer(arguments.arrays, timeout, like, case.recipe)
         case.seconds = min(case.seconds or seconds, seconds)
-        case.held, case.outputs, case.nbytes = arguments, list(case.answers), sum(arguments.sizes)
+        case.held, case.nbytes = arguments, sum(arguments.sizes)
+        case.changed = [slot for slot in case.answers if slot < len(arguments.arrays)]
+        case.outputs = [slot for slot in case.answers if slot not in case.changed] or case.changed
         self.store.add(case)
 
     def _remake(self, timeout: float, case: Case) -> None:
         self.store.make_room()
-        arguments = Arguments(case.recipe.make())
+        arguments = Arguments(case.recipe.make(), unaligned=case.recipe.unaligned)
         if arguments.digests != case.input_digests:
             raise ScriptError(
                 f"The input script made other data for {case.label} than it did before, from the same seed.",
@@ -135,15 +156,18 @@ class Oracle:
             raise OriginalError(f"The original fails ({error.reason}) with {case.label}, this time. {error}") from None
 
     def _variant_answer(
-        self, program: Program, arguments: Arguments, wanted: Sequence[int], timeout: float
+        self, program: Program, arguments: Arguments, wanted: Sequence[int], timeout: float, observe: Observe | None
     ) -> dict[int, Array] | None:
         is_large = sum(arguments.sizes) >= 2 * LARGE_BYTES
         if is_large:  # a wider build takes twice the room
             self._toolchain.device.release_memory()
         try:
             (outputs,) = self._variant_worker.launch(program, [arguments], Placement.END_GUARDED, timeout).outputs
-            answers = {slot: kept(outputs[slot]) for slot in wanted}
-        except CandidateError:
+            if observe:
+                answers = observe([outputs[slot] for slot in range(len(arguments.arrays))])
+            else:
+                answers = {slot: kept(outputs[slot]) for slot in wanted}
+        except (CandidateError, ScriptError):
             return None
         if is_large:
             self._memory.release()

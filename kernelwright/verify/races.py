@@ -47,7 +47,7 @@ class RaceSearch:
         return self._judge.run(worker, program, group, [case], Placement.END_GUARDED, slowdown * self._timeout(case))
 
     def _plain_groups(self) -> list[Group]:
-        return [group for group in self._judge.groups() if not group.hard_kind]
+        return list(self._judge.reference.groups())
 
     def _vary_threads(self, program: Program) -> str:
         """Runs at several thread counts, each thread pinned."""

@@ -5,22 +5,24 @@ from __future__ import annotations
 import functools
 import hashlib
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from kernelwright.devices.arguments import Arguments
 from kernelwright.errors import CandidateError, OriginalError, ScriptError
-from kernelwright.kernel.dtypes import Array, float_info, is_float, leaves
+from kernelwright.kernel.dtypes import Array, leaves
 from kernelwright.kernel.test import Test
 from kernelwright.sandbox.policy import MIB
 from kernelwright.sandbox.scripts import ScriptOutput, ScriptRunner
-from kernelwright.verify.cases import Case, Group, Recipe
-from kernelwright.verify.compare import describe, differs, where
+from kernelwright.verify.cases import Case, Group, Observe, Recipe
+from kernelwright.verify.definedness import require_repeatable
+from kernelwright.verify.observing import observer
 from kernelwright.verify.oracle import Oracle
 from kernelwright.verify.shapes import NOMINAL, Shape, long_shapes, plan_shapes
-from kernelwright.verify.tolerance import distance, scale_of
-from kernelwright.verify.values import HARD_KINDS, sample_of, with_hard_values, with_junk
+from kernelwright.verify.values import sample_of, with_junk
+from kernelwright.verify.variations import Variation
 
 log = logging.getLogger(__name__)
 
@@ -40,31 +42,44 @@ def is_cheap(case: Case) -> bool:
 class Reference:
     """What the oracle says of one test, shape by shape."""
 
-    def __init__(self, test: Test, seed: int, runner: ScriptRunner, oracle: Oracle, timeout: float | None) -> None:
-        self.test, self.seed, self.oracle = test, seed, oracle
+    def __init__(
+        self,
+        test: Test,
+        seed: int,
+        runner: ScriptRunner,
+        oracle: Oracle,
+        timeout: float | None,
+        first: Reference | None = None,
+    ) -> None:
+        """What the `first` test says with `observe`, `fixed` and `hard_values` holds for this one too."""
+        self.test, self.seed, self.oracle, self._first = test, seed, oracle, first
+        self.fixed: frozenset[int] = first.fixed if first else frozenset()
+        self.takes_hard_values: bool = first.takes_hard_values if first else True
+        self.free_slots: set[int] = first.free_slots if first else set()
+        """The outputs and the scratch arrays. Under `observe`, a candidate may leave anything in them."""
         self.warnings: dict[str, None] = {}
         """In order, without repeats."""
         self.cut_sizes: tuple[tuple[int, int], ...] = ()
         """Each size that the device could not bear: as it is written, and as it is checked."""
         self._runner, self._timeout = runner, timeout
         self._shapes, self._long_shapes = plan_shapes(seed), dict[str, Shape]()
-        self._groups: dict[tuple[str, str | None], Group | None] = {}
+        self._groups: dict[str, Group | None] = {}
+        self._varied: dict[tuple[Group, Variation], Group | None] = {}
         self._by_sizes: dict[tuple[int, ...], Group] = {}
         self._samples: dict[Case, dict[int, Array]] = {}
-        self._junk_is_safe = True
-        self._hard_values = True
+        self._junk_is_safe, self._observes = True, False
 
     def groups(self, costly: bool = True) -> Iterator[Group]:
-        """Cheapest first. Without `costly`, the two largest shapes are left out."""
+        """With the script's own data, cheapest first. Without `costly`, the largest shapes are left out."""
         seen = set()
-        for name, hard_kind in self._order(costly):
-            group = self.group(name, hard_kind)
+        for name in self._order(costly):
+            group = self.group(name)
             if group is not None and group not in seen:
                 seen.add(group)
                 yield group
-        if costly and not any(case.outputs for group in seen for case in group.cases):
+        if costly and not any(case.changed for group in seen for case in group.cases):
             raise OriginalError(
-                f"The original changes none of its arguments with the inputs of {self._name}, "
+                f"The original changes none of its arguments with the inputs of {self.name}, "
                 "so nothing can be checked.",
                 "Give it inputs that make it write to an array argument, or return its result. Globals are not seen.",
             )
@@ -75,19 +90,55 @@ class Reference:
         assert group is not None
         return group
 
-    def group(self, name: str, hard_kind: str | None = None) -> Group | None:
+    @property
+    def name(self) -> str:
+        return self.test.path or self.test.name
+
+    def group(self, name: str) -> Group | None:
         """None if the script or the original cannot handle it."""
-        if (name, hard_kind) not in self._groups:
-            shape = self._shapes.get(name) or self._long_shapes[name]
-            self._groups[name, hard_kind] = self._hard_group(shape, hard_kind) if hard_kind else self._try_group(shape)
-        return self._groups[name, hard_kind]
+        if name not in self._groups:
+            self._groups[name] = self._try_group(self._shapes.get(name) or self._long_shapes[name])
+        return self._groups[name]
+
+    def further_group(self, shape: Shape) -> Group | None:
+        """Of one case. None also if another group has its sizes."""
+        like = self.nominal.cases[0]
+        try:
+            output = self._run_script(shape, 0)
+            if output.sizes in self._by_sizes:
+                return None
+            group = self._by_sizes[output.sizes] = Group(shape, output.sizes, base=self.nominal)
+            recipe = replace(self._recipe(shape, 0), is_varied=True)
+            case = (
+                self._with_junk(output.arguments, recipe, like, 0, self._samples[like]) if self._junk_is_safe else None
+            )
+            group.cases.append(case or self.oracle.case(output.arguments, recipe, self.timeout(like)))
+        except (ScriptError, CandidateError):
+            return None
+        self._samples[group.cases[0]] = self._samples[like]
+        return None if _is_finite(like) and not _is_finite(group.cases[0]) else group
+
+    def varied(self, base: Group, variation: Variation) -> Group | None:
+        """None if it changes nothing, or if the original cannot handle it."""
+        if (base, variation) not in self._varied:
+            try:
+                self._varied[base, variation] = self._varied_group(base, variation)
+            except (ScriptError, CandidateError):
+                self._varied[base, variation] = None
+        group = self._varied[base, variation]
+        return None if group is None or group.is_dropped else group
+
+    def has_taken(self, base: Group, variation: Variation) -> bool:
+        """Whether `varied` has given a group for these."""
+        return self._varied.get((base, variation)) is not None
 
     def extend(self, group: Group, count: int) -> list[Case]:
         """Adds spare cases to the group until it has `count` of them, where that is possible."""
         for index in range(len(group.spare), count):
             try:
-                make = functools.partial(self._inputs, group.shape, 100 + index, group.hard_kind)
-                group.spare.append(self._case(make(), make, self.timeout(group.cases[0])))
+                recipe = self._recipe(group.shape, 100 + index, group.variation)
+                recipe = replace(recipe, is_varied=group.base is not None)
+                group.spare.append(self.oracle.case(recipe.make(), recipe, self.timeout(group.cases[0])))
             except (ScriptError, CandidateError):
                 break
             group.allowances.clear()
@@ -95,7 +146,7 @@ class Reference:
 
     def with_junk_outputs(self, case: Case) -> Case | None:
         """The same inputs, with junk where the outputs go. None if there is no such case."""
-        return self._junk_case(case.inputs, lambda: case.inputs, case, 0)
+        return self._junk_case(case.inputs, replace(case.recipe, make=lambda: case.inputs), case, 0)
 
     def prepare(self) -> None:
         """Has the first nominal case's data made on another core, while the small cases are."""
@@ -105,7 +156,7 @@ class Reference:
     def discard(self) -> None:
         """Frees its large cases."""
         self._runner.drop_prepared()
-        for group in filter(None, self._groups.values()):
+        for group in filter(None, (*self._by_sizes.values(), *self._varied.values())):
             for case in (*group.cases, *group.spare):
                 self.oracle.store.discard(case)
 
@@ -117,32 +168,26 @@ class Reference:
         """How long a variation of a case may take before it counts as a hang."""
         return 2 + 30 * like.seconds
 
-    @property
-    def _name(self) -> str:
-        return self.test.path or self.test.name
+    def _order(self, costly: bool) -> Iterator[str]:
+        yield from (name for name in self._shapes if name not in _COSTLY_SHAPES)
+        if costly:
+            yield from self._long_shapes
+            yield from _COSTLY_SHAPES
 
-    def _order(self, costly: bool) -> Iterator[tuple[str, str | None]]:
-        yield from ((name, None) for name in self._shapes if name not in _COSTLY_SHAPES)
-        yield from (("medium", kind) for kind in HARD_KINDS)
-        # A wrong rule for ties still picks the right one by chance, so ties get more turns.
-        yield from ((name, "repeated") for name in ("ragged", "even"))
-        yield from ((name, None) for name in (*self._long_shapes, *_COSTLY_SHAPES) if costly)
+    def _recipe(self, shape: Shape, index: int, variation: Variation | None = None) -> Recipe:
+        make = functools.partial(self._inputs, shape, index, variation)
+        observe = (self._first or self)._observer(shape, index)
+        return Recipe(make, lambda: self._is_seeded, observe, bool(variation and variation.unaligned), bool(variation))
 
-    def _case(
-        self,
-        inputs: list[Array],
-        make: Callable[[], list[Array]],
-        timeout: float,
-        junk: bool = False,
-        like: Case | None = None,
-    ) -> Case:
-        return self.oracle.case(inputs, Recipe(make, lambda: self._is_seeded), timeout, junk, like)
+    def _observer(self, shape: Shape, index: int) -> Observe | None:
+        if not self._observes:
+            return None
+        return observer(self._runner, self.oracle.kernel.signature, seed_for(self.seed, shape.name, index), shape)
 
     @functools.cached_property
     def _is_seeded(self) -> bool:
         """Whether the script makes the same data again, as told from the first shape that it could make."""
-        made = (group for group in self._groups.values() if group and not group.hard_kind)
-        shape = next((group.shape for group in made), NOMINAL)
+        shape = next((group.shape for group in self._groups.values() if group), NOMINAL)
         signature = self.oracle.kernel.signature
         try:
             one, other = (
@@ -158,9 +203,9 @@ class Reference:
             self.oracle.store.make_room()
         return self._runner.bound(self.oracle.kernel.signature, seed_for(self.seed, shape.name, index), shape.choices)
 
-    def _inputs(self, shape: Shape, index: int, hard_kind: str | None = None) -> list[Array]:
+    def _inputs(self, shape: Shape, index: int, variation: Variation | None = None) -> list[Array]:
         inputs = self._run_script(shape, index).arguments
-        return _hardened(inputs, hard_kind) if hard_kind else inputs
+        return (variation and _changed(inputs, variation)) or inputs
 
     def _try_group(self, shape: Shape) -> Group | None:
         try:
@@ -182,24 +227,25 @@ class Reference:
         hint = "Fix the kernel or the inputs."
         if error.reason == "timeout":
             hint += " --timeout allows more time."
-        return OriginalError(f"The original fails ({error.reason}) with the inputs of {self._name}. {error}", hint)
+        return OriginalError(f"The original fails ({error.reason}) with the inputs of {self.name}. {error}", hint)
 
     def _group(self, shape: Shape) -> Group:
         output = self._run_script(shape, 0)
         if output.sizes in self._by_sizes:
             return self._by_sizes[output.sizes]
-        self._hard_values = output.hard_values or self.test.origin == "model"
+        self._heed(output)
         at_nominal = output.sizes == output.nominal_sizes
         if output.written_sizes != output.nominal_sizes and not self.cut_sizes:
             self._note_cut(output.written_sizes, output.nominal_sizes)
         if not output.sizes:
-            self.warnings[f"Only one size was checked: {self._name} does not call dim()."] = None
+            self.warnings[f"Only one size was checked: {self.name} does not call dim()."] = None
         is_long = shape.name in self._long_shapes  # cheap for the original, but perhaps not for a rewrite
         costly = at_nominal or is_long or shape.name in _COSTLY_SHAPES
         timeout = self._timeout or (ORIGINAL_SECONDS if costly else _SMALL_SHAPE_SECONDS)
-        first = self._case(output.arguments, functools.partial(self._inputs, shape, 0), timeout)
+        first = self.oracle.case(output.arguments, self._recipe(shape, 0), timeout)
         self._samples[first] = self._output_samples(first)
-        group = Group(NOMINAL if at_nominal else shape, None, [first])
+        group = Group(NOMINAL if at_nominal else shape, output.sizes, cases=[first])
+        self.free_slots |= {*first.changed, *(slot for slot in self._writable if _is_zero(first.inputs[slot]))}
         count = 2 if at_nominal or not costly else 1
         if is_cheap(first):
             count = 4
@@ -209,17 +255,34 @@ class Reference:
             else:
                 group.cases.append(self._further_case(shape, index, first, timeout))
         if first.seconds < 0.05 or (at_nominal and self.oracle.program.threaded and not self.oracle.has_repeated):
-            self._require_repeatable(first, timeout)
+            require_repeatable(self.oracle, first, timeout)
             self.oracle.has_repeated |= at_nominal
         if self.test.origin == "user":
             group.claimed = output.expected
         self._by_sizes[output.sizes] = group
         if at_nominal:
             self._runner.drop_prepared()  # a script with one size comes to it without being asked
-            self._groups[NOMINAL.name, None] = group
+            self._groups[NOMINAL.name] = group
         if not output.sizes:
-            self._groups.update({(name, None): group for name in self._shapes})
+            self._groups.update(dict.fromkeys(self._shapes, group))
         return group
+
+    def _heed(self, output: ScriptOutput) -> None:
+        if self._first is None:
+            self.fixed, self._observes = self.fixed | output.fixed, output.observes
+            self.takes_hard_values = output.hard_values or self.test.origin == "model"
+        elif self.test.origin == "user":
+            self.fixed, self.takes_hard_values = self.fixed | output.fixed, output.hard_values
+        else:
+            self._require_fixed_scalars(self._first, output.arguments)
+
+    def _require_fixed_scalars(self, first: Reference, inputs: list[Array]) -> None:
+        given = [group.cases[0].inputs for group in first.groups(costly=False)]
+        for slot in first.fixed:
+            values = {each[slot].tobytes() for each in given if not each[slot].ndim}
+            if len(values) == 1 and inputs[slot].tobytes() not in values:
+                name = self.oracle.kernel.signature.slots[slot].name
+                raise ScriptError(f"{self.name}: '{name}' must be {given[0][slot]}, as the user's script fixes it.")
 
     def _note_cut(self, written: tuple[int, ...], cut: tuple[int, ...]) -> None:
         self.cut_sizes, self._long_shapes = tuple(zip(written, cut, strict=False)), long_shapes(written, cut)
@@ -230,10 +293,10 @@ class Reference:
         ] = None
 
     def _further_case(self, shape: Shape, index: int, first: Case, timeout: float) -> Case:
-        make = functools.partial(self._inputs, shape, index)
-        inputs = make()
-        junked = self._junk_case(inputs, make, first, index) if index % 2 else None
-        return junked or self._case(inputs, make, timeout)
+        recipe = self._recipe(shape, index)
+        inputs = recipe.make()
+        junked = self._junk_case(inputs, recipe, first, index) if index % 2 else None
+        return junked or self.oracle.case(inputs, recipe, timeout)
 
     def _late_case(self, shape: Shape, index: int, first: Case, timeout: float) -> Case:
         """It is made while a candidate is checked, which must not be blamed for it."""
@@ -242,79 +305,79 @@ class Reference:
         except CandidateError as error:
             raise self._original_fails(error) from None
 
-    def _junk_case(self, inputs: list[Array], make: Callable[[], list[Array]], first: Case, index: int) -> Case | None:
-        def junked(plain: list[Array]) -> list[Array] | None:
-            return with_junk(plain, samples, self.rng(first.label, index))
-
+    def _junk_case(self, inputs: list[Array], recipe: Recipe, first: Case, index: int) -> Case | None:
         if not self._junk_is_safe:
             return None
-        samples = self._samples[first]
-        if (with_junk_in_them := junked(inputs)) is None:
-            return None
         try:
-            return self._case(with_junk_in_them, lambda: junked(make()) or make(), self.timeout(first), True, first)
-        except CandidateError:
+            return self._with_junk(inputs, recipe, first, index, self._samples[first])
+        except (CandidateError, ScriptError):
             self._junk_is_safe = False
             self.warnings["Outputs were taken to start at zero, because the original fails with junk in them."] = None
             return None
 
+    def _with_junk(
+        self, inputs: list[Array], recipe: Recipe, like: Case, index: int, samples: dict[int, Array]
+    ) -> Case | None:
+        def junked(plain: list[Array]) -> list[Array] | None:
+            return with_junk(plain, samples, self.rng(like.label, index))
+
+        def make() -> list[Array]:
+            return junked(plain := recipe.make()) or plain
+
+        if (with_junk_in_them := junked(inputs)) is None:
+            return None
+        return self.oracle.case(with_junk_in_them, replace(recipe, make=make), self.timeout(like), True, like)
+
+    @property
+    def _writable(self) -> list[int]:
+        parameters = enumerate(self.oracle.kernel.signature.parameters)
+        return [slot for slot, parameter in parameters if parameter.is_array and not parameter.is_const]
+
     def _output_samples(self, case: Case) -> dict[int, Array]:
         """By slot, enough of each output to tell its scale."""
-        slots = self.oracle.kernel.signature.parameters
         # An output whose right answer is zero looks unchanged, so any zeroed array that may be written counts.
-        writable = [slot for slot, parameter in enumerate(slots) if parameter.is_array and not parameter.is_const]
-        return {slot: sample_of(case.answer(slot)) for slot in writable}
+        slots = [slot for slot in self._writable if slot not in self.fixed]
+        if case.recipe.observe and self.oracle.kernel.signature.on_device:
+            # A rewrite with fewer blocks writes fewer partial results, and leaves the rest as the script made them.
+            seen = {case.answer(slot).size for slot in case.outputs}
+            slots = [slot for slot in slots if case.inputs[slot].size in seen]
+        return {slot: sample_of(case.answer(slot)) for slot in slots}
 
-    def _hard_group(self, shape: Shape, kind: str) -> Group | None:
-        base = self.group(shape.name)
-        if base is None or not self._hard_values:
-            return None
-        group = Group(base.shape, kind)
-        for plain in [case for case in base.cases if not case.junk][: 2 if is_cheap(base.cases[0]) else 1]:
-            if (inputs := _hardened(plain.inputs, kind)) is plain.inputs:
-                return None
-            try:
-                case = self._case(inputs, functools.partial(_hardened_case, plain, kind), self.timeout(plain))
-            except CandidateError:
-                return None
-            if _all_finite(plain) and not _all_finite(case):
+    def _varied_group(self, base: Group, variation: Variation) -> Group | None:
+        like, group = base.cases[0], Group(base.shape, base.sizes, variation, base)
+        sources = [case for case in base.cases if not case.junk] or base.cases
+        count = variation.cases if is_cheap(like) else min(2, variation.cases)
+        samples, timeout = self._samples[like], self.timeout(like)
+        for index in range(count):
+            source = sources[index % len(sources)]
+            if (inputs := _changed(source.inputs, variation)) is None:
+                break
+            make = functools.partial(_changed_case, source, variation)
+            recipe = replace(source.recipe, make=make, unaligned=variation.unaligned, is_varied=True)
+            takes_junk = index == count - 1 and self._junk_is_safe
+            case = self._with_junk(inputs, recipe, like, index, samples) if takes_junk else None
+            if case is None and index >= len(sources):
+                break
+            case = case or self.oracle.case(inputs, recipe, timeout)
+            if not variation.only_warns and _is_finite(source) and not _is_finite(case):
                 return None
             group.cases.append(case)
-        return group
-
-    def _require_repeatable(self, case: Case, timeout: float) -> None:
-        answers, took = self.oracle.answer(case.inputs, timeout, like=case)
-        case.seconds = min(case.seconds, took)
-        for slot, parameter in enumerate(self.oracle.kernel.signature.slots):
-            if (again := answers.get(slot, case.inputs[slot])) is case.answer(slot):
-                continue
-            sides = (leaves(side, parameter.name) for side in (again, case.answer(slot), case.inputs[slot]))
-            for (name, second), (_, first), (_, before) in zip(*sides, strict=True):
-                if (bad := _beyond_reordering(second, first)).size:
-                    raise OriginalError(
-                        f"The original disagrees with itself on a second run with {case.label}: "
-                        f"{describe(name, bad, second, first, before)}",
-                        "Look for a data race, uninitialised memory, or state kept between calls.",
-                    )
+            samples = {slot: sample_of(case.answer(slot)) for slot in samples}
+        return group if group.cases else None
 
 
-def _beyond_reordering(second: Array, first: Array) -> Array:
-    if not is_float(first.dtype):
-        return where(differs, second, first)
-    # Without the limit, the coarsest types could differ by anything.
-    rounding = min(10 * float(float_info(first.dtype).eps) ** 0.5, 0.5) * scale_of([first])
-    return where(lambda one, other: differs(one, other) & ~(distance(one, other) <= rounding), second, first)
-
-
-def _hardened(inputs: list[Array], kind: str) -> list[Array]:
-    """`inputs` itself, if nothing in them can be made harder."""
+def _changed(inputs: list[Array], variation: Variation) -> list[Array] | None:
     with np.errstate(all="ignore"):
-        return with_hard_values(inputs, kind) or inputs
+        return variation.change(inputs)
 
 
-def _hardened_case(plain: Case, kind: str) -> list[Array]:
-    return _hardened(plain.inputs, kind)
+def _changed_case(source: Case, variation: Variation) -> list[Array]:
+    return _changed(source.inputs, variation) or source.inputs
 
 
-def _all_finite(case: Case) -> bool:
-    return all(np.isfinite(values).all() for array in case.expected for _, values in leaves(array))
+def _is_zero(array: Array) -> bool:
+    return not any(values.any() for _, values in leaves(array))
+
+
+def _is_finite(case: Case) -> bool:
+    return all(np.isfinite(values).all() for slot in case.outputs for _, values in leaves(case.answer(slot)))

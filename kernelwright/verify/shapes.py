@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 import random
+from collections.abc import Callable
 from dataclasses import dataclass
 
 _PRIMES = (13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67)
 _AXES, _SHORT = 6, 3
+MAX_AXES = 4
+"""That are made long one at a time."""
+_FIRST_POWER = 5
+_THIN = (5, 3, 7)
 
 
 @dataclass(frozen=True)
@@ -17,7 +23,11 @@ class Shape:
 
     name: str
     choices: tuple[tuple[str, float], ...] = ()
-    """See `choose_size` in the script worker. No size is ever above the one that the script wrote."""
+    """See `choose_size` in sandbox/script_words.py."""
+
+    @property
+    def is_above_nominal(self) -> bool:
+        return any(kind == "times" and amount > 1 for kind, amount in self.choices)
 
 
 NOMINAL = Shape("nominal")
@@ -61,3 +71,33 @@ def long_shapes(written: tuple[int, ...], cut: tuple[int, ...]) -> dict[str, Sha
             if math.prod(sizes) <= math.prod(cut) and any(map(operator.gt, sizes, cut)):
                 shapes[name] = Shape(name, tuple(("uncut", float(size)) for size in sizes))
     return shapes
+
+
+def ladders(nominal: tuple[int, ...], seed: int) -> list[list[list[Shape]]]:
+    """Each climbs the powers of two, with a size on either side of each: an axis alone, and then all together."""
+    draw, axes = random.Random(seed), len(nominal)
+
+    def rungs(length: int, shape: Callable[[int], Shape]) -> list[list[Shape]]:
+        powers = [1 << power for power in range(_FIRST_POWER, (length - 1).bit_length())]
+        return [[shape(size) for size in (n - 1, n, draw.randrange(n + 2, 2 * n - 1), n + 1)] for n in powers]
+
+    def alone(axis: int, size: int) -> Shape:
+        return _with_one_axis(f"{size} on axis {axis + 1}", ("exactly", size), axis, axes)
+
+    found = [rungs(length, functools.partial(alone, axis)) for axis, length in enumerate(nominal[:MAX_AXES])]
+    if axes > 1:
+        found.append(rungs(sorted(nominal)[-2], lambda size: Shape(f"all {size}", (("exactly", size),))))
+    return found
+
+
+def above(factor: float, axes: int) -> Shape:
+    """The product of its sizes is `factor` times the nominal one."""
+    return Shape(f"{factor} times", (("times", factor ** (1 / axes)),))
+
+
+def long(factor: float, axis: int, axes: int) -> Shape:
+    return _with_one_axis(f"{factor} times on axis {axis + 1}", ("times", factor), axis, axes)
+
+
+def _with_one_axis(name: str, choice: tuple[str, float], axis: int, axes: int) -> Shape:
+    return Shape(name, tuple(choice if n == axis else ("exactly", _THIN[n % len(_THIN)]) for n in range(axes)))

@@ -43,6 +43,8 @@ class Allowance:
     noise_share: float = 0.0
     """The original's own error over the array's scale, where that is more than a few ulps."""
     samples: int = 0
+    scale: float = 0.0
+    """The largest of the original's values."""
 
     @property
     def rough(self) -> bool:
@@ -148,6 +150,7 @@ def _float_allowance(originals: Sequence[Array], pairs: Iterable[tuple[Array, Ar
         flip_rate=flips / max(samples, 1),
         noise_share=rounding / scale if rounding > 4 * ulp and scale else 0.0,
         samples=samples,
+        scale=scale,
     )
 
 

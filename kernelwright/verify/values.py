@@ -9,7 +9,9 @@ import numpy as np
 from kernelwright.kernel.dtypes import Array, DType, float_info, is_float, leaves, promoted, saturated
 from kernelwright.verify.compare import chunks
 
-HARD_KINDS = ("negative", "repeated", "large", "tiny")
+HARD_KINDS = ("negative", "repeated", "large", "tiny", "mixed", "sparse")
+OPERAND_TYPES = {"tf32": (11, -125), "fp16": (11, -13), "bf16": (8, -125)}
+"""Each one's significant bits, and the exponent of its least normal value as `frexp` counts it."""
 _JUNK_PERIOD, _PERIODS_AT_ONCE = 4099, 16
 
 
@@ -70,6 +72,25 @@ def stretched(inputs: Sequence[Array], share: float, rng: np.random.Generator) -
     return moved
 
 
+def doubled(inputs: Sequence[Array]) -> list[Array]:
+    moved = [array.copy() for array in inputs]
+    for values in _floats_in(moved):
+        with np.errstate(over="ignore"):
+            values[...] = values + values
+    return moved
+
+
+def truncated(inputs: Sequence[Array], precision: str) -> list[Array]:
+    """Cuts each float in an array to one of OPERAND_TYPES, as a tensor core does that is given more bits."""
+    digits, least_exponent = OPERAND_TYPES[precision]
+    moved = [array.copy() for array in inputs]
+    for values in _floats_in(moved):
+        exact = values.astype(np.float64)
+        unit = np.maximum(np.frexp(exact)[1], least_exponent) - digits
+        values[...] = np.ldexp(np.trunc(np.ldexp(exact, -unit)), unit)
+    return moved
+
+
 def _floats_in(arrays: Sequence[Array]) -> Iterator[Array]:
     """As writable views, a piece at a time."""
     pieces = (piece for array in arrays if array.ndim for _, (piece,) in chunks(array))
@@ -113,7 +134,13 @@ def _harder_floats(values: Array, kind: str, dtype: DType) -> Array:
         # The outermost levels may hold one value each, and it is the extremes that should tie.
         merged = np.clip(coarse, levels[1], levels[-2]) if len(levels) > 3 else coarse
         return np.asarray(np.where(np.isfinite(values) & (values != 0), merged, coarse))
-    shifted = values - (max(0.0, float(finite.max(initial=0))) + top / 16)
+    if kind == "sparse":
+        return np.where(np.abs(values) < np.median(np.abs(finite)), 0, values) if finite.size > 1 else values
+    if kind == "mixed":
+        has_one_sign = finite.size > 1 and (finite.min() >= 0 or finite.max() <= 0) and finite.min() < finite.max()
+        shifted = values - (finite.min() + 0.45 * np.ptp(finite)) if has_one_sign else values
+    else:
+        shifted = values - (max(0.0, float(finite.max(initial=0))) + top / 16)
     zeros = values == 0
     return np.where(zeros, values, shifted) if zeros.mean() > 0.05 else shifted  # many zeros are structure
 

@@ -10,6 +10,7 @@ from kernelwright.errors import CandidateError, InputError, ScriptError
 from kernelwright.kernel.derive import MAX_ELEMENTS, derive_script
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.test import Test
+from kernelwright.languages.uses import counted_with
 from kernelwright.sandbox.policy import Limits
 from kernelwright.sandbox.scripts import ScriptRunner
 from kernelwright.verify.oracle import Oracle
@@ -24,13 +25,13 @@ def derive_test(oracle: Oracle, limits: Limits) -> Test:
 
     The size grows until a launch is long enough to time, so a quadratic kernel stays affordable.
     """
-    signature = oracle.kernel.signature
-    starter, doubts = derive_script(signature)
+    signature, counting = oracle.kernel.signature, counted_with(oracle.kernel)
+    starter, doubts = derive_script(signature, counting=counting)
     if not doubts:
         with closing(ScriptRunner(Test("signature", starter, "signature"), limits)) as runner:
             for dimensions in (1, 2):
                 try:
-                    return _grown(oracle, runner, dimensions)
+                    return _grown(oracle, runner, dimensions, counting)
                 except (CandidateError, ScriptError) as error:
                     doubts = doubts or [f"what inputs are valid (on plain ones: {error.message.splitlines()[0]})"]
     path = _save_starter(signature, starter)
@@ -40,10 +41,10 @@ def derive_test(oracle: Oracle, limits: Limits) -> Test:
     )
 
 
-def _grown(oracle: Oracle, runner: ScriptRunner, dimensions: int) -> Test:
+def _grown(oracle: Oracle, runner: ScriptRunner, dimensions: int, counting: set[str]) -> Test:
     signature, elements = oracle.kernel.signature, _FIRST_ELEMENTS
     while True:
-        script = derive_script(signature, dimensions, elements)[0]
+        script = derive_script(signature, dimensions, elements, counting)[0]
         inputs = runner.bound(signature, seed=0, script=script).arguments
         seconds = oracle.answer(inputs, _TRIAL_SECONDS)[1]
         if seconds >= _LONG_ENOUGH_SECONDS or elements >= MAX_ELEMENTS:

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import logging
 import math
+import textwrap
 import time
 from collections.abc import MutableMapping
 from concurrent.futures import ThreadPoolExecutor
@@ -104,7 +105,7 @@ class LocalWorkbench:
             judge = self.gate.add(test, runner, self._seed)
         except (ScriptError, OriginalError) as error:
             return TestOutcome(test, self._seed, error=str(error))
-        shapes = tuple(group.describe(group.cases[0]) for group in judge.groups())
+        shapes = tuple(group.describe(group.cases[0]) for group in judge.reference.groups())
         reference = judge.reference
         timed = reference.nominal.cases
         milliseconds = 1e3 * min(case.seconds for case in timed)
@@ -139,18 +140,25 @@ class LocalWorkbench:
         return self.gate.check(kernel, kernel.code, self._save(candidate, kernel, {}), races=False)
 
     def check_once(self, source: Source, test: Test | None, started: ScriptJob | None = None) -> Verdict:
-        """The whole gate for one source, making no case that an early rejection would waste."""
+        """The whole gate for one source."""
         self.toolchain.compiler_for(source)  # a language that this device cannot run is bad input
         with ThreadPoolExecutor(1) as pool:
             loading = pool.submit(self._load_and_build, source)
             test = self._saved(test or self.derived_test())
-            self.gate.add(test, ScriptRunner(test, self._problem.limits, started=started), self._seed, validate=False)
+            runner = ScriptRunner(test, self._problem.limits, started=started)
+            self.gate.require_sight(self.gate.add(test, runner, self._seed, validate=False))
         try:
             kernel = loading.result()
+            verdict = self.gate.check(kernel, kernel.code, source.path)
         except CandidateError as error:
-            next(self.gate.judges[0].groups())  # bad input outranks a bad candidate
-            return Verdict(error.reason, error.message)
-        return self.gate.check(kernel, kernel.code, source.path)
+            verdict = Verdict(error.reason, error.message)
+        if test.origin != "signature":
+            return verdict
+        derived = (
+            f"Inputs were derived from the signature. To check your own, edit a copy of {test.path} and pass it with "
+            f"--inputs. It is:\n{textwrap.indent(test.script.rstrip(), '    ')}"
+        )
+        return replace(verdict, warnings=(*verdict.warnings, derived))
 
     def sweep(self, candidate: Candidate, share: float = 1.0) -> Sweep:
         kernel = self._load(candidate)
@@ -194,7 +202,8 @@ class LocalWorkbench:
     @functools.cached_property
     def gate(self) -> Gate:
         tolerance = self._problem.tolerance and Tolerance(*self._problem.tolerance)
-        gate = Gate(self.kernel, self.toolchain, GateSettings(self._problem.timeout, tolerance), self._reproduce)
+        settings = GateSettings(self._problem.timeout, tolerance, self._problem.precision)
+        gate = Gate(self.kernel, self.toolchain, settings, self._reproduce)
         return self._cleanup.enter_context(closing(gate))
 
     @functools.cached_property

@@ -13,12 +13,13 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from kernelwright.errors import InputError
+from kernelwright.errors import InputError, suggest
 from kernelwright.sandbox.policy import BuildSettings, Limits
 
 if TYPE_CHECKING:
     from kernelwright.kernel.knobs import Value
 
+PRECISIONS = ("tf32", "fp16", "bf16")
 _NOT_FOR_CHECK = {"is_option_of_check": False}
 
 
@@ -44,11 +45,15 @@ class Problem:
     max_configs: int | None = field(default=None, metadata=_NOT_FOR_CHECK)
     warm_start: tuple[Path, ...] = field(default=(), metadata=_NOT_FOR_CHECK)
     """Kernel Tuner cache files that the guided search starts from."""
+    precision: str | None = None
+    """One of PRECISIONS: candidates may round their operands to it."""
 
     def __post_init__(self) -> None:
         numbers = (self.timeout, self.rtol, self.atol)
         if not all(0 <= number < 1e9 for number in numbers if number is not None) or self.timeout == 0:
             raise InputError("The timeout must be a positive number, and tolerances must not be negative.")
+        if self.precision not in (None, *PRECISIONS):
+            raise InputError(f"There is no precision '{self.precision}'.", suggest(str(self.precision), PRECISIONS))
 
     @property
     def tolerance(self) -> tuple[float, float] | None:

@@ -1,0 +1,191 @@
+"""Other values for the scalars that a script holds still: factors, seeds, strides and thresholds."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import operator
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kernelwright.kernel.dtypes import Array, is_float, leaves
+from kernelwright.kernel.signature import Signature
+from kernelwright.verify.cases import Group
+from kernelwright.verify.variations import Variation, replaced
+
+# What a kernel takes for granted of a scalar shows in no run of it, so names are all that there is to go by.
+_STRIDE = re.compile(r"ld[a-z]{1,3}|inc[a-z]?|\w*(stride|pitch)\w*|(\w+_)?ld(_\w+)?", re.IGNORECASE)
+_BOUND = re.compile(
+    r"\w*(min|max)\w*|(\w+_)?(lo|low|lower|hi|high|upper|start|begin|first|end|last|stop|from|to|left|right)(_\w+)?",
+    re.IGNORECASE,
+)
+_MAGNITUDE = re.compile(
+    r"\w*(eps|sigma|radius|tol|soft|temp|cutoff|mass|variance|width|length)\w*|[rh]|r?_?cut|d[txyz]|std", re.IGNORECASE
+)
+_SIGNED = re.compile(r"\w*(thr|val|key|bias|factor|scale|alpha|beta|zero|delta)\w*", re.IGNORECASE)
+_SEED = re.compile(r"\w*(seed|salt)\w*", re.IGNORECASE)
+_BIT_COUNT = re.compile(r"\w*(shift|bits|log|levels?)\w*", re.IGNORECASE)
+_PAST_SMALL_TABLES = 37
+
+
+@dataclass(frozen=True, eq=False)
+class Scalar:
+    """A scalar argument, or one field of it."""
+
+    slot: int
+    field: str
+    name: str
+    value: Array
+
+    @property
+    def is_float(self) -> bool:
+        return is_float(self.value.dtype)
+
+    def is_called(self, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.fullmatch(self.name.rpartition(".")[2]))
+
+    def in_(self, inputs: Sequence[Array]) -> Array:
+        return dict(leaves(inputs[self.slot]))[self.field]
+
+
+class Scalars:
+    """Those of one script."""
+
+    def __init__(
+        self, signature: Signature, groups: Sequence[Group], fixed: Collection[int], rng: np.random.Generator
+    ) -> None:
+        """An integer is held still if it is the same in all of `groups`. The first gives the data."""
+        self._signature, self._groups, self._inputs = signature, groups, groups[0].cases[0].inputs
+        self._all = [
+            Scalar(slot, field, parameter.name + field, value)
+            for slot, parameter in enumerate(signature.parameters)
+            if not parameter.is_array
+            for field, value in leaves(self._inputs[slot])
+        ]
+        free = [scalar for scalar in self._all if scalar.slot not in fixed]
+        integers = [scalar for scalar in free if not scalar.is_float and not scalar.value.ndim]
+        self.floats = [scalar for scalar in free if scalar.is_float]
+        self._strides = [scalar for scalar in integers if scalar.is_called(_STRIDE) and scalar.value > 0]
+        self.integers = [scalar for scalar in integers if scalar not in self._strides and self._is_held(scalar)]
+        self._less, self._more = rng.uniform(0.55, 0.8), rng.uniform(2.2, 3)
+        self._chains: dict[Scalar, list[list[Variation]]] = {}
+        self._seed = int(rng.integers(2**62, 2**63))
+
+    def all_floats(self) -> Variation:
+        """Each by another factor, so that two which were equal are told apart."""
+        shares = {s: self._less ** (1 if s.is_called(_BOUND) else 1 + n / 4) for n, s in enumerate(self.floats)}
+        return self.variation({scalar: functools.partial(_scaled, factor=share) for scalar, share in shares.items()})
+
+    def chains(self, scalar: Scalar) -> list[list[Variation]]:
+        """Within a chain, where the original fails on one it would on the rest."""
+        if scalar not in self._chains:
+            makes: list[list[Callable[[Any], Any]]]
+            if scalar.is_float:
+                makes = [[functools.partial(_scaled, factor=self._more)], [lambda _: 1]]
+                if not scalar.is_called(_MAGNITUDE):
+                    makes += [[functools.partial(_scaled, factor=-self._less)], [lambda _: 0]]
+            else:
+                makes = [[functools.partial(_given, value=n) for n in each] for each in self._other_integers(scalar)]
+            room = 3 if not scalar.is_float and scalar.value == 1 else 1  # a 1 may be a stride by any name
+            self._chains[scalar] = [[self.variation({scalar: make}, room) for make in chain] for chain in makes]
+        return self._chains[scalar]
+
+    @functools.cached_property
+    def stride_chain(self) -> list[Variation]:
+        """The longer a stride, the more it grows, so that nested ones never come to overlap."""
+        ordered = sorted(self._strides, key=lambda scalar: int(scalar.value))
+        return [
+            self.variation(
+                {scalar: functools.partial(operator.mul, first + n) for n, scalar in enumerate(ordered)},
+                room=first + len(ordered),
+            )
+            for first in ((2, 3) if ordered else ())
+        ]
+
+    def variation(self, makes: Mapping[Scalar, Callable[[Any], Any]], room: int = 1) -> Variation:
+        """Each function gives a new value for the old. The arrays are made `room` times as long."""
+
+        def change(inputs: list[Array]) -> list[Array] | None:
+            changed = inputs
+            for scalar, make in makes.items():
+                old = scalar.in_(inputs)
+                new = make(old.astype(float) if scalar.is_float else int(old))
+                if scalar.is_float or np.iinfo(old.dtype).min <= new <= np.iinfo(old.dtype).max:
+                    changed = replaced(changed, scalar.slot, scalar.field, np.asarray(new, old.dtype)) or changed
+            if changed is inputs or self._order_of_bounds(changed) != self._order_of_bounds(inputs):
+                return None
+            return self._lengthened(changed, room)
+
+        names = ", ".join(scalar.name for scalar in makes)
+        which = f"other values of {names}" if len(makes) > 1 else f"another value of {names}"
+        return Variation("other scalars", which, change, f"wrap {names} in fixed(...)")
+
+    def _lengthened(self, inputs: list[Array], room: int) -> list[Array]:
+        arrays = [slot for slot, p in enumerate(self._signature.parameters) if p.is_array and not p.is_reference]
+        return [
+            np.concatenate([array] * room, dtype=array.dtype)
+            if room > 1 and slot in arrays and array.size > 1
+            else array
+            for slot, array in enumerate(inputs)
+        ]
+
+    def _order_of_bounds(self, inputs: list[Array]) -> list[bool]:
+        """A lower bound above its upper one is no input that a rewrite must expect."""
+        bounds = [scalar.in_(inputs) for scalar in self._all if scalar.is_called(_BOUND) and not scalar.value.ndim]
+        pairs = [pair for pair in itertools.permutations(bounds, 2) if pair[0].dtype == pair[1].dtype]
+        return [bool(one < other) for one, other in pairs]
+
+    def _is_held(self, scalar: Scalar) -> bool:
+        """A size is for `dim` to vary, even where it cannot."""
+        value = int(scalar.value)
+        if any(scalar.in_(case.inputs) != value for group in self._groups for case in group.cases):
+            return False
+        if value <= 1 or scalar.is_called(_SEED):
+            return True
+        sizes = [set(each) for each in zip(*(group.sizes for group in self._groups), strict=False)]
+        if not sizes:
+            return not self._divides_an_array(value)
+        return not any(len(size) == 1 and min(size) > 1 and value % min(size) == 0 for size in sizes)
+
+    def _divides_an_array(self, value: int) -> bool:
+        arrays = zip(*(group.cases[0].inputs for group in self._groups), strict=True)
+        return any(all(array.ndim and array.size % value == 0 for array in each) for each in arrays)
+
+    def _other_integers(self, scalar: Scalar) -> list[list[int]]:
+        value, size = int(scalar.value), scalar.value.itemsize
+        if size == 1 and value in (0, 1):
+            return [[1 - value]]
+        if scalar.is_called(_SEED):
+            return [[value + 1], [self._seed >> 64 - 8 * size + (scalar.value.dtype.kind == "i") - 1]]
+        if value < 0:
+            return [[value - 1], [value + 1, 0, -value]]
+        if value <= 1:
+            return [[1 - value], [2, 3] if value else [3, _PAST_SMALL_TABLES]]
+        lower, higher = [value - 1, value // 2, 1], [value + 1, 2 * value + 1, max(_PAST_SMALL_TABLES, 8 * value + 1)]
+        if scalar.is_called(_BIT_COUNT):
+            higher = [value + 1, value + 3]
+        elif value >= 4 and value.bit_count() == 1 and self._divides_an_array(value):
+            lower, higher = [value // 2], [2 * value]  # such as a transform's length, which can be nothing else
+        if scalar.is_called(_SIGNED):
+            lower += [0, -value]
+        elif (largest := self._largest_datum_within(value)) is not None:
+            lower = [less for less in lower if less > largest]
+        return [list(dict.fromkeys(lower)), higher]
+
+    def _largest_datum_within(self, value: int) -> int | None:
+        """Where the scalar seems to bound an array's values, as a count of bins does."""
+        arrays = [values for array in self._inputs if array.ndim for _, values in leaves(array)]
+        tops = [int(values.max(initial=0)) for values in arrays if values.dtype.kind in "iu"]
+        return max((top for top in tops if value // 2 <= top <= value), default=None)
+
+
+def _scaled(value: Array, factor: float) -> Array:
+    return np.where(value == 0, factor, value * factor)
+
+
+def _given(_: int, value: int) -> int:
+    return value

@@ -1,0 +1,103 @@
+"""Changes to what a script holds still. Each counts only where the original stays well defined."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernelwright.devices.host_memory import copy_of
+from kernelwright.kernel.dtypes import Array, float_info, is_float, leaves
+from kernelwright.verify.values import with_hard_values
+
+Change = Callable[[list[Array]], list[Array] | None]
+"""Gives new arguments, and leaves the old ones as they are. None if there is nothing to change."""
+
+HARD_WAY_OUT = "wrap the array in fixed(...), or set `hard_values = False`"
+_NON_FINITE_PER_ARRAY = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Variation:
+    """One change, and how a verdict speaks of it."""
+
+    kind: str
+    """Its family, as an accepted verdict lists it."""
+    description: str
+    """It follows "with"."""
+    change: Change
+    way_out: str = ""
+    """How a script says that its kernel never meets this."""
+    cases: int = 1
+    """With junk in the outputs of the last."""
+    unaligned: bool = False
+    is_gross: bool = False
+    """It is there to find only errors that are far beyond rounding."""
+    only_warns: bool = False
+
+
+def hard_values(kind: str, fixed: Collection[int]) -> Variation:
+    def change(inputs: list[Array]) -> list[Array] | None:
+        harder = with_hard_values([np.zeros(()) if slot in fixed else a for slot, a in enumerate(inputs)], kind)
+        return harder and [inputs[slot] if slot in fixed else array for slot, array in enumerate(harder)]
+
+    return Variation("hard values", f"{kind} values", change, HARD_WAY_OUT, cases=3)
+
+
+UNALIGNED = Variation("unaligned arrays", "arrays aligned only as their type demands", list, unaligned=True)
+
+
+def non_finite(name: str, values: Sequence[float], fixed: Collection[int], seed: int) -> Variation:
+    def sprinkled(floats: Array) -> Array | None:
+        if not is_float(floats.dtype) or not floats.any() or float_info(floats.dtype).bits <= 8:
+            return None
+        result = floats.copy()
+        at = np.random.default_rng(seed).integers(0, floats.size, _NON_FINITE_PER_ARRAY)
+        result.flat[at] = np.resize(values, len(at))
+        return result
+
+    change = functools.partial(each_array, change=sprinkled, fixed=fixed)
+    return Variation("non-finite values", f"{name} in the data", change, is_gross=True, only_warns=True)
+
+
+def together(variations: Sequence[Variation]) -> Variation:
+    """One after another, for sizes at which each alone would cost too much."""
+
+    def change(inputs: list[Array]) -> list[Array] | None:
+        changed = inputs
+        for variation in variations:
+            changed = variation.change(changed) or changed
+        return None if changed is inputs else changed
+
+    return Variation(
+        variations[0].kind,
+        " and ".join(variation.description for variation in variations),
+        change,
+        "; or ".join(dict.fromkeys(variation.way_out for variation in variations if variation.way_out)),
+        unaligned=any(variation.unaligned for variation in variations),
+        is_gross=True,
+    )
+
+
+def each_array(
+    inputs: list[Array], change: Callable[[Array], Array | None], fixed: Collection[int]
+) -> list[Array] | None:
+    """Applies `change` to the plain numbers of every array that is not fixed."""
+    changed = list(inputs)
+    for slot, array in enumerate(inputs):
+        for field, values in leaves(array) if array.ndim and slot not in fixed else ():
+            if (new := change(values)) is not None:
+                changed = replaced(changed, slot, field, new) or changed
+    return changed if any(new is not old for new, old in zip(changed, inputs, strict=True)) else None
+
+
+def replaced(inputs: list[Array], slot: int, field: str, values: Array) -> list[Array] | None:
+    """None if that is what the field holds already."""
+    array = copy_of(inputs[slot])
+    target = dict(leaves(array))[field]
+    if np.array_equal(target, values):
+        return None
+    target[...] = values
+    return [array if at == slot else old for at, old in enumerate(inputs)]
