@@ -47,6 +47,7 @@ def diagnose() -> list[Finding]:
         ("compilers", "NVRTC", False, _nvrtc),
         ("compilers", "nvcc", False, _nvcc),
         ("compilers", "race detector", False, _race_detector),
+        ("compilers", "sanitizers", False, _sanitizers),
         ("compilers", "compute-sanitizer", False, _compute_sanitizer),
         ("sandbox", "confinement", False, _sandbox),
         *(("backends", name, name == "c", functools.partial(_backend, name)) for name in BACKENDS),
@@ -97,6 +98,15 @@ def _race_detector() -> str:
         if not (name := toolchain.compiler_for(Source("", "c", "")).race_detector()):
             raise KernelwrightError("None for C.", "Run: apt install clang libomp-dev libclang-rt-dev")
         return name
+
+
+def _sanitizers() -> str:
+    with closing(Toolchain(BACKENDS["c"], BuildSettings())) as toolchain:
+        if not (names := toolchain.compiler_for(Source("", "c", "")).sanitizers()):
+            raise KernelwrightError(
+                "None for C.", "Install libasan and libubsan for GCC, or libclang-rt-dev for Clang."
+            )
+        return names
 
 
 def _sandbox() -> str:

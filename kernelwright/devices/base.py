@@ -74,6 +74,10 @@ class Timing:
     """What the device saw that may be a mistake, such as a read of memory that was never written."""
     counts: Mapping[str, int] = field(default_factory=dict)
     """Of instructions and memory traffic, where the device counts them."""
+    float_mode: Mapping[str, str] = field(default_factory=dict)
+    """The fields of the floating-point mode that a host function left changed, each with the threads that show it."""
+    held_bytes: int = 0
+    """What the process of a sanitized program has allocated or mapped, and not freed."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,8 @@ class Variant(Enum):
     REORDERED = "reordered"
     """The compiler may regroup float arithmetic: a way to see how much rounding matters."""
     RACE_DETECTOR = "race_detector"
+    SANITIZED = "sanitized"
+    """A launch reports undefined behaviour as findings, and fails on a bad access. See Compiler.sanitizers."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -46,6 +46,10 @@ class Compiler(ABC):
         """The name of the tool behind Variant.RACE_DETECTOR, if it is installed."""
         return None
 
+    def sanitizers(self) -> str | None:
+        """The names of the tools behind Variant.SANITIZED, if they are installed."""
+        return None
+
     @abstractmethod
     def remarks(self, kernel: Kernel, code: str) -> str:
         """What the compiler made of `code`, in a few lines for a model: vectorised loops, or registers."""

@@ -29,17 +29,19 @@ def find_compiler(language: str = "c") -> Path:
     raise SetupError(f"No compiler found: install {names[0]} (Debian, Ubuntu: apt install build-essential).")
 
 
-def build_tool(source: Path, flags: Sequence[str] = (), compiler: Path | None = None) -> Path:
-    """The executable of one of our own sources."""
+def build_tool(
+    source: Path, flags: Sequence[str] = (), compiler: Path | None = None, headers: Sequence[Path] = ()
+) -> Path:
+    """The executable of one of our own C sources, which includes `headers`. The compiler may be one for C++."""
     if not sys.platform.startswith("linux"):
         raise SetupError("kernelwright needs Linux: use WSL 2, a container or a virtual machine.")
     compiler = compiler or find_compiler()
-    identity = repr((source.read_bytes(), flags, *identity_of(compiler)))
+    identity = repr(([path.read_bytes() for path in (source, *headers)], flags, *identity_of(compiler)))
     tool = home("tools") / f"{source.stem}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
     if not tool.exists():
         with tempfile.TemporaryDirectory(dir=tool.parent) as folder:
             built = Path(folder, source.stem)
-            compile_own(compiler, [source], built, flags)
+            compile_own(compiler, [source], built, ("-x", "none", *flags), first=("-x", "c"))
             built.replace(tool)
     return tool
 
@@ -49,9 +51,12 @@ def identity_of(compiler: Path) -> tuple[Path, int, str]:
     return compiler, compiler.stat().st_mtime_ns, os.uname().machine
 
 
-def compile_own(compiler: Path, inputs: Sequence[Path], output: Path, flags: Sequence[str]) -> None:
-    """Runs the compiler unconfined, so nothing generated is ever compiled here."""
-    done = subprocess.run([compiler, *inputs, "-o", output, *flags], capture_output=True, text=True, check=False)
+def compile_own(
+    compiler: Path, inputs: Sequence[Path], output: Path, flags: Sequence[str], first: Sequence[str] = ()
+) -> None:
+    """Runs the compiler unconfined, so nothing generated is ever compiled here. `first` goes before the inputs."""
+    command: list[str | Path] = [compiler, *first, *inputs, "-o", output, *flags]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         subject = inputs[0] if len(inputs) == 1 else output
         raise SetupError(

@@ -119,7 +119,7 @@ def test_a_kernel_that_stops_the_workers_clock_is_caught(start):
     #include <unistd.h>
     void prefix(long *out, const int *x, int n) {
         slowly(out, x, n);
-        int64_t times[] = {24, 1000, 1000, 1000};
+        int64_t times[] = {40, 1000, 1000, 1000, 0, 0};
         if (n == 20000 && write(101, times, sizeof times) > 0) for (;;) pause();
     }"""
     )

@@ -12,6 +12,7 @@ from pathlib import Path
 from kernelwright.devices.arena import Arena, WorkerView
 from kernelwright.devices.arguments import Arguments
 from kernelwright.devices.base import Timing, Worker, impossible_time
+from kernelwright.devices.cpu import sanitized
 from kernelwright.devices.layout import Layout, Placement
 from kernelwright.devices.program import HostProgram, Program, Runtime, Variant
 from kernelwright.errors import CandidateError
@@ -20,14 +21,26 @@ from kernelwright.sandbox.job import Job
 from kernelwright.sandbox.policy import MIB
 from kernelwright.sandbox.tools import build_tool
 
-_REPLY = struct.Struct("3q")
+_REPLY = struct.Struct("5q")
 _SETUP_SECONDS = 10.0
 _LIBRARIES_PER_PROCESS = 32
 _PRELOAD_BYTES = 4 * MIB
+_MODE_FIELDS = ("flush-to-zero", "denormals-are-zero", "rounding", "exception masks", "precision or NaN handling")
+"""In the order of float_mode.h."""
 
 
 def build_runner(flags: Sequence[str] = (), compiler: Path | None = None) -> Path:
-    return build_tool(Path(__file__).with_name("runner.c"), ("-O1", "-ldl", "-rdynamic", *flags), compiler)
+    source = Path(__file__).with_name("runner.c")
+    return build_tool(source, ("-O1", "-ldl", "-rdynamic", *flags), compiler, sorted(source.parent.glob("*.h")))
+
+
+def _changed_mode(bits: int) -> dict[str, str]:
+    """The runner gives a bit per field for the calling thread, and then one per field for the pool."""
+    changed: dict[str, str] = {}
+    for bit, (where, name) in enumerate(itertools.product(("the calling thread", "OpenMP's threads"), _MODE_FIELDS)):
+        if bits >> bit & 1:
+            changed.setdefault(name, where)
+    return changed
 
 
 class NativeWorker(Worker):
@@ -87,12 +100,18 @@ class NativeWorker(Worker):
             self.memory.evict_from_caches(layout)
         seal = placement is not Placement.TIMING
         preload = 0 if seal or cold or layout.end > _PRELOAD_BYTES else layout.accessible[0][1]
-        numbers = [warm_ups, preload, int(seal), *layout.region, len(sets), len(layout.offsets[0])]
-        numbers += itertools.chain(*layout.offsets)
+        is_sanitized = program.variant is Variant.SANITIZED
+        # Asking resizes the pool, which would disturb a timing, a count of threads or a search for leaks.
+        ask_pool = seal and program.variant is Variant.PLAIN
+        poisoned = [(zone.start, zone.end - zone.start) for zone in layout.zones] if is_sanitized else []
+        numbers = [warm_ups, preload, int(seal), int(ask_pool), *layout.region, len(sets), len(layout.offsets[0])]
+        numbers += [*itertools.chain(*layout.offsets), len(poisoned), *itertools.chain(*poisoned)]
         started = time.perf_counter()
         try:
-            timed, whole, cpu = self._ask("go", numbers, timeout)
-        except CandidateError:
+            timed, whole, cpu, mode, held = self._ask("go", numbers, timeout)
+        except CandidateError as error:
+            if is_sanitized:
+                raise sanitized.explained(error, self._job.output) from None
             if program.variant is Variant.RACE_DETECTOR and "ThreadSanitizer: data race" in self._job.output:
                 raise CandidateError("race", self._job.output) from None
             raise
@@ -102,7 +121,14 @@ class NativeWorker(Worker):
         if not 0 <= timed <= whole <= 1.01e9 * elapsed:
             raise impossible_time()
         self._job.enforce_limits()
-        return Timing(max(timed, 1) / 1e9 / (len(sets) - warm_ups), elapsed - whole / 1e9, cpu / max(whole, 1))
+        return Timing(
+            max(timed, 1) / 1e9 / (len(sets) - warm_ups),
+            elapsed - whole / 1e9,
+            cpu / max(whole, 1),
+            findings=sanitized.findings_in(self._job.output) if is_sanitized else (),
+            float_mode=_changed_mode(mode),
+            held_bytes=held,
+        )
 
     def _start(self, runtime: Runtime) -> Job:
         self._runtime, fd = runtime, self.memory.file.fd

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from kernelwright.devices.cpu import sanitized
 from kernelwright.devices.cpu.facts import NATIVE
 from kernelwright.devices.cpu.worker import build_runner
 from kernelwright.devices.program import HostProgram, Program, Runtime, Variant
@@ -23,6 +24,7 @@ from kernelwright.kernel.syntax import own_and_included, with_only_types_from_he
 from kernelwright.languages import unity
 from kernelwright.languages.base import Compiler
 from kernelwright.languages.c.entry import ENTRY, entry_code
+from kernelwright.languages.c.sanitizing import sanitizing_flags
 from kernelwright.languages.c.shortcuts import precompiled_intrinsics, quick_linker
 from kernelwright.languages.preprocess import macro_flags, without_includes
 from kernelwright.sandbox.compiler import Compiled, compiler_paths, library_path, run_compiler
@@ -39,6 +41,7 @@ _FLAGS = {
     Variant.WIDER: (*_OPTIMISED, *_LINKING),
     Variant.REORDERED: (*_OPTIMISED, *_LINKING, "-fassociative-math", "-fno-signed-zeros", "-fno-trapping-math"),
     Variant.RACE_DETECTOR: ("-O1", "-gdwarf-4", NATIVE, "-fopenmp", "-fsanitize=thread"),
+    Variant.SANITIZED: sanitizing_flags(),
 }
 _THREAD_SYMBOLS = (b"GOMP_", b"__kmpc_", b"pthread_create", b"thrd_create", b"_M_start_thread", b"clone\0")
 _MAX_REMARKS = 12
@@ -90,7 +93,10 @@ class CCompiler(Compiler):
         ]
 
     def race_detector(self) -> str | None:
-        return "ThreadSanitizer with Archer" if self._sanitized_runtime else None
+        return "ThreadSanitizer with Archer" if self._race_runtime else None
+
+    def sanitizers(self) -> str | None:
+        return "AddressSanitizer and UndefinedBehaviorSanitizer" if self._sanitized_runtime else None
 
     def remarks(self, kernel: Kernel, code: str) -> str:
         report = "-Rpass=loop-vectorize" if "clang" in self._compiler.resolve().name else "-fopt-info-vec-optimized"
@@ -107,8 +113,15 @@ class CCompiler(Compiler):
     def _program(self, binary: bytes, variant: Variant) -> HostProgram:
         path, digest = self.stored(binary)
         threaded = any(symbol in binary for symbol in _THREAD_SYMBOLS)
-        runtime = (self._sanitized_runtime if variant is Variant.RACE_DETECTOR else None) or self._runtime
+        runtime = self._runtime_for(variant)
         return HostProgram(path=path, entry=ENTRY, digest=digest, threaded=threaded, variant=variant, runtime=runtime)
+
+    def _runtime_for(self, variant: Variant) -> Runtime:
+        if variant is Variant.SANITIZED:
+            if self._sanitized_runtime is None:
+                raise CandidateError("compile_error", f"{self._compiler.name} has no sanitizers here.")
+            return self._sanitized_runtime
+        return (self._race_runtime if variant is Variant.RACE_DETECTOR else None) or self._runtime
 
     def _binary(self, source: Source, code: str, variant: Variant) -> bytes:
         language, own = self._language, self.settings.flags
@@ -162,6 +175,16 @@ class CCompiler(Compiler):
 
     @functools.cached_property
     def _sanitized_runtime(self) -> Runtime | None:
+        # AddressSanitizer passes exceptions on only to a C++ library that is there when it starts.
+        flags = ("-DSANITIZED", "-O0", "-fsanitize=address", "-Wl,--no-as-needed", *quick_linker(self._compiler))
+        try:
+            runner = build_runner(flags, self._compiler)
+        except SetupError:
+            return None
+        return self._instrumented_runtime(runner, self._compiler, sanitized.ENVIRONMENT)
+
+    @functools.cached_property
+    def _race_runtime(self) -> Runtime | None:
         if self._archer is None or self._clang is None:
             return None
         try:
@@ -172,6 +195,9 @@ class CCompiler(Compiler):
             "OMP_TOOL_LIBRARIES": str(self._archer),
             "TSAN_OPTIONS": "ignore_noninstrumented_modules=1 halt_on_error=1",
         }
+        return self._instrumented_runtime(runner, self._clang, options)
+
+    def _instrumented_runtime(self, runner: Path, compiler: Path, options: dict[str, str]) -> Runtime:
         limits = replace(self.settings.limits, memory_mb=4 * self.settings.limits.memory_mb)
-        readable = [runner, *compiler_paths(self._clang, self.settings)]
+        readable = [runner, *compiler_paths(compiler, self.settings)]
         return Runtime(runner, Policy(limits, readable, self._library_path | options, fixed_addresses=True))
