@@ -26,6 +26,7 @@ from kernelwright.verify.judge import CaseError, Judge
 from kernelwright.verify.oracle import Oracle
 from kernelwright.verify.races import RaceSearch
 from kernelwright.verify.reference import Reference
+from kernelwright.verify.sanitizers import SanitizerSearch
 from kernelwright.verify.tolerance import Tolerance
 
 log = logging.getLogger(__name__)
@@ -103,6 +104,8 @@ class Gate:
         try:
             with ThreadPoolExecutor(1) as pool:
                 program = self.toolchain.build(kernel, code)
+                search = SanitizerSearch(self.toolchain, self.memory, kernel, code)
+                sanitized = pool.submit(search.build) if races and self.device.runs_host_code else None
                 races = races and program.threaded and not self.device.shuffles_threads
                 instrumented = pool.submit(self._instrumented, kernel, code) if races else None
                 with closing(self.worker(self.device.cores)) as worker:
@@ -113,6 +116,8 @@ class Gate:
                 if instrumented:
                     detector = self.toolchain.compiler_for(kernel.source).race_detector()
                     done.append(RaceSearch(judges[0], self.memory, self.timeout, detector).run(program, instrumented))
+                if sanitized:
+                    done.append(search.run(judges, sanitized))
         except CandidateError as error:
             return self.rejection(error, path)
         finally:

@@ -18,6 +18,7 @@ from kernelwright.kernel.results import Mismatch
 from kernelwright.verify.blindness import SightTest
 from kernelwright.verify.cases import Case, Group, Leniency
 from kernelwright.verify.compare import describe, differs, where
+from kernelwright.verify.float_mode import require_same_float_mode
 from kernelwright.verify.hints import observe_hint, way_out
 from kernelwright.verify.leeway import Excused, Leeway, Output
 from kernelwright.verify.noise import Noise
@@ -85,6 +86,7 @@ class Judge:
         sets, used = [case.arguments for case in cases], set[Leniency]()
         try:
             launch = worker.launch(program, sets, placement, timeout, warm_ups=warm_ups, cold=cold, resident=resident)
+            require_same_float_mode(launch.timing, self.reference.oracle.float_mode)
             news = [self._news(case, outputs, used) for case, outputs in zip(cases, launch.outputs, strict=True)]
         except CandidateError as error:
             message = str(with_names(error, self._signature))

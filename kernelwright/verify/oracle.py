@@ -41,6 +41,8 @@ class Oracle:
             raise SourceError(f"{kernel.source.path} cannot be used. {error}") from None
         self.has_repeated = False
         """Whether it has agreed with itself at a nominal size. Showing that once is enough."""
+        self.float_mode: set[str] = set()
+        """The fields of the floating-point mode that it has left changed."""
         self.store = CaseStore()
         self._worker = toolchain.device.worker(self._memory)
         self._variant_worker = toolchain.device.worker(self._memory)
@@ -75,6 +77,7 @@ class Oracle:
             launch = worker.launch(self.program, [arguments], Placement.END_GUARDED, timeout)
         except CandidateError as error:
             raise with_names(error, self.kernel.signature) from None
+        self.float_mode.update(launch.timing.float_mode)
         known, answers = (like and like.answers) or {}, {}
         for slot in arguments.array_slots:
             if not same_bytes(after := launch.outputs[0][slot], inputs[slot]):
