@@ -21,7 +21,6 @@ from kernelwright.sandbox.scripts import ScriptRunner
 from kernelwright.verify.account import account_of, tolerance_used
 from kernelwright.verify.bearable import cut_to_bearable_sizes
 from kernelwright.verify.cases import Case, Group
-from kernelwright.verify.definedness import is_well_defined
 from kernelwright.verify.judge import CaseError, Judge
 from kernelwright.verify.oracle import Oracle
 from kernelwright.verify.races import RaceSearch
@@ -117,7 +116,7 @@ class Gate:
                     detector = self.toolchain.compiler_for(kernel.source).race_detector()
                     done.append(RaceSearch(judges[0], self.memory, self.timeout, detector).run(program, instrumented))
                 if sanitized:
-                    done.append(search.run(judges, sanitized))
+                    done.append(search.run(self.every_group(judges), sanitized))
         except CandidateError as error:
             return self.rejection(error, path)
         finally:
@@ -132,18 +131,21 @@ class Gate:
 
     def run_all(self, worker: Worker, program: Program, judges: Sequence[Judge]) -> str:
         """Raises CaseError, or says what was done. The cheap cases of every test go first."""
-        passed = dict[Group, None]()
+        passed = []
         for judge, group in self.every_group(judges):
-            if group not in passed:
-                self.run_group(worker, program, judge, group, lambda case: self.timeout(case, program))
-                passed[group] = None
+            self.run_group(worker, program, judge, group, lambda case: self.timeout(case, program))
+            passed.append(group)
         return account_of([group for group in passed if not group.is_dropped], self.device.guards)
 
     def every_group(self, judges: Sequence[Judge]) -> Iterator[tuple[Judge, Group]]:
-        """That a candidate must pass. Some come twice."""
-        for costly in (False, True):
-            yield from ((judge, group) for judge in judges for group in judge.groups(costly))
-        yield from ((self.judges[0], group) for group in self.judges[0].plan.further_groups())
+        """That a candidate must pass. Each is made when its turn comes."""
+        stages = [(judge, judge.groups(costly)) for costly in (False, True) for judge in judges]
+        seen = set[Group]()
+        for judge, groups in (*stages, (self.judges[0], self.judges[0].plan.further_groups())):
+            for group in groups:
+                if group not in seen:
+                    seen.add(group)
+                    yield judge, group
 
     def run_group(
         self, worker: Worker, program: Program, judge: Judge, group: Group, timeout: Callable[[Case], float]
@@ -163,9 +165,8 @@ class Gate:
                 try:
                     judge.run(worker, program, group, [case], placement, timeout(case))
                 except CaseError:
-                    if not group.base or is_well_defined(self.oracle, group, case, judge.reference.timeout(case)):
+                    if judge.reference.counts(group, case):
                         raise
-                    group.is_dropped = True
                     return
 
     def counts(self, program: Program) -> Mapping[str, int]:

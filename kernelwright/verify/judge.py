@@ -90,9 +90,7 @@ class Judge:
             news = [self._news(case, outputs, used) for case, outputs in zip(cases, launch.outputs, strict=True)]
         except CandidateError as error:
             message = str(with_names(error, self._signature))
-            failure = CaseError(error.reason, message, self.reference, group.describe(cases[-1]))
-            failure.advice = functools.partial(way_out, group)
-            raise failure from None
+            raise self.failure(error.reason, message, group, cases[-1]) from None
         try:
             for case, arrays in zip(cases, news, strict=True):
                 used.update(self._require_match(group, case, arrays, self._excused.setdefault(program.digest, {})))
@@ -104,6 +102,11 @@ class Judge:
         if not (group.variation and group.variation.only_warns):
             self.leniencies.setdefault(program.digest, set()).update(used)
         return launch.timing
+
+    def failure(self, reason: str, message: str, group: Group, case: Case) -> CaseError:
+        error = CaseError(reason, message, self.reference, group.describe(case))
+        error.advice = functools.partial(way_out, group)
+        return error
 
     @staticmethod
     def _news(case: Case, outputs: Outputs, used: set[Leniency]) -> dict[int, Array]:
@@ -152,12 +155,12 @@ class Judge:
             seen = case.recipe.observe(_after(case, arrays))
         except ScriptError as error:
             message = f"`observe` fails on its outputs, though not on the original's. {error.message}"
-            raise CaseError("wrong_output", message, self.reference, group.describe(case)) from None
+            raise self.failure("wrong_output", message, group, case) from None
         ours, theirs = ([(a.dtype, a.shape) for a in side] for side in (seen.values(), map(case.answer, case.outputs)))
         if ours != theirs:
             got, wanted = (", ".join(f"{dtype}{list(shape)}" for dtype, shape in side) for side in (ours, theirs))
             message = f"`observe` gives {got} for its outputs, but {wanted} for the original's."
-            raise CaseError("wrong_output", message, self.reference, group.describe(case))
+            raise self.failure("wrong_output", message, group, case)
         return seen
 
     def _rejection(self, output: Output, mismatch: Mismatch, arrays: dict[int, Array]) -> CaseError:

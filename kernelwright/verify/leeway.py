@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kernelwright.kernel.dtypes import Array, is_float
+from kernelwright.kernel.dtypes import Array, is_float, promoted
 from kernelwright.verify import tolerance as rules
 from kernelwright.verify.cases import Case, Group, Leniency
 from kernelwright.verify.compare import chunks, differs, field_of, picked, where
@@ -69,6 +69,11 @@ class Leeway:
                 assert self._tolerance
                 rule = f"within rtol {self._tolerance.rtol:g} and atol {self._tolerance.atol:g}"
                 return bad, Leniency(output.name, rule)
+        if floats and output.group.base:  # most pass by the least that noise could be, which saves measuring it
+            noiseless = rules.allowance_from([output.wanted], [(output.wanted, promoted(output.wanted))])
+            least = _for_our_inputs(noiseless, output.group, output.case, output.wanted)
+            if not rules.outside_tolerance(output.got, output.wanted, Tolerance(atol=least.absolute)).size:
+                return _NONE, Leniency(output.name, str(least), least.share)
         if floats:
             bad = self._beyond_rounding(output)
         else:
@@ -82,8 +87,7 @@ class Leeway:
             self._warn(output, allowance)
             if allowance.rough and not bad.size and _is_no_answer(output):
                 return where(differs, output.got, output.wanted), Leniency(output.name, "however rough the original is")
-        share = allowance.absolute / allowance.scale if allowance.scale else 0.0
-        return bad, Leniency(output.name, rule, share, is_nominal)
+        return bad, Leniency(output.name, rule, allowance.share, is_nominal)
 
     def surely_rejects(self, output: Output) -> bool:
         """Whether an answer fails by more than luck. It asks nothing of the original beyond its noise."""
@@ -102,12 +106,8 @@ class Leeway:
 
     def _allowance(self, group: Group, case: Case, slot: int, field: str) -> Allowance:
         allowance = self._noise.allowance(group, case, slot, field)
-        dtype = field_of(case.answer(slot), field).dtype
-        if group.base and is_float(dtype):
-            absolute = allowance.absolute * min(_VARIED_FACTOR, rules.relative_factor(dtype) / 2)
-            is_gross = group.variation is None or group.variation.is_gross
-            floor = rules.FLIP_SHARE if allowance.rough else rules.ROUGH_SHARE if is_gross else 0
-            allowance = replace(allowance, absolute=max(absolute, floor * allowance.scale), relative=math.inf)
+        if group.base and is_float((wanted := field_of(case.answer(slot), field)).dtype):
+            allowance = _for_our_inputs(allowance, group, case, wanted)
         if self._precision:
             lowered = self._noise.allowance(group, case, slot, field, self._precision)
             allowance = replace(
@@ -210,6 +210,15 @@ class Leeway:
                 ] = None
                 return True
         return False
+
+
+def _for_our_inputs(allowance: Allowance, group: Group, case: Case, wanted: Array) -> Allowance:
+    """Wider, because such a group has few cases to measure noise on."""
+    is_barely_measured = wanted.size < _ENOUGH_SAMPLES and not is_cheap(case)
+    is_gross = is_barely_measured or (group.variation is not None and group.variation.is_gross)
+    floor = rules.FLIP_SHARE if allowance.rough else rules.ROUGH_SHARE if is_gross else 0
+    absolute = allowance.absolute * min(_VARIED_FACTOR, rules.relative_factor(wanted.dtype) / 2)
+    return replace(allowance, absolute=max(absolute, floor * allowance.scale), relative=math.inf)
 
 
 def _rare_enough(output: Output, count: int, larger: Group, allowance: Allowance, excused: Excused) -> bool:

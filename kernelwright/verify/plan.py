@@ -15,8 +15,8 @@ from kernelwright.verify.scalars import Scalars
 from kernelwright.verify.values import HARD_KINDS
 from kernelwright.verify.variations import UNALIGNED, Variation, hard_values, non_finite, together
 
-_LADDER_BYTES, _LADDER_SECONDS = 8 * MIB, 0.01
-_EVERY_OFFSET_BYTES = MIB
+_LADDER_BYTES, _LADDER_SECONDS = 4 * MIB, 0.01
+_EVERY_OFFSET_BYTES = MIB // 2
 _AT_SCALE_BYTES, _AT_SCALE_SECONDS = 64 * MIB, 0.15
 _ABOVE = ((17.3, 16 * MIB, 0.03), (4.3, 256 * MIB, 0.5), (2.2, 256 * MIB, 1.0), (1.3, 256 * MIB, 1.0))
 """How many times the nominal size, and what the original may take there. The first that fits is used."""
@@ -51,7 +51,7 @@ class Plan:
 
     def further_groups(self) -> Iterator[Group]:
         """What only acceptance pays for. They are made once, and not again for new seeds."""
-        return (group for group in self._further if not group.is_dropped)
+        yield from (group for group in self._further if not group.is_dropped)
 
     def non_finite_groups(self) -> Iterator[Group]:
         return self._varied([self.small_group], self._non_finite)

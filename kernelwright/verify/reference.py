@@ -17,7 +17,7 @@ from kernelwright.kernel.test import Test
 from kernelwright.sandbox.policy import MIB
 from kernelwright.sandbox.scripts import ScriptOutput, ScriptRunner
 from kernelwright.verify.cases import Case, Group, Observe, Recipe
-from kernelwright.verify.definedness import require_repeatable
+from kernelwright.verify.definedness import is_well_defined, require_repeatable
 from kernelwright.verify.observing import observer
 from kernelwright.verify.oracle import Oracle
 from kernelwright.verify.shapes import NOMINAL, Shape, long_shapes, plan_shapes
@@ -116,7 +116,7 @@ class Reference:
         except (ScriptError, CandidateError):
             return None
         self._samples[group.cases[0]] = self._samples[like]
-        return None if _is_finite(like) and not _is_finite(group.cases[0]) else group
+        return None if not _is_finite(group.cases[0]) and _is_finite(like) else group
 
     def varied(self, base: Group, variation: Variation) -> Group | None:
         """None if it changes nothing, or if the original cannot handle it."""
@@ -127,6 +127,11 @@ class Reference:
                 self._varied[base, variation] = None
         group = self._varied[base, variation]
         return None if group is None or group.is_dropped else group
+
+    def counts(self, group: Group, case: Case) -> bool:
+        """Whether a failure on this case is a candidate's fault. If not, the group is dropped."""
+        group.is_dropped = group.base is not None and not is_well_defined(self.oracle, group, case, self.timeout(case))
+        return not group.is_dropped
 
     def has_taken(self, base: Group, variation: Variation) -> bool:
         """Whether `varied` has given a group for these."""
@@ -359,7 +364,7 @@ class Reference:
             if case is None and index >= len(sources):
                 break
             case = case or self.oracle.case(inputs, recipe, timeout)
-            if not variation.only_warns and _is_finite(source) and not _is_finite(case):
+            if not variation.only_warns and not _is_finite(case) and _is_finite(source):
                 return None
             group.cases.append(case)
             samples = {slot: sample_of(case.answer(slot)) for slot in samples}

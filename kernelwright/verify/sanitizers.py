@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -64,7 +64,7 @@ class SanitizerSearch:
             return None
         return self._toolchain.build(self._kernel, self._code, Variant.SANITIZED)
 
-    def run(self, judges: Sequence[Judge], pending: Future[Program | None]) -> str:
+    def run(self, groups: Iterable[tuple[Judge, Group]], pending: Future[Program | None]) -> str:
         """Says what it did, or raises CaseError."""
         name = self._toolchain.compiler_for(self._kernel.source).sanitizers()
         try:
@@ -73,7 +73,7 @@ class SanitizerSearch:
             return f"{name} were not run: this source does not compile with them."
         if program is None:
             return "No sanitizers were run: install libasan and libubsan for GCC, or libclang-rt-dev for Clang."
-        cases = _cases(judges)
+        cases = _cases(groups)
         try:
             with self._cleanup:
                 left_out = self._search(program, cases)
@@ -123,9 +123,10 @@ class SanitizerSearch:
             raise _UnsettledError(error.reason, findings[0].message) from None
         kinds = {finding.kind for finding in its_own}
         for finding in findings:
-            if finding.kind not in kinds:
-                raise CaseError(finding.reason, finding.message, judge.reference, group.describe(case))
-            self._excused[finding.kind] = None
+            if finding.kind in kinds:
+                self._excused[finding.kind] = None
+            elif judge.reference.counts(group, case):
+                raise judge.failure(finding.reason, finding.message, group, case)
 
     def _start_original(self, kernel: Kernel) -> _Subject:
         """In memory of its own, so that no answer lies where a candidate can read it."""
@@ -192,12 +193,11 @@ def _undefined(finding: str) -> _Finding:
     return _Finding(what[0].lower() + what[1:], "undefined_behaviour", finding)
 
 
-def _cases(judges: Sequence[Judge]) -> list[tuple[Judge, Group, Case]]:
+def _cases(groups: Iterable[tuple[Judge, Group]]) -> list[tuple[Judge, Group, Case]]:
     """Smallest first, so that time runs out on the largest."""
     cases = [
         (judge, group, case)
-        for judge in judges
-        for group in judge.groups()
+        for judge, group in groups
         for case in (group.cases if group.cases[0].nbytes <= _TINY_BYTES else [group.at_hand()])
     ]
     return sorted(cases, key=lambda entry: entry[2].nbytes)

@@ -47,6 +47,10 @@ class Allowance:
     """The largest of the original's values."""
 
     @property
+    def share(self) -> float:
+        return self.absolute / self.scale if self.scale else 0.0
+
+    @property
     def rough(self) -> bool:
         return NOISE_FACTOR * self.noise_share > ROUGH_SHARE
 
