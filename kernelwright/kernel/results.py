@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import statistics
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from kernelwright.kernel.knobs import Configuration, Value
 
 ORIGINAL = "original"
 HINT = "\nHint: "
 """In a verdict's detail, it starts what only the user can act on."""
+SweepBudget: TypeAlias = Literal["seconds", "configurations"]
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,7 @@ class Sweep:
     verdict: Verdict | None
     """The winner's; or, with no winner, the last rejection."""
     seconds: float
+    cut_short_by: SweepBudget | None = None
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,10 @@ class Compiler(ABC):
     @abstractmethod
     def describe(self, source: Source, name: str | None) -> Signature: ...
 
+    def expand(self, source: Source, code: str) -> str | None:
+        """`code` as this build's preprocessor leaves it, if there is one. Raises CandidateError."""
+        return None
+
     @abstractmethod
     def build(self, kernel: Kernel, code: str, variant: Variant) -> Program:
         """Compiles `code`, which has `kernel`'s signature, or raises CandidateError."""

@@ -121,9 +121,10 @@ class NativeWorker(Worker):
         if not 0 <= timed <= whole <= 1.01e9 * elapsed:
             raise impossible_time()
         self._job.enforce_limits()
+        claimed = whole if warm_ups else timed  # or else a kernel could book its time as a warm-up
         return Timing(
             max(timed, 1) / 1e9 / (len(sets) - warm_ups),
-            elapsed - whole / 1e9,
+            elapsed - claimed / 1e9,
             cpu / max(whole, 1),
             findings=sanitized.findings_in(self._job.output) if is_sanitized else (),
             float_mode=_changed_mode(mode),

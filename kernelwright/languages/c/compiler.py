@@ -67,6 +67,10 @@ class CCompiler(Compiler):
         expanded = self._compile(self._compiler, source, source.text, ["-E", "-o", "out", *flags]).output
         return parse_signature(replace(source, text=with_only_types_from_headers(expanded)), name)
 
+    def expand(self, source: Source, code: str) -> str:
+        flags = ["-E", "-P", "-w", "-o", "out", *_OPTIMISED, *self.settings.flags]
+        return self._compile(self._compiler, source, code, flags).output.decode(errors="replace")
+
     def build(self, kernel: Kernel, code: str, variant: Variant) -> Program:
         code += entry_code(kernel.signature, self._language)
         return self._program(self._binary(kernel.source, code, variant), variant)
