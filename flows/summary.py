@@ -15,11 +15,12 @@ from prefect.context import FlowRunContext
 from prefect.events import emit_event
 
 from kernelwright.flows.run import Outcome
+from kernelwright.kernel.figures import times_of
 from kernelwright.models.exchange import Model, Reply, Request
 from kernelwright.tracking import markdown
 from kernelwright.tracking.record import Record
 from kernelwright.tracking.report import winning_diff
-from kernelwright.tracking.wording import counts_of, gain_of, time_of
+from kernelwright.tracking.wording import counts_of, gain_of, why_of
 from kernelwright.workbench.tournament import summary
 
 log = logging.getLogger(__name__)
@@ -101,7 +102,7 @@ def _table(outcomes: Sequence[Outcome]) -> str:
     def cells(outcome: Outcome) -> list[str]:
         result, link = outcome.result, outcome.mlflow_url
         values = " ".join(f"{name}={value}" for name, value in result.best_params.items())
-        times = [time_of(result.baseline_ms), time_of(result.best_ms)]
+        times = times_of(result.baseline_ms, result.best_ms)
         best = [markdown.code(text) for text in (result.best_candidate or "", values)]
         return [markdown.code(result.kernel), gain_of(result), *times, *best, markdown.link("Open in MLflow", link)]
 
@@ -114,6 +115,7 @@ def _remarks(outcomes: Sequence[Outcome]) -> list[str]:
     remarks = []
     for result in (outcome.result for outcome in outcomes):
         lines = [f"Error: {result.error}"] if result.error else []
+        lines += filter(None, [why_of(result)])
         lines += [f"Warning: {text}" for text in result.warnings]
         if result.replayed:
             lines.append("The model's replies are replayed from a recording.")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kernelwright.common.files import home
+from kernelwright.errors import OriginalError
 from kernelwright.kernel.source import read_source
 from kernelwright.kernel.test import read_test
 from kernelwright.sandbox.policy import UNCONFINED_WARNING, Limits, confinement
@@ -54,5 +55,12 @@ def check_against(problem: Problem, candidate: Path) -> Verdict:
         workbench = stack.enter_context(LocalWorkbench(problem, home("checks")))
         # A candidate is not trusted to name files: it gets the headers beside it and beside the original.
         source = read_source(candidate, header_roots=(candidate.parent, problem.source.parent))
-        verdict = workbench.check_once(source, test, started)
+        original = workbench.kernel
+        try:
+            verdict = workbench.check_once(source, test, started)
+        except OriginalError as error:
+            error.hint = "\n".join(filter(None, (error.hint, original.block_advice())))
+            raise
+    advice = {problem.source: original.block_advice(), candidate: original.block_advice(source.text)}
+    verdict = replace(verdict, warnings=(*verdict.warnings, *(f"{path}: {a}" for path, a in advice.items() if a)))
     return replace(verdict, warnings=(*verdict.warnings, UNCONFINED_WARNING)) if confinement() == "none" else verdict

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kernelwright.errors import ModelError, ModelOutageError
+from kernelwright.errors import BudgetError, ModelError, ModelOutageError
 from kernelwright.history.defence import Defence
 from kernelwright.kernel.results import Result
 from kernelwright.kernel.test import MutationScore, Test
@@ -56,10 +56,12 @@ class Job:
         self.progress(0.15, "tuning")
         if not (self.defence and self.defence.enter_champion()):
             tournament.tune_original(self.knobs_are_listed)
-        outage = self._write_rewrites(kernel)
+        end = self._write_rewrites(kernel)
+        outage = end if type(end) in (ModelError, ModelOutageError) else None
         self.progress(0.9, "confirming the best, and scoring the tests")
-        result = tournament.finish(self.name, self.folder)
+        result = tournament.finish(self.name, self.folder, end.message if isinstance(end, BudgetError) else None)
         if outage and len(tournament.trials) == 1 and result.status != "improved":
+            result = replace(result, unchanged_reason=None, unchanged_detail=None)
             return replace(result, status="failed", error=f"No rewrite could be had. {outage}", exit_status=1)
         if self.defence:
             result = self.defence.settle(result)
@@ -73,13 +75,12 @@ class Job:
             write_tests(kernel, self.name, self.authors.tester, self.authors.testing)
 
     def _write_rewrites(self, kernel: TunableKernel) -> Exception | None:
-        """Gives the model's failure, if that is what ended the strategy."""
+        """Gives the error that ended the strategy early, if one did."""
         if (authors := self.authors) is None:
             return None
         from kernelwright.strategies.stages import write_rewrites
 
-        end = write_rewrites(kernel, self.name, authors.rewriter, authors.strategy, authors.rewrites)
-        return end if type(end) in (ModelError, ModelOutageError) else None
+        return write_rewrites(kernel, self.name, authors.rewriter, authors.strategy, authors.rewrites)
 
 
 def _with_score(result: Result, score: MutationScore) -> Result:

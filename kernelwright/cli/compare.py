@@ -42,16 +42,17 @@ def compare(
 def _print(runs: list[PastRun], comparisons: list[Comparison]) -> None:
     from kernelwright.cli.progress import printable
     from kernelwright.cli.results import print_table
-    from kernelwright.tracking.wording import time_of
+    from kernelwright.kernel.figures import times_of
 
     rows = [
         [
             *(run.run_id, run.mlflow_run_id[:8], run.kernel, run.conditions.get("device", "")),
-            *(time_of(run.best.ms if run.best else None), f"{run.speedup:.2f}x" if run.speedup else "", str(change)),
+            *times_of(run.baseline_ms, run.best.ms if run.best else None),
+            *(f"{run.speedup:.2f}x" if run.speedup else "", str(change)),
         ]
         for run, change in zip(runs, ["", *comparisons], strict=True)
     ]
-    print_table(("run", "in MLflow", "kernel", "device", "best", "speedup", "against the run above"), rows)
+    print_table(("run", "in MLflow", "kernel", "device", "baseline", "best", "speedup", "against the run above"), rows)
     for run, comparison in zip(runs[1:], comparisons, strict=True):
         for warning in comparison.warnings:
             print(printable(f"{run.run_id}: warning: {warning}"))

@@ -14,8 +14,9 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from kernelwright.cli.progress import printable
+from kernelwright.kernel.figures import factors_of, times_of
 from kernelwright.kernel.results import Result
-from kernelwright.tracking.wording import counts_of, gain_of, time_of
+from kernelwright.tracking.wording import counts_of, gain_of, why_of
 
 if TYPE_CHECKING:
     from kernelwright.flows.run import Outcome
@@ -61,19 +62,14 @@ def _cells(result: Result) -> list[str]:
     gain = [gain_of(result), "", ""]
     if result.status == "improved" and result.speedup_interval:
         low, high = result.speedup_interval
-        split = f"{result.tuning_speedup:.2f} x {result.rewriting_speedup:.2f}"
+        split = " x ".join(factors_of(result.tuning_speedup or 1, result.rewriting_speedup or 1))
         gain = [f"{result.speedup:.2f}x", f"{low:.2f} to {high:.2f}", split]
-    return [
-        result.kernel,
-        time_of(result.baseline_ms),
-        time_of(result.best_ms),
-        *gain,
-        _short(result.best_source or ""),
-    ]
+    return [result.kernel, *times_of(result.baseline_ms, result.best_ms), *gain, _short(result.best_source or "")]
 
 
 def _notes(result: Result) -> list[str]:
     notes = [f"best with {_values(result.best_params)}"] if result.status == "improved" and result.best_params else []
+    notes += filter(None, [why_of(result)])
     notes += [f"launch with {result.launch}"] if result.launch else []
     if result.configs_failed:
         reasons = ", ".join(f"{count} {reason}" for reason, count in result.configs_failed.items())

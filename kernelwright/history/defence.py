@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from kernelwright.history.line import Champion, Line, Night, Slowdown
 from kernelwright.history.timing import timing_of
+from kernelwright.kernel.figures import factors
 from kernelwright.kernel.knobs import Value
 from kernelwright.kernel.results import ORIGINAL, Candidate, Result, Trial
 from kernelwright.kernel.test import TestOutcome
@@ -42,7 +43,7 @@ class Defence:
         tournament, choice = self._tournament, self._champion.choice
         log.info("starting from the champion of run %s", self._champion.run_id)
         tournament.enter(Candidate(ORIGINAL, tournament.kernel.code, note="At its defaults."))
-        fixed: dict[str, tuple[Value, ...]] = {name: (value,) for name, value in choice.values.items()}
+        fixed: dict[str, tuple[Value, ...]] = {n: (v,) for n, v in choice.values.items() if n in choice.candidate.knobs}
         note = f"{choice.candidate.name}, crowned in run {self._champion.run_id}."
         champion = Candidate(CHAMPION, tournament.code_of(choice), fixed, parent=ORIGINAL, note=note)
         is_original = not fixed and champion.code == tournament.kernel.code
@@ -79,8 +80,8 @@ class Defence:
             result = replace(result, warnings=(str(self.slowdown), *result.warnings))
         if result.status != "improved" or not result.speedup:
             return result
-        tuning = tuning or result.speedup
-        return replace(result, tuning_speedup=tuning, rewriting_speedup=result.speedup / tuning)
+        tuning, rewriting = factors(result.speedup, tuning or result.speedup)
+        return replace(result, tuning_speedup=tuning, rewriting_speedup=rewriting)
 
     def _is_beaten(self) -> bool:
         assert self._trial

@@ -15,18 +15,22 @@ _ALLOWED = (
     *(ast.Expression, ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.IfExp, ast.Call, ast.Tuple, ast.List),
     *(ast.Name, ast.Constant, ast.Load, ast.boolop, ast.unaryop, ast.cmpop, ast.operator),
 )
+_TRUTHS = {"true": True, "false": False, "TRUE": True, "FALSE": False}
+_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|&&|\|\||!(?!=)|[^\W\d]\w*|\.?\d(?:[eEpP][+-]|[\w.])*""")
+# Python's `not` binds less tightly than C's `!`, so that is parsed as two signs, which bind alike.
+_OPERATORS = {"&&": " and ", "||": " or ", "!": "~+"}
 
 
 def compile_expression(text: str, names: Collection[str]) -> Callable[[Mapping[str, Any]], Any]:
-    """A function of the names' values. C's `&&` and `||` are understood too."""
-    python = text.replace("&&", " and ").replace("||", " or ").strip()
+    """A function of the names' values. C's `&&`, `||`, `!`, `true`, `false` and numbers are understood too."""
     try:
-        if len(python) > MAX_LENGTH:
+        if len(text.strip()) > MAX_LENGTH:
             raise SyntaxError(f"it is over the limit of {MAX_LENGTH} characters")
+        python = _TOKEN.sub(lambda token: token[0] if token[0] in names else _in_python(token[0]), text).strip()
         tree = ast.parse(python, mode="eval")
         for node in ast.walk(tree):
             _clear(node, text, names)
-        code = compile(ast.fix_missing_locations(_Bounded().visit(tree)), "<expression>", "eval")
+        code = compile(ast.fix_missing_locations(_Rewriter().visit(tree)), "<expression>", "eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise KnobError(
             f"Cannot read the expression {text[:80]!r}: {getattr(error, 'msg', error)}.",
@@ -38,12 +42,36 @@ def compile_expression(text: str, names: Collection[str]) -> Callable[[Mapping[s
 
 def constant_value(text: str) -> int | None:
     """The value of a C integer constant expression such as `(64u + 2)`, if it is one."""
-    python = re.sub(r"(?<=\d)[uUlL]+\b", "", text).replace("/", "//")
+    value = _constant(text.replace("/", "//"))
+    return int(value) if isinstance(value, int) else None
+
+
+def meaning(value: Any) -> Any:
+    """What a knob's value is to C: `false`, `0x0` and `(1 - 1)` are all zero. A name stays as it is."""
+    if not isinstance(value, str) or "'" in value or '"' in value:
+        return value
+    number = _constant(value)
+    if isinstance(number, float) and not re.search(r"\.|\d[eE]", value):
+        number = constant_value(value)  # integers divide as integers
+    return number if isinstance(number, int | float) else value
+
+
+def _constant(text: str) -> Any:
     try:
-        value = compile_expression(python, ())({})
+        return compile_expression(text, ())({})
     except (KnobError, ArithmeticError, TypeError, ValueError):
         return None
-    return value if isinstance(value, int) else None
+
+
+def _in_python(token: str) -> str:
+    if token[0] in "'\"":
+        # It is compared with a knob's value, so it has to be read as that is.
+        return token if isinstance(meant := meaning(token[1:-1]), str) else f"({meant})"
+    if octal := re.fullmatch(r"0([0-7]+)[uUlL]*", token):
+        return f"0o{octal[1]}"
+    if number := re.fullmatch(r"(0[xX][\da-fA-F]+|0[bB][01]+|\d+)[uUlL]*|([\d.]+(?:[eE][+-]?\d+)?)[fFlLhH]", token):
+        return number[1] or number[2]
+    return _OPERATORS.get(token) or str(_TRUTHS.get(token, token))
 
 
 def _clear(node: ast.AST, text: str, names: Collection[str]) -> None:
@@ -73,7 +101,14 @@ _BOUNDED: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
 }
 
 
-class _Bounded(ast.NodeTransformer):
+class _Rewriter(ast.NodeTransformer):
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        self.generic_visit(node)
+        inner = node.operand
+        if isinstance(node.op, ast.Invert) and isinstance(inner, ast.UnaryOp) and isinstance(inner.op, ast.UAdd):
+            return ast.UnaryOp(ast.Not(), inner.operand)
+        return node
+
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
         if type(node.op) not in _BOUNDED:

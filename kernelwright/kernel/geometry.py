@@ -68,10 +68,15 @@ class Geometry:
         return ", ".join(parts + [f"{size} bytes for __local {local.name}" for local, size in sizes])
 
 
-def geometry_probe(signature: Signature) -> str:
-    """Text to append to a source before its macros are expanded. `read_geometry` reads what becomes of it."""
+def geometry_probe(signature: Signature, implied: Mapping[str, str] | None = None) -> str:
+    """Text to append to a source before its macros are expanded. `read_geometry` reads what becomes of it.
+
+    `implied` gives launch macros that the source states in other words.
+    """
     names = (*MACROS, *(_local_macro(local.name) for local in signature.local_arguments))
-    return "\n" + "".join(f'#ifdef {name}\n{_PROBE} "{name}" {name}\n#endif\n' for name in names)
+    stated = "".join(f'#ifdef {name}\n{_PROBE} "{name}" {name}\n#endif\n' for name in names)
+    others = "".join(f'{_PROBE} "{name}" {" ".join(text.split())}\n' for name, text in (implied or {}).items())
+    return f"\n{others}{stated}"
 
 
 def read_geometry(expanded: str, signature: Signature) -> Geometry:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from kernelwright.kernel.block_size import block_advice
 from kernelwright.kernel.knobs import Configuration, Knob, Value, with_values
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import Source
@@ -18,6 +19,8 @@ class Kernel:
     signature: Signature
     knobs: tuple[Knob, ...] = ()
     restrictions: tuple[str, ...] = ()
+    flagged: Configuration = field(default_factory=dict, hash=False)
+    """The macros that the user's flags define."""
 
     @property
     def name(self) -> str:
@@ -32,4 +35,10 @@ class Kernel:
         return {knob.name: knob.default for knob in self.knobs}
 
     def code_with(self, values: Mapping[str, Value]) -> str:
-        return with_values(self.source, values)
+        kept = [knob.name for knob in self.knobs if not knob.is_listed and values.get(knob.name) == knob.default]
+        return with_values(self.source, values, kept, self.flagged)
+
+    def block_advice(self, code: str | None = None) -> str | None:
+        """On a block size under another name, in this kernel or in `code`, a rewrite of it."""
+        code = self.code if code is None else code
+        return block_advice(code, self.name, self.flagged) if self.signature.on_device else None

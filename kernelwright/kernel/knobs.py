@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from kernelwright.errors import KnobError, suggest
 from kernelwright.kernel.geometry import DEFAULT_BLOCK, MACROS
+from kernelwright.kernel.macros import Definition, Met, read_macros, words_in
 from kernelwright.kernel.source import DEVICE_LANGUAGES, Source, line_directive, without_comments
 
 Value: TypeAlias = int | float | str
 Configuration: TypeAlias = dict[str, Value]
 
-_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:\\\n|[^\n])*)", re.MULTILINE)
-_MACRO = re.compile(r"[ \t]+([A-Za-z_]\w*)(?![\w(])[ \t]*(.*?)[ \t]*$", re.DOTALL)
-_NOT_DEFINED = re.compile(r"\s*!\s*defined\s*\(?\s*(\w+)\s*\)?\s*$")
+SHAPES_AN_ARGUMENT, BOUNDS_AN_ARRAY = SIZES = "it shapes an argument", "it says how much of an array there is"
+"""Why a knob that states the problem is held."""
+TRUTHS = {"false": 0, "true": 1}
 _PLAIN_VALUE = re.compile(r"(?!.*(?://|/\*))[\w .,+\-*/%()<>:&|^~]{1,200}", re.ASCII)
 
 
@@ -27,14 +28,10 @@ class Knob:
     name: str
     default: Value
     values: tuple[Value, ...]
-
-
-@dataclass(frozen=True)
-class _Definition:
-    name: str
-    start: int
-    end: int
-    guarded: bool
+    is_listed: bool = field(default=False, compare=False)
+    """Whether somebody gave it its values."""
+    held_because: str = field(default="", compare=False)
+    """Why no other values are tried unless somebody lists them."""
 
 
 def parse_value(text: str) -> Value:
@@ -44,42 +41,54 @@ def parse_value(text: str) -> Value:
         return int(text)
     if re.fullmatch(r"-?[0-9]+\.[0-9]+", text) and str(float(text)) == text:
         return float(text)
-    return text
+    return text.lower() if text in ("True", "False") else text  # as Python and YAML spell them
 
 
 def defaults(text: str) -> Configuration:
-    """The knobs that the source declares with `#ifndef X` / `#define X value`."""
-    return {d.name: _value_of(d, text) for d in _definitions(text) if d.guarded and d.end > d.start}
+    """The knobs that the source declares with `#ifndef X` / `#define X value`, in any branch."""
+    return {d.name: parse_value(d.body) for d in _definitions(text) if d.is_guarded and d.body}
 
 
-def resolve_knobs(source: Source, requested: Mapping[str, Sequence[Value]]) -> tuple[Knob, ...]:
-    """The source's declared knobs and the requested ones, each with the values to try."""
-    declared = defaults(source.text)
-    defined = {d.name: _value_of(d, source.text) for d in _definitions(source.text) if d.end > d.start}
-    used = set(re.findall(r"\b[A-Za-z_]\w*", without_comments(source.text, strings_too=True)))
-    knobs = {name: Knob(name, default, (default,)) for name, default in declared.items()}
+def resolve_knobs(
+    source: Source,
+    requested: Mapping[str, Sequence[Value]],
+    flagged: Mapping[str, Value] | None = None,
+    met: Met | None = None,
+) -> tuple[Knob, ...]:
+    """The source's declared knobs and the requested ones, each with the value that a build gives it by default.
+
+    `flagged` is what the compiler's flags define. Without `met`, every definition counts.
+    """
+    flagged, declared = flagged or {}, defaults(source.text)
+    live = [d for d in _definitions(source.text) if d.body and (met is None or d.start in met.definitions)]
+    defined = {**flagged, **{d.name: parse_value(d.body) for d in live}}
+    used = words_in(without_comments(source.text, strings_too=True))
+    knobs = {
+        name: Knob(name, defined[name], (defined[name],), held_because=_hold(source.text, name, live, bool(requested)))
+        for name in declared
+        if name in requested or not _follows_a_knob(source.text, name, {*declared, *requested})
+        if name in defined
+    }
     launch_macros = MACROS if source.language in DEVICE_LANGUAGES else ()
     for name, size in DEFAULT_BLOCK.items() if launch_macros else ():
         if name in requested and name not in used:
-            defined[name] = size
+            defined.setdefault(name, size)
         elif name in used and name not in defined and name not in requested:
             knobs[name] = Knob(name, size, (size,))
-    for name, values in requested.items():
+    for name, listed in requested.items():
         if name not in used and name not in launch_macros:
             hint = (
                 suggest(name, [*defined, *launch_macros])
                 or f"Declare it there: #ifndef {name} / #define {name} VALUE / #endif."
             )
             raise KnobError(f"Unknown knob '{name}': {source.path} has no such macro.", hint)
-        if not values:
-            raise KnobError(f"The knob {name} has no values.", "List at least one.")
-        for value in values:
-            if not _PLAIN_VALUE.fullmatch(str(value)):
-                raise KnobError(
-                    f"The knob {name} cannot take the value {str(value)[:60]!r}.",
-                    "A value is a number, a name or a short expression on one line.",
-                )
-        knobs[name] = Knob(name, (defined | declared).get(name, values[0]), tuple(dict.fromkeys(values)))
+        if met and name in met.names and name not in defined and all(d.body for d in _definitions(source.text, name)):
+            raise KnobError(
+                f"The knob {name} cannot be set: a header outside {source.path} defines it first.",
+                "Move its definition into the kernel's file, or a header beside that.",
+            )
+        values = _checked(name, listed, defined.get(name))
+        knobs[name] = Knob(name, defined.get(name, values[0]), values, is_listed=True)
     return tuple(knobs.values())
 
 
@@ -92,37 +101,63 @@ def nearby_values(default: Value) -> tuple[Value, ...]:
     return tuple(sorted({max(1, default // 4), max(1, default // 2), default, default * 2, default * 4}))
 
 
-def with_values(source: Source, values: Mapping[str, Value], only_undefined: bool = False) -> str:
-    """The source with `values` as its defaults. It compiles with no flags."""
-    text = source.text
+def with_values(
+    source: Source, values: Mapping[str, Value], kept: Collection[str] = (), flagged: Mapping[str, Value] | None = None
+) -> str:
+    """The source with `values` as its defaults, in every branch, and whatever the flags (`flagged`) define.
+
+    A name in `kept` is at its default already, and stays as it is written.
+    """
+    text, flagged = source.text, flagged or {}
+    spelled = {name: _spelled(value, source) for name, value in values.items()}
     definitions = [d for d in _definitions(text) if d.name in values]
-    # A knob at its default leaves the source as written, where another branch may define it otherwise.
-    unchanged = (
-        values.keys() if only_undefined else {name for name, v in defaults(text).items() if values.get(name) == v}
-    )
-    for definition in reversed([d for d in definitions if d.name not in unchanged]):
-        gap = " " if definition.start == definition.end else ""
-        text = f"{text[: definition.start]}{gap}{values[definition.name]}{text[definition.end :]}"
+    for d in reversed(definitions):
+        if d.name not in kept and d.body != str(values[d.name]):
+            text = f"{text[: d.start]}{'' if d.body else ' '}{spelled[d.name]}{text[d.end :]}"
+    overridden = [name for name in values if name not in kept and flagged.get(name, values[name]) != values[name]]
     missing = [name for name in values if all(d.name != name for d in definitions)]
-    header = "".join(f"#ifndef {name}\n#define {name} {values[name]}\n#endif\n" for name in missing)
+    header = "".join(f"#undef {name}\n" for name in overridden) + declarations({n: spelled[n] for n in missing})
     return header + line_directive(1, source.path) + text if header else text
 
 
-def _value_of(definition: _Definition, text: str) -> Value:
-    return parse_value(without_comments(text[definition.start : definition.end]).replace("\\\n", " "))
+def declarations(values: Mapping[str, Value]) -> str:
+    return "".join(f"#ifndef {name}\n#define {name} {value}\n#endif\n" for name, value in values.items())
 
 
-def _definitions(text: str) -> Iterator[_Definition]:
-    guards: list[str | None] = []
-    for directive in _DIRECTIVE.finditer(without_comments(text)):
-        keyword, rest = directive[1], directive[2]
-        if keyword == "ifndef":
-            guards.append(rest.strip())
-        elif keyword in ("if", "ifdef"):
-            negated = _NOT_DEFINED.match(rest)
-            guards.append(negated[1] if negated else None)
-        elif keyword == "endif" and guards:
-            guards.pop()
-        elif keyword == "define" and (macro := _MACRO.match(rest)):
-            offset = directive.start(2)
-            yield _Definition(macro[1], offset + macro.start(2), offset + macro.end(2), macro[1] in guards)
+def _spelled(value: Value, source: Source) -> Value:
+    """To C without stdbool.h, `true` is no word at all, and `#if` takes it for 0."""
+    if isinstance(value, bool):
+        return int(value)
+    return TRUTHS.get(str(value), value) if source.language == "c" and "stdbool.h" not in source.text else value
+
+
+def _checked(name: str, listed: Sequence[Value], default: Value | None) -> tuple[Value, ...]:
+    if not listed:
+        raise KnobError(f"The knob {name} has no values.", "List at least one.")
+    for value in listed:
+        if value != default and not _PLAIN_VALUE.fullmatch(str(value)):
+            raise KnobError(
+                f"The knob {name} cannot take the value {str(value)[:60]!r}.",
+                "A value is a number, a name or a short expression on one line.",
+            )
+    return tuple(dict.fromkeys(int(value) if isinstance(value, bool) else value for value in listed))
+
+
+def _hold(text: str, name: str, live: Sequence[Definition], others_are_listed: bool) -> str:
+    bodies = {definition.body for definition in live if definition.name == name}
+    if not bodies:
+        return "a compiler flag sets it"
+    has_variants = len({definition.body for definition in _definitions(text, name)}) > 1
+    return "the source gives it several values" if len(bodies) > 1 or (has_variants and others_are_listed) else ""
+
+
+def _follows_a_knob(text: str, name: str, knobs: set[str]) -> bool:
+    """Whether other knobs choose between its definitions, so that it has no one value to report."""
+    own = _definitions(text, name)
+    tested = read_macros(text).reached((word for definition in own for word in definition.tested), conditions=True)
+    return len({definition.body for definition in own}) > 1 and bool(tested & (knobs - {name}))
+
+
+def _definitions(text: str, name: str | None = None) -> list[Definition]:
+    macros = read_macros(text)
+    return [d for d in (macros.by_name.get(name, ()) if name else macros.definitions) if not d.takes_arguments]

@@ -6,12 +6,14 @@ import statistics
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from kernelwright.kernel.figures import times_in_ratio
 from kernelwright.kernel.knobs import Configuration, Value
 
 ORIGINAL = "original"
 HINT = "\nHint: "
 """In a verdict's detail, it starts what only the user can act on."""
 SweepBudget: TypeAlias = Literal["seconds", "configurations"]
+Unchanged: TypeAlias = Literal["budget", "noise", "rejected", "no_gain", "nothing_to_tune", "not_timed"]
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,7 @@ class Profile:
     bytes_moved: int
     """The least that a launch must read and write: each argument once."""
     peak_bytes_per_second: float | None
-    """Of a plain copy of as many bytes on this device."""
+    """Of a plain copy of as many bytes on this device: a lower bound. None if its times were unsteady."""
 
 
 @dataclass(frozen=True)
@@ -139,14 +141,18 @@ class Speedup:
     challenger_times_ms: tuple[float, ...]
     confidence: float
     warnings: tuple[str, ...] = ()
+    ran_out_of_time: bool = False
+    """More pairs would have been timed, had there been time."""
 
     @property
     def baseline_ms(self) -> float:
-        return statistics.median(self.baseline_times_ms)
+        """At the moments when the challenger took `challenger_ms`. Two medians would not be in the pairs' ratio."""
+        return times_in_ratio(self.ratio, statistics.median(self.challenger_times_ms))[0]
 
     @property
     def challenger_ms(self) -> float:
-        return statistics.median(self.challenger_times_ms)
+        """The median."""
+        return times_in_ratio(self.ratio, statistics.median(self.challenger_times_ms))[1]
 
     def __str__(self) -> str:
         return f"{self.ratio:.2f}x ({self.interval[0]:.2f} to {self.interval[1]:.2f})"
@@ -243,3 +249,6 @@ class Result:
     right_rewrites: tuple[RightRewrite, ...] = ()
     original_counts: dict[str, int] = field(default_factory=dict)
     """What the counts of `right_rewrites` are to be held against."""
+    unchanged_reason: Unchanged | None = None
+    unchanged_detail: str | None = None
+    """The reason in words, with any lesser ones."""

@@ -6,14 +6,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from kernelwright.kernel.block_size import implied_block
 from kernelwright.kernel.geometry import Geometry, geometry_probe, read_geometry
 from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.macros import defined_by, macro_options
 from kernelwright.kernel.parser import parse_signature
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import Source, without_comments
 from kernelwright.sandbox.compiler import run_compiler
 from kernelwright.sandbox.policy import BuildSettings
 from kernelwright.sandbox.tools import find_compiler
+
+_TRUTHS = ("-Dtrue=1", "-Dfalse=0")
+"""To the host's C preprocessor, `#if true` would be false."""
 
 
 @dataclass(frozen=True)
@@ -25,18 +30,19 @@ class Preprocessor:
     """As -D flags."""
 
     def describe(self, source: Source, name: str | None) -> Signature:
-        return parse_signature(replace(source, text=self._expanded(source, source.text)), name)
+        return parse_signature(replace(source, text=self.expand(source, source.text)), name)
 
     def geometry(self, kernel: Kernel, code: str) -> Geometry:
         """How `code`, which is `kernel` with some values for its knobs, asks to be launched."""
-        expanded = self._expanded(kernel.source, code + geometry_probe(kernel.signature))
+        implied = implied_block(code, kernel.name, tuple(defined_by(self.settings.flags)))
+        expanded = self.expand(kernel.source, code + geometry_probe(kernel.signature, implied))
         return read_geometry(expanded, kernel.signature)
 
-    def _expanded(self, source: Source, code: str) -> str:
+    def expand(self, source: Source, code: str) -> str:
         text, defines = without_includes(code), macro_flags(self.settings)
         if not defines and "#" not in text:
             return text
-        flags = ["-E", "-P", "-w", "-undef", "-nostdinc", "-o", "out", *self.predefined, *defines]
+        flags = ["-E", "-P", "-w", "-undef", "-nostdinc", "-o", "out", *_TRUTHS, *self.predefined, *defines]
         expanded = run_compiler(find_compiler(), replace(source, language="c"), text, flags, self.settings).output
         return expanded.decode(errors="replace")
 
@@ -47,4 +53,4 @@ def without_includes(code: str) -> str:
 
 
 def macro_flags(settings: BuildSettings) -> list[str]:
-    return [flag for flag in settings.flags if flag.startswith(("-D", "-U"))]
+    return macro_options(settings.flags)

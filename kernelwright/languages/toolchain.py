@@ -8,7 +8,7 @@ import logging
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -18,9 +18,12 @@ from kernelwright.devices.discovery import DriverDevice
 from kernelwright.devices.program import Program, Variant
 from kernelwright.errors import CandidateError, InputError, suggest
 from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.knobs import Configuration, parse_value
+from kernelwright.kernel.macros import Met, defined_by, macro_probe, read_macros, read_met
 from kernelwright.kernel.source import Source
 from kernelwright.languages.base import Compiler, Language
 from kernelwright.languages.registry import language_of
+from kernelwright.languages.signatures import SignatureGuard
 from kernelwright.sandbox.policy import BuildSettings
 
 log = logging.getLogger(__name__)
@@ -39,6 +42,10 @@ class Toolchain:
         self._language, self._settings = language, settings
         self._compilers: dict[Language, Compiler] = {}
         self._programs: dict[bytes, Program] = {}
+        self._met: dict[tuple[str, str], Met | None] = {}
+        self.flagged: Configuration = {name: parse_value(body) for name, body in defined_by(settings.flags).items()}
+        """The macros that the user's flags define."""
+        self.signatures = SignatureGuard(self.describe)
         self._build_seconds = 0.25
         """Follows the latest builds, but not one slow one, such as a process's first."""
         self._opening = threading.Lock()
@@ -50,7 +57,22 @@ class Toolchain:
             self.device.build = self.build_source
 
     def describe(self, source: Source, name: str | None = None) -> Kernel:
-        return Kernel(source, self.compiler_for(source).describe(source, name))
+        return Kernel(source, self.compiler_for(source).describe(source, name), flagged=self.flagged)
+
+    def definitions_met(self, source: Source, names: Collection[str]) -> Met | None:
+        """Which definitions of these macros a build carries out. None where nothing could keep it from any."""
+        definitions = [read_macros(source.text).by_name.get(name, []) for name in names]
+        is_plain = all(len(own) <= 1 and not any(d.is_conditional for d in own) for own in definitions)
+        if not names or (is_plain and not self._settings.flags):
+            return None
+        probe = macro_probe(source.text, [name for name in names if name.isidentifier()])
+        if (key := (source.language, probe)) not in self._met:
+            try:
+                expanded = self.compiler_for(source).expand(source, probe)
+            except CandidateError:  # building it will say why
+                expanded = None
+            self._met[key] = None if expanded is None else read_met(expanded)
+        return self._met[key]
 
     def compiler_for(self, source: Source) -> Compiler:
         language = language_of(source)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import statistics
+from collections.abc import Sequence
 from contextlib import closing
 
 import numpy as np
@@ -16,10 +18,14 @@ from kernelwright.verify.gate import Gate
 _MIN_BYTES, _MAX_BYTES = 2**20, 2**28
 _LAUNCHES = 7
 _TIMEOUT = 20.0
+_STEADY = 1.5
 
 
 def peak_bandwidth(gate: Gate, size: int) -> float | None:
-    """Bytes a second, of the best of a few copies of `size` bytes, so that the same caches hold them."""
+    """Bytes a second, of the best of a few copies of `size` bytes, so that the same caches hold them.
+
+    None where their times show that the device has other work.
+    """
     if not gate.device.can_time:
         return None
     count, language = min(max(size, _MIN_BYTES), _MAX_BYTES) // 8, language_of(gate.oracle.kernel.source)
@@ -33,4 +39,8 @@ def peak_bandwidth(gate: Gate, size: int) -> float | None:
             ]
     except CandidateError:
         return None
-    return 8 * count / min(launch.timing.seconds for launch in launches)
+    return steady_rate(8 * count, [launch.timing.seconds for launch in launches])
+
+
+def steady_rate(size: int, seconds: Sequence[float]) -> float | None:
+    return size / min(seconds) if statistics.median(seconds) <= _STEADY * min(seconds) else None

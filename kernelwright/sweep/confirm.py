@@ -31,6 +31,10 @@ _BRIEF_SECONDS = 2.0
 """Until then, more samples are too cheap to give up on."""
 _NOISY = 0.15
 _CLOCK_SLACK_SECONDS, _CLOCK_SLACK_SHARE = 3e-4, 0.05
+_MAX_LATENESS_SECONDS = 0.025
+_MIN_QUICK = 4
+_HOPELESS = 0.5
+"""A challenger that starts at half the speed is not timed to the end."""
 _FRESH_SLOWDOWN = 1.5
 """A challenger that is this much slower in a fresh worker may be remembering something."""
 
@@ -38,7 +42,7 @@ _FRESH_SLOWDOWN = 1.5
 def confirm(stopwatch: Stopwatch, baseline: Program, challenger: Program, attempt: int, seconds: float) -> Speedup:
     """`attempt` counts a run's confirmations from 1. Their risks add up to RUN_RISK, however many.
 
-    The first look is always taken; any other, only if it would end within `seconds`.
+    The first look is taken unless the challenger is plainly slower; any other, only if it would end within `seconds`.
     """
     risk, device = RUN_RISK / (attempt * (attempt + 1)), stopwatch.gate.device
     deadline = time.monotonic() + min(seconds, MAX_SECONDS)
@@ -60,6 +64,7 @@ class _Pairs:
         self._sides: tuple[list[Timing], list[Timing]] = ([], [])
         self._fresh: list[int] = []
         self._first_side, self._is_a_gain = 0, False
+        self._ran_out_of_time = False
         self._pair_seconds = 0.0
         """What a further pair would cost."""
 
@@ -69,6 +74,8 @@ class _Pairs:
             while not is_decided():
                 # The first look is the last for any large gain, so it ends on a fresh pair anyway.
                 self._add(fresh=self._count in (0, MIN_PAIRS - 1))
+                if loss := self._plain_loss(deadline):
+                    return loss
             if self._count - 1 in self._fresh:
                 break
             self._add(fresh=True)
@@ -82,7 +89,8 @@ class _Pairs:
             warnings = (
                 f"The machine is noisy: repeated launches varied by {noise:.0%}, so small gains may go unconfirmed.",
             )
-        return Speedup(ratio, (low, high), self._is_a_gain and low > MIN_GAIN, before, after, 1 - 2 * risk, warnings)
+        confirmed = self._is_a_gain and low > MIN_GAIN
+        return Speedup(ratio, (low, high), confirmed, before, after, 1 - 2 * risk, warnings, self._ran_out_of_time)
 
     def agrees_with_fresh_workers(self) -> bool:
         times = self._milliseconds()[1]
@@ -112,6 +120,16 @@ class _Pairs:
         if not fresh:
             self._pair_seconds = time.monotonic() - started
 
+    def _plain_loss(self, deadline: float) -> Speedup | None:
+        """After two pairs, or one if time is up. Its interval is only their range."""
+        if self._count != 2 and not (self._count == 1 and time.monotonic() > deadline):
+            return None
+        before, after = self._milliseconds()
+        ratios = sorted(old / new for old, new in zip(before, after, strict=True))
+        if ratios[-1] > _HOPELESS:
+            return None
+        return Speedup(float(np.median(ratios)), (ratios[0], ratios[-1]), False, before, after, 0.0)
+
     def _is_decided(self, risk: float, started: float, deadline: float) -> bool:
         """A gain is looked for at a few counts, which share the risk. Later pairs only narrow its interval."""
         if self._count not in _LOOKS and not self._is_a_gain:
@@ -120,7 +138,10 @@ class _Pairs:
         now, self._is_a_gain = time.monotonic(), low > MIN_GAIN
         is_brief = now - started < _BRIEF_SECONDS
         next_look = self._count + 1 if self._is_a_gain else next((n for n in _LOOKS if n > self._count), math.inf)
-        if high < MIN_GAIN or next_look > min(_LOOKS[-1], self._count + (deadline - now) / self._pair_seconds):
+        if high < MIN_GAIN or next_look > _LOOKS[-1]:
+            return True
+        if next_look > self._count + (deadline - now) / self._pair_seconds:
+            self._ran_out_of_time = True
             return True
         if self._is_a_gain:
             return high / low < (_NARROW if is_brief else _WIDEST)
@@ -134,12 +155,20 @@ class _Pairs:
 
 def _require_honest_clock(baseline: list[Timing], challenger: list[Timing]) -> None:
     """A worker's clock shares a process with the kernel, so ours has to agree with it."""
+    _require_agreement(baseline, challenger)
+    # One that lies only now and then would hide among its honest launches.
+    slow = float(np.percentile([timing.seconds for timing in challenger], 90))
+    if len(quick := [timing for timing in challenger if timing.seconds < slow / 2]) >= _MIN_QUICK:
+        _require_agreement(baseline, quick)
+
+
+def _require_agreement(baseline: list[Timing], challenger: list[Timing]) -> None:
     hidden = float(np.percentile([timing.unexplained_seconds for timing in challenger], 20))
     usual = float(np.percentile([timing.unexplained_seconds for timing in baseline], 80))
     claimed = float(np.median([timing.seconds for timing in challenger]))
     gain = float(np.median([timing.seconds for timing in baseline])) - claimed
     # On a busy machine we wake late, by more after some kernels than others. That explains no large gain.
-    if hidden - usual > max(_CLOCK_SLACK_SECONDS + _CLOCK_SLACK_SHARE * claimed, gain / 2):
+    if hidden - usual > max(_CLOCK_SLACK_SECONDS + _CLOCK_SLACK_SHARE * claimed, min(gain / 2, _MAX_LATENESS_SECONDS)):
         raise CandidateError(
             "clock_mismatch",
             f"Its process reported {1e3 * claimed:.3g} ms a launch, but took {1e3 * hidden:.3g} ms more by our clock.",

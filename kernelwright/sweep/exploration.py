@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, MutableMapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from kernelwright.common.deadline import Deadline
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration
-from kernelwright.kernel.results import Measurement, Verdict
+from kernelwright.kernel.results import Measurement, SweepBudget, Verdict
 from kernelwright.languages.toolchain import Built, Toolchain
 from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, GUIDED
 from kernelwright.sweep.space import Measure, space_of
@@ -38,24 +38,35 @@ class _OutOfTimeError(Exception):
     pass
 
 
-def explore(kernel: Kernel, settings: SweepSettings, batch: int, measure: Measure) -> None:
-    """Hands `measure` the configurations that the search chooses, until a budget runs out."""
-    space = space_of(kernel)
+def explore(kernel: Kernel, settings: SweepSettings, batch: int, measure: Measure) -> SweepBudget | None:
+    """Hands `measure` the configurations that the search chooses. Gives the budget that cut it short, if one did."""
+    space, tried = space_of(kernel), 0
     if space is None:
         measure([{}])
-        return
+        return None
     budget = settings.max_configs or (space.size if settings.search == BRUTE_FORCE else DEFAULT_BUDGET)
-    with suppress(_OutOfTimeError):
+
+    def counted(configurations: Sequence[Configuration]) -> list[Measurement]:
+        nonlocal tried
+        if tried and settings.deadline.remaining_to_search <= 0:
+            raise _OutOfTimeError
+        tried += len(configurations)
+        return measure(configurations)
+
+    try:
         space.search(
             settings.search or (BRUTE_FORCE if space.size <= budget else GUIDED),
             budget,
-            measure,
+            counted,
             batch=batch,
             hints=(*settings.hints, kernel.defaults),
             earlier=settings.earlier,
             stop_early=settings.max_configs is None,
             seed=settings.seed,
         )
+    except _OutOfTimeError:
+        return "seconds"
+    return "configurations" if budget <= tried < space.size else None
 
 
 def built(
@@ -64,11 +75,14 @@ def built(
     """Each configuration's position and program."""
     # A stride through the batch meets a good time early, and that cuts off more losers.
     order = sorted(range(len(configurations)), key=lambda n: n * 0.6180339887 % 1)
+    refused = {n: error for n in order if (error := toolchain.signatures.objection(kernel, configurations[n]))}
+    yield from refused.items()
+    order = [n for n in order if n not in refused]
     codes = [kernel.code_with(configurations[n]) for n in order]
     with closing(toolchain.build_each(kernel, codes, lambda: deadline.remaining_to_search)) as programs:
-        for pair in zip(order, programs, strict=True):
-            yield pair
-            if deadline.remaining_to_search <= 0:
+        for n, program in zip(order, programs, strict=True):
+            yield n, program
+            if n != order[-1] and deadline.remaining_to_search <= 0:
                 raise _OutOfTimeError
 
 

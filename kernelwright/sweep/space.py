@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from kernelwright.common.limits import limit
 from kernelwright.errors import KnobError
-from kernelwright.kernel.expressions import compile_expression
+from kernelwright.kernel.expressions import compile_expression, meaning
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration, Value
 from kernelwright.kernel.results import Measurement
@@ -110,11 +110,13 @@ def _passes(text: str, knobs: KnobValues, allowed: NDArray[np.bool_]) -> NDArray
     named = {name: values for name, values in knobs.items() if name in words}
     axes = [name for name, values in knobs.items() if len(values) > 1]
     open_ = np.asarray(allowed.any(tuple(n for n, name in enumerate(axes) if name not in named), keepdims=True))
+    meant: dict[Value, Value]
+    meant = {value: meaning(value) for values in named.values() for value in values if isinstance(value, str)}
 
     def holds(combination: tuple[Value, ...]) -> bool:
         values = dict(zip(named, combination, strict=True))
         try:
-            return bool(rule(values))
+            return bool(rule({name: meant.get(value, value) for name, value in values.items()} if meant else values))
         except ZeroDivisionError:
             return False
         except (ArithmeticError, TypeError, ValueError) as error:

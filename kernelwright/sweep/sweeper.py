@@ -54,10 +54,12 @@ class Sweeper:
     def run(self) -> Sweep:
         started = time.perf_counter()
         with closing(self._worker):
-            explore(self._kernel, self._settings, _BATCH_PER_CORE * self._gate.device.cores, self._measure)
+            cut_short_by = explore(
+                self._kernel, self._settings, _BATCH_PER_CORE * self._gate.device.cores, self._measure
+            )
             winner, verdict = self._choose_winner()
         rows = tuple(self._row(*row) for row in self._rows)
-        return Sweep(rows, winner, verdict, time.perf_counter() - started)
+        return Sweep(rows, winner, verdict, time.perf_counter() - started, cut_short_by)
 
     def _measure(self, configurations: Sequence[Configuration]) -> list[Measurement]:
         measured: dict[int, Measurement] = {}

@@ -53,6 +53,7 @@ def candidate_metrics(trial: Trial) -> Metrics:
     if pairs:
         # `gain` is over the best until then; `speedup` is always over the original.
         metrics |= {"gain": [pairs.ratio], "gain_low": pairs.interval[:1], "gain_high": pairs.interval[1:]}
+        metrics |= {"against_ms": [pairs.baseline_ms], "best_ms": [pairs.challenger_ms]}
         metrics |= {"confirm_baseline_ms": pairs.baseline_times_ms, "confirm_challenger_ms": pairs.challenger_times_ms}
     return metrics
 

@@ -33,6 +33,7 @@ class PastRun:
     """None unless it was measured."""
     conditions: dict[str, str]
     """What has to be the same for two times to be comparable."""
+    baseline_ms: float | None = None
 
 
 def kernel_history(kernel: str, most: int) -> list[PastRun]:
@@ -84,4 +85,6 @@ def _past(run: Run) -> PastRun:
     started = datetime.fromtimestamp(run.info.start_time / 1e3, UTC).isoformat(timespec="seconds")
     conditions = {name: params[name] for name in _CONDITIONS if name in params}
     identity = tags["kernel"], tags["run_id"], run.info.run_id, started, tags.get("status", "")
-    return PastRun(*identity, metrics.get("speedup"), best, conditions)
+    speedup = metrics.get("speedup")
+    # Not the stored baseline: in older runs that is a median, which the speedup was not computed from.
+    return PastRun(*identity, speedup, best, conditions, best.ms * speedup if best and speedup else None)

@@ -13,9 +13,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from kernelwright.kernel.figures import time_of
 from kernelwright.kernel.results import Measurement, Trial
 from kernelwright.tracking.record import Record
-from kernelwright.tracking.wording import status_of, time_of
+from kernelwright.tracking.wording import status_of
 
 _BLUE, _GREY = "#1f6fb2", "#8b949e"
 _COLOURS = {"improved": "#b7e4c7", "unchanged": "#e6e9ed", "rejected": "#f8c9c4"}

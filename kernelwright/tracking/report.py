@@ -9,8 +9,9 @@ from pathlib import Path
 
 import jinja2
 
+from kernelwright.kernel.figures import factors_of, times_of
 from kernelwright.tracking.record import Record
-from kernelwright.tracking.wording import counts_of, gain_of, status_of, time_of
+from kernelwright.tracking.wording import counts_of, gain_of, status_of, why_of
 from kernelwright.workbench.tournament import summary
 
 PAGE = "report.html"
@@ -48,11 +49,14 @@ def _page(record: Record, images: dict[str, bytes]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    templates.filters.update(time=time_of, status=status_of, summary=summary)
+    templates.filters.update(status=status_of, summary=summary)
     return templates.get_template("report.html.j2").render(
         record=record,
         result=record.result,
         gain=gain_of(record.result),
+        why=why_of(record.result),
+        times=times_of(record.result.baseline_ms, record.result.best_ms),
+        factors=factors_of(record.result.tuning_speedup or 1, record.result.rewriting_speedup or 1),
         counts=counts_of(record.result),
         diff=winning_diff(record),
         header=_header(record),

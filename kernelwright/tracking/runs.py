@@ -13,6 +13,7 @@ from typing import Any
 
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 
+from kernelwright.kernel.figures import times_of
 from kernelwright.kernel.results import Trial
 from kernelwright.tracking import contents, markdown
 from kernelwright.tracking.lines import LINE_TAG
@@ -20,7 +21,7 @@ from kernelwright.tracking.record import Record
 from kernelwright.tracking.report import PAGE, Report
 from kernelwright.tracking.store import artifacts_of, client, experiment_id
 from kernelwright.tracking.traces import log_traces
-from kernelwright.tracking.wording import gain_of, status_of, time_of
+from kernelwright.tracking.wording import gain_of, status_of
 
 KEY_TAG, NOTE_TAG = "kernelwright.key", "mlflow.note.content"
 _PARENT_TAG = "mlflow.parentRunId"
@@ -51,6 +52,7 @@ def log_record(run: Run, key: str, record: Record, report: Report) -> None:
     tags |= {"warnings": "\n".join(result.warnings), "launch": result.launch, "flow_run_id": result.flow_run_id}
     tags |= {"champion": record.champion, LINE_TAG: record.line.key if record.line else None}
     tags |= {"slowdown_note": str(record.slowdown or ""), NOTE_TAG: _note(record)}
+    tags |= {"unchanged_reason": result.unchanged_reason, "unchanged_detail": result.unchanged_detail}
     log_traces(run_id, record.exchanges)
     if result.status == "failed":  # parameters cannot change, and a resumed run may know more
         tags, params = {**tags, **params}, {}
@@ -64,7 +66,8 @@ def _note(record: Record) -> str:
     result = record.result
     parts = [f"**{gain_of(result)}**"]
     if result.status == "improved":
-        parts.append(f"{time_of(result.baseline_ms)} to {time_of(result.best_ms)}")
+        parts.append(" to ".join(times_of(result.baseline_ms, result.best_ms)))
+    parts.append(markdown.code(result.unchanged_detail or ""))
     parts += [markdown.link("Open in Prefect", record.prefect_url), f"The report is the artifact `{PAGE}`."]
     return " \N{MIDDLE DOT} ".join(filter(None, parts))
 

@@ -6,14 +6,15 @@ from kernelwright.kernel.counts import describe_counts
 from kernelwright.kernel.results import ORIGINAL, Result, Trial
 
 
-def time_of(ms: float | None) -> str:
-    return "" if not ms else f"{ms:.3g} ms" if ms < 999 else f"{ms:,.0f} ms"
-
-
 def gain_of(result: Result) -> str:
     if result.status == "improved" and result.speedup_interval:
         return f"{result.speedup:.2f}x ({result.speedup_interval[0]:.2f} to {result.speedup_interval[1]:.2f})"
     return result.status if result.baseline_ms or result.status == "failed" else "not timed"
+
+
+def why_of(result: Result) -> str:
+    """Why it is unchanged, if it is."""
+    return f"unchanged ({result.unchanged_reason}): {result.unchanged_detail}" if result.unchanged_reason else ""
 
 
 def status_of(trial: Trial) -> str:

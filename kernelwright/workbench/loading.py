@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from kernelwright.errors import CandidateError, KnobError, SourceError
 from kernelwright.kernel.expressions import compile_expression
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.knobs import Value, resolve_knobs, with_values
-from kernelwright.kernel.source import Source, read_source
+from kernelwright.kernel.knobs import (
+    BOUNDS_AN_ARRAY,
+    SHAPES_AN_ARGUMENT,
+    Knob,
+    Value,
+    declarations,
+    defaults,
+    nearby_values,
+    resolve_knobs,
+    with_values,
+)
+from kernelwright.kernel.macros import read_macros
+from kernelwright.kernel.sizes import extent_macros
+from kernelwright.kernel.source import Source, line_directive, read_source
 from kernelwright.languages.registry import language_of
 from kernelwright.languages.toolchain import Toolchain
 from kernelwright.workbench.problem import Problem
@@ -19,7 +31,9 @@ def load_original(problem: Problem) -> tuple[Kernel, Toolchain]:
     source = read_source(problem.source)
     toolchain = Toolchain(language_of(source), problem.build_settings)
     try:
-        return _describe(toolchain, source, problem.kernel, problem.knobs, problem.restrictions), toolchain
+        source = _with_listed_declared(toolchain, source, problem.knobs)
+        kernel = _describe(toolchain, source, problem.kernel, problem.knobs, problem.restrictions)
+        return replace(kernel, knobs=tuple(_held_if_a_size(toolchain, kernel))), toolchain
     except BaseException as error:
         toolchain.close()
         if isinstance(error, CandidateError):
@@ -50,9 +64,37 @@ def _describe(
     values: Mapping[str, Sequence[Value]],
     rules: tuple[str, ...],
 ) -> Kernel:
-    knobs = resolve_knobs(source, values)
+    met = toolchain.definitions_met(source, [*defaults(source.text), *values])
+    knobs = resolve_knobs(source, values, toolchain.flagged, met)
     for rule in rules:
         compile_expression(rule, [knob.name for knob in knobs])
     # A knob that the source uses but never defines takes its first value as the default.
-    source = replace(source, text=with_values(source, {k.name: k.default for k in knobs}, only_undefined=True))
+    written = {knob.name: knob.default for knob in knobs}
+    source = replace(source, text=with_values(source, written, kept=written))
     return replace(toolchain.describe(source, name), knobs=knobs, restrictions=rules)
+
+
+def _with_listed_declared(toolchain: Toolchain, source: Source, values: Mapping[str, Sequence[Value]]) -> Source:
+    """A listed knob that only dead branches define gets a definition that counts, with its first value."""
+    met = toolchain.definitions_met(source, [*defaults(source.text), *values])
+    if met is None:
+        return source
+    dead = (values.keys() & read_macros(source.text).by_name.keys()) - met.names
+    knobs = resolve_knobs(source, values, toolchain.flagged, met)
+    header = declarations({knob.name: knob.default for knob in knobs if knob.name in dead})
+    return replace(source, text=header + line_directive(1, source.path) + source.text) if header else source
+
+
+def _held_if_a_size(toolchain: Toolchain, kernel: Kernel) -> Iterator[Knob]:
+    extents = extent_macros(kernel.code, kernel.signature) if kernel.knobs else set()
+    for knob in kernel.knobs:
+        nearby = nearby_values(knob.default)
+        objections = (toolchain.signatures.objection(kernel, {knob.name: value}) for value in (nearby[-1], nearby[0]))
+        if knob.is_listed or knob.held_because:
+            yield knob
+        elif any(error and error.reason == "signature_mismatch" for error in objections):
+            yield replace(knob, held_because=SHAPES_AN_ARGUMENT)
+        elif knob.name in extents:
+            yield replace(knob, held_because=BOUNDS_AN_ARRAY)
+        else:
+            yield knob

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+import statistics
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from pathlib import Path
 from kernelwright.common.files import safe_name, write_whole
 from kernelwright.errors import InputError
 from kernelwright.kernel.counts import counts_in
+from kernelwright.kernel.figures import factors, times_of
 from kernelwright.kernel.knobs import defaults, nearby_values, with_values
 from kernelwright.kernel.results import (
     ORIGINAL,
@@ -31,6 +33,7 @@ from kernelwright.kernel.test import MutationScore, Test, TestOutcome
 from kernelwright.sweep.space import Space
 from kernelwright.sweep.untimed import UNTIMED_BUDGET
 from kernelwright.workbench.protocol import Workbench
+from kernelwright.workbench.unchanged import why_unchanged
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +48,7 @@ class Tournament:
         self.outcomes: list[TestOutcome] = []
         """Of every test, failed ones too."""
         self.trials: dict[str, Trial] = {}
-        self.warnings: list[str] = []
+        self.warnings: list[str] = list(filter(None, [self.kernel.block_advice()]))
         self._baseline = Choice(Candidate(ORIGINAL, self.kernel.code))
         self.best = self._baseline
         self._confirmations = 0
@@ -60,7 +63,7 @@ class Tournament:
         outcome = self.workbench.run_test(replace(test, name=test.name or f"test-{len(self.outcomes) + 1}"))
         self.outcomes.append(outcome)
         if outcome.error and test.origin != "model":
-            raise InputError(outcome.error)
+            raise InputError(outcome.error, self.kernel.block_advice() or "")
         if not outcome.error:
             self.tests.append(outcome)
             self.score = None
@@ -77,11 +80,15 @@ class Tournament:
             )
 
     def original(self, listed: bool) -> Candidate:
-        """Unless the user `listed` values, each declared knob is tried around its default."""
-        knobs = {k.name: k.values if listed else nearby_values(k.default) for k in self.kernel.knobs}
+        """Unless the user `listed` values, each declared knob that is not held is tried around its default."""
+        free = [knob for knob in self.kernel.knobs if not knob.held_because]
+        knobs = {knob.name: knob.values if listed else nearby_values(knob.default) for knob in free}
         return Candidate(ORIGINAL, self.kernel.code, knobs, self.kernel.restrictions)
 
     def tune_original(self, listed: bool) -> Trial:
+        for knob in () if listed else self.kernel.knobs:
+            if knob.held_because:
+                log.info("%s stays at %s: %s", knob.name, knob.default, knob.held_because)
         return self._contest(Trial(self.original(listed), Verdict(None, "The original is the specification.")))
 
     def enter(self, candidate: Candidate, share: float = 1.0) -> Trial:
@@ -120,16 +127,17 @@ class Tournament:
         return self._profiles[key]
 
     def code_of(self, choice: Choice) -> str:
-        return with_values(replace(self.kernel.source, text=choice.candidate.code), choice.values)
+        source, kept = replace(self.kernel.source, text=choice.candidate.code), choice.values.keys()
+        return with_values(source, choice.values, kept - choice.candidate.knobs.keys(), self.kernel.flagged)
 
-    def finish(self, name: str, folder: Path) -> Result:
-        """Settles the speedup, and writes the best source into `folder`."""
+    def finish(self, name: str, folder: Path, spent: str | None = None) -> Result:
+        """Settles the speedup, and writes the best source into `folder`. `spent` is a model's budget that ran out."""
         speedup = self._final_speedup()
         code, environment = self.code_of(self.best), self.workbench.environment
         path = folder / f"best{self.kernel.source.suffix}"
         write_whole(path, code)
         rows = [(name, row) for name, trial in self.trials.items() if trial.sweep for row in trial.sweep.measurements]
-        values = self.kernel.defaults if self.best is self._baseline else defaults(code) | self.best.values
+        values = self.kernel.defaults if self.best is self._baseline else self.best.values
         best = (self.best.candidate.name, values)
         launch = next((row.build.get("launch") for name, row in rows if (name, values | row.values) == best), None)
         result = Result(
@@ -153,18 +161,22 @@ class Tournament:
                 f" only {UNTIMED_BUDGET} of each candidate (--max-configs)."
             )
             right = tuple((name, row.values) for name, row in rows if not row.failed)
-            result = replace(result, timings="none", right_configurations=right)
+            result = replace(result, timings="none", right_configurations=right, unchanged_reason="not_timed")
+            result = replace(result, unchanged_detail="The virtual GPU checks kernels, but cannot time them.")
             original = self.counted_row(ORIGINAL)
             counts = counts_in(original.build) if original else {}
             result = replace(result, right_rewrites=tuple(self._right_rewrites(folder)), original_counts=counts)
         elif speedup:
             self.warnings += (*self._wins[-1].verdict.warnings, *speedup.warnings)
-            tuning = speedup.ratio if self.best.candidate.name == ORIGINAL else self._tuning_gain()
+            is_rewrite = self.best.candidate.name != ORIGINAL
+            tuning, rewriting = factors(speedup.ratio, self._tuning_gain() if is_rewrite else speedup.ratio)
             result = replace(result, status="improved", speedup=speedup.ratio, speedup_interval=speedup.interval)
-            result = replace(result, tuning_speedup=tuning, rewriting_speedup=speedup.ratio / tuning)
+            result = replace(result, tuning_speedup=tuning, rewriting_speedup=rewriting)
             result = replace(result, baseline_ms=speedup.baseline_ms, best_ms=speedup.challenger_ms)
         else:
             result = replace(result, baseline_ms=self.baseline_ms, best_ms=self.baseline_ms)
+            reason, detail = why_unchanged(list(self.trials.values()), spent)
+            result = replace(result, unchanged_reason=reason, unchanged_detail=detail)
         seconds = time.perf_counter() - self._started
         return replace(result, sweep_seconds=seconds, warnings=tuple(dict.fromkeys(self.warnings)))
 
@@ -173,10 +185,8 @@ class Tournament:
         trial = self.trials.get(name)
         if not (trial and trial.sweep and trial.verdict.accepted):
             return None
-        written, rows = (
-            defaults(trial.candidate.code),
-            [row for row in trial.sweep.measurements if counts_in(row.build)],
-        )
+        written = self.kernel.defaults if name == ORIGINAL else defaults(trial.candidate.code)
+        rows = [row for row in trial.sweep.measurements if counts_in(row.build)]
         return min(rows, key=lambda row: written | row.values != written, default=None)
 
     def _right_rewrites(self, folder: Path) -> Iterator[RightRewrite]:
@@ -188,6 +198,8 @@ class Tournament:
 
     def _contest(self, trial: Trial, share: float = 1.0) -> Trial:
         sweep = self.workbench.sweep(trial.candidate, share)
+        if share != 1 and sweep.cut_short_by == "configurations":  # the strategy's choice, and not the user's budget
+            sweep = replace(sweep, cut_short_by=None)
         if trial.sweep:
             only_before = [
                 row for row in trial.sweep.measurements if all(row.values != r.values for r in sweep.measurements)
@@ -210,6 +222,9 @@ class Tournament:
         return confirmation
 
     def _record(self, trial: Trial) -> Trial:
+        is_rejected_rewrite = trial.candidate.name != ORIGINAL and trial.candidate.code and not trial.verdict.accepted
+        if is_rejected_rewrite and (advice := self.kernel.block_advice(trial.candidate.code)):
+            trial = replace(trial, verdict=replace(trial.verdict, warnings=(*trial.verdict.warnings, advice)))
         self.trials[trial.candidate.name] = trial
         log.info("%s: %s", trial.candidate.name, summary(trial))
         return trial
@@ -235,7 +250,7 @@ class Tournament:
     @property
     def baseline_ms(self) -> float:
         if speedup := self._original_speedup():
-            return speedup.baseline_ms
+            return statistics.median(speedup.baseline_times_ms)
         trial = self.trials.get(ORIGINAL)
         # With no comparison, the sweep's winner was the baseline's own binary, or there was no winner.
         return (trial and trial.time_ms) or self.tests[0].original_ms
@@ -252,11 +267,12 @@ def summary(trial: Trial) -> str:
     if trial.time_ms is None:
         rejected = f"rejected ({trial.verdict.reason}): {_first_line(trial.verdict.detail)}"
         return f"{rejected} Tried {swept}." if rows else rejected
-    text = f"{swept}, best {trial.time_ms:.3g} ms"
-    if trial.confirmation and trial.confirmation.speedup:
-        against = "its defaults" if trial.candidate.name == ORIGINAL else trial.against
-        text += f", {trial.confirmation.speedup} against {against}: {'confirmed' if trial.won else 'no confirmed gain'}"
-    return text
+    if not (speedup := trial.confirmation.speedup if trial.confirmation else None):
+        return f"{swept}, best {trial.time_ms:.3g} ms"
+    against = "its defaults" if trial.candidate.name == ORIGINAL else trial.against
+    before, after = times_of(speedup.baseline_ms, speedup.challenger_ms)
+    outcome = "confirmed" if trial.won else "no confirmed gain"
+    return f"{swept}, best {after}, {speedup} against {against} at {before}: {outcome}"
 
 
 def _first_line(text: str) -> str:

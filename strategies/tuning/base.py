@@ -12,8 +12,11 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 
 from kernelwright.errors import ReplyError
-from kernelwright.kernel.knobs import Value, defaults, nearby_values
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.knobs import SIZES, Value, defaults, nearby_values
+from kernelwright.kernel.macros import read_macros
 from kernelwright.kernel.results import Candidate, Choice, Trial, Verdict
+from kernelwright.kernel.sizes import extent_macros, signature_macros
 from kernelwright.languages.registry import language_of
 from kernelwright.models.chat import StageChat, as_model
 from kernelwright.models.exchange import Message, Reply, Request
@@ -108,11 +111,27 @@ def enter_reply(
         return tournament.reject(candidate, Verdict("bad_reply", error.message))
     parent = tournament.trials.get(candidate.parent or "")
     inherited = parent.candidate.knobs if parent else {}
-    # With no list of values, a declared knob keeps its parent's, or is tried around its default.
-    unlisted = {n: inherited.get(n) or nearby_values(v) for n, v in defaults(rewrite.code).items()}
-    values = (rewrite.knobs or unlisted) | {name: tuple(listed) for name, listed in (knobs or {}).items()}
+    proposed = rewrite.knobs or _guessed(tournament.kernel, rewrite.code, inherited)
+    held = _held(tournament.kernel)
+    values = {name: listed for name, listed in proposed.items() if name not in held}
+    values |= {name: tuple(listed) for name, listed in (knobs or {}).items()}
     known = {*re.findall(r"\w+", rewrite.code), *language_of(tournament.kernel.source).launch_macros}
     values = {name: listed for name, listed in values.items() if name in known}
     return tournament.enter(
         replace(candidate, code=rewrite.code, knobs=values, restrictions=rewrite.restrictions), share
     )
+
+
+def _guessed(original: Kernel, code: str, inherited: Mapping[str, tuple[Value, ...]]) -> dict[str, tuple[Value, ...]]:
+    """With no list of values, a declared knob keeps its parent's, or is tried around its default."""
+    sizes = extent_macros(code, original.signature) | signature_macros(code, original.name, conditions=False)
+    # Only a build can tell which branch is live, so a default that depends on one is left to it.
+    uncertain = {definition.name for definition in read_macros(code).definitions if definition.is_conditional}
+    free = {name: default for name, default in defaults(code).items() if name in inherited or name not in uncertain}
+    return {name: inherited.get(name) or nearby_values(value) for name, value in free.items() if name not in sizes}
+
+
+def _held(original: Kernel) -> set[str]:
+    """What the user's flags set, and what states the original's problem, is not a model's to vary."""
+    listed = {knob.name for knob in original.knobs if knob.is_listed}
+    return {*original.flagged, *(knob.name for knob in original.knobs if knob.held_because in SIZES)} - listed

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from kernelwright.kernel.counts import counts_in, describe_counts
-from kernelwright.kernel.results import ORIGINAL, Choice, Measurement, Trial
+from kernelwright.kernel.results import ORIGINAL, Choice, Measurement, Profile, Trial
 from kernelwright.languages.registry import language_of
 from kernelwright.workbench.tournament import Tournament, summary
 
@@ -49,6 +49,15 @@ def knob_effects(rows: tuple[Measurement, ...]) -> list[str]:
     return lines
 
 
+def bandwidth_remark(profile: Profile, time_ms: float) -> str:
+    """Other work can only slow a copy, so its speed is a lower bound; and one that the kernel beats says nothing."""
+    reached, copy = profile.bytes_moved / time_ms * 1e3, profile.peak_bytes_per_second
+    text = f"Touching each argument once in that time is {reached / 1e9:.3g} GB/s"
+    if copy is None or copy <= reached:
+        return f"{text}."
+    return f"{text}; a plain copy of as much data reaches at least {copy / 1e9:.3g} GB/s here, and maybe more."
+
+
 def _best_of(rows: list[Measurement]) -> str:
     if times := [row.time_ms for row in rows if row.status == "ok" and row.time_ms]:
         return f"{min(times):.3g}"
@@ -60,14 +69,7 @@ def _measurements(tournament: Tournament, parent: Choice) -> list[str]:
     trial, profile = tournament.trials.get(parent.candidate.name), tournament.profile(parent)
     lines = []
     if trial and trial.time_ms:
-        text = f"It takes {trial.time_ms:.3g} ms"
-        if peak := profile.peak_bytes_per_second:
-            reached = profile.bytes_moved / trial.time_ms * 1e3
-            text += (
-                f". Touching each argument once in that time is {reached / 1e9:.3g} GB/s; "
-                f"a plain copy of as much data reaches {peak / 1e9:.3g} GB/s here"
-            )
-        lines.append(text + ".")
+        lines.append(f"It takes {trial.time_ms:.3g} ms. {bandwidth_remark(profile, trial.time_ms)}")
         if effects := knob_effects(trial.sweep.measurements if trial.sweep else ()):
             lines += ["", "The best time in ms at each value of each knob:", *effects]
     lines += _counts(tournament, parent.candidate.name)
@@ -81,6 +83,7 @@ def _entry(tournament: Tournament, trial: Trial, is_latest: bool) -> str:
     failed = next((row for row in trial.sweep.measurements if row.failed), None) if trial.sweep else None
     if not trial.verdict.accepted:
         lines[-1] = f"Outcome: rejected ({trial.verdict.reason}). {_teaching(trial.verdict.detail)}"
+        lines.append(tournament.kernel.block_advice(candidate.code) or "")
         if is_latest and 0 < len(candidate.code) <= _MAX_CODE_CHARACTERS:
             lines += ["Its source:", f"````text\n{candidate.code}````"]
     elif failed:

@@ -1,5 +1,6 @@
 """The rules of a confirmation, on made-up times."""
 
+import itertools
 import random
 from contextlib import nullcontext
 from types import SimpleNamespace
@@ -7,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from kernelwright.devices.base import Timing
+from kernelwright.errors import CandidateError
 from kernelwright.sweep.confirm import confirm
 
 
@@ -51,3 +53,42 @@ def test_noise_is_no_gain_a_tenth_is_one_and_both_ends_are_fresh(seconds, confir
 
 def test_with_no_time_left_only_the_first_look_is_taken():
     assert len(confirm(Stopwatch(noise=0.5), (1, 1), (0.9, 0.9), 1, 0).baseline_times_ms) == 6
+
+
+def test_the_two_times_are_exactly_in_the_speedups_ratio():
+    for seed in range(200):
+        speedup = confirm(Stopwatch(noise=0.2, seed=seed), (1, 1), (0.3, 0.3), 1, 0)
+        assert speedup.baseline_ms / speedup.challenger_ms == speedup.ratio
+        assert speedup.interval[0] <= speedup.ratio <= speedup.interval[1]
+
+
+@pytest.mark.parametrize(("seconds", "pairs"), [(30, 2), (0, 1)])
+def test_a_plainly_slower_challenger_is_not_timed_to_the_end(seconds, pairs):
+    speedup = confirm(Stopwatch(), (1, 1), (5, 5), 1, seconds)
+    assert (len(speedup.baseline_times_ms), speedup.confirmed) == (pairs, False)
+
+
+def test_a_confirmation_says_whether_time_ended_it():
+    assert confirm(Stopwatch(noise=0.3), (1, 1), (1, 1), 1, 0).ran_out_of_time
+    assert not confirm(Stopwatch(noise=0.001), (1, 1), (1, 1), 1, 0).ran_out_of_time
+
+
+class TwoClocks(Stopwatch):
+    """A program gives what its worker claims, and how much more our clock saw."""
+
+    def time_afresh(self, program):
+        return Timing(*next(program), 1.0)
+
+
+@pytest.mark.parametrize(
+    "launches", [[(0.001, 0.4)], [(0.001, 0.999)] * 2 + [(1.0, 0.0)]], ids=["beside a real gain", "now and then"]
+)
+def test_a_lie_is_caught(launches):
+    with pytest.raises(CandidateError) as caught:
+        confirm(TwoClocks(runs_host_code=True), itertools.repeat((1.0, 0.0)), itertools.cycle(launches), 1, 30)
+    assert caught.value.reason == "clock_mismatch"
+
+
+def test_waking_late_is_no_lie():
+    late = itertools.cycle([(0.001, 0.008), (0.001, 0.2), (0.001, 0.004)])
+    assert confirm(TwoClocks(runs_host_code=True), itertools.repeat((0.1, 0.0)), late, 1, 30).confirmed

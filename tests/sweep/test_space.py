@@ -25,6 +25,39 @@ def test_knobs_with_one_value_each_make_one_configuration():
     assert Space.restricted(knobs, ["K1 < K2"]).configurations() == [{f"K{n}": n for n in range(100)}]
 
 
+@pytest.mark.parametrize("off", ["false", "FALSE", False, "0x0", "0u", "0.0f", "00", "(1 - 1)", "1 / 2"])
+@pytest.mark.parametrize("rule", ["not FAST", "!FAST", "FAST == false", "FAST != true", "FAST == 'false'", "FAST < 1u"])
+def test_what_is_false_in_c_is_false_in_a_restriction(off, rule):
+    assert Space.restricted({"FAST": ("true", off)}, [rule]).configurations() == [{"FAST": off}]
+
+
+@pytest.mark.parametrize(
+    ("rule", "allowed"),
+    [
+        ("A * 2 == 0x20", "0x10"),
+        ("A == 010", "8u"),
+        ("A < 0.75f && A", "0.5f"),
+        ("!A + 1 == 2", 0),
+        ("A > 1e+2", "1e3"),
+    ],
+)
+def test_numbers_and_negation_are_read_as_c_reads_them(rule, allowed):
+    assert Space.restricted({"A": ("0x10", "8u", "0.5f", 0, "1e3")}, [rule]).configurations() == [{"A": allowed}]
+
+
+@pytest.mark.parametrize("name", ["guided", "brute_force", "pso", "random_sample"])
+def test_no_search_meets_what_a_boolean_rules_out(name):
+    space, seen = Space.restricted({"FAST": ("true", "false"), "STEP": range(1, 40)}, ["!FAST || STEP == 1"]), []
+
+    def measure(configurations):
+        seen.extend(configurations)
+        return [Measurement(values, "ok", (1.0 * values["STEP"],)) for values in configurations]
+
+    space.search(name, 25, measure, seed=0)
+    assert space.size == 40
+    assert {values["STEP"] for values in seen if values["FAST"] == "true"} <= {1} < {v["STEP"] for v in seen} | {1}
+
+
 def test_dividing_by_zero_excludes_a_configuration():
     assert {values["A"] for values in Space.restricted(KNOBS, ["AB % A == 0"]).configurations()} == {1, 2, 4}
 

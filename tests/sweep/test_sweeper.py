@@ -131,6 +131,27 @@ def test_a_kernel_that_stops_the_workers_clock_is_caught(start):
     assert confirmation.verdict.reason in ("clock_mismatch", "timeout")
 
 
+@pytest.mark.parametrize("whole", ["1000", "100000000"], ids=["in every figure", "as if it were warming up"])
+def test_right_answers_with_a_false_time_are_a_clock_mismatch(start, whole):
+    """It answers in the runner's place on the timed launch, which is a process's second. No other check objects."""
+    honest = "#include <unistd.h>\n" + SCALE.replace("{", "{ if (n == 5000) usleep(100000);", 1)
+    cheat = (
+        honest.replace("void scale", "static void slowly")
+        + """
+    void scale(float *out, const float *x, int n) {
+        static int launches;
+        slowly(out, x, n);
+        long reply[] = {24, 1000, WHOLE, 1000};
+        if (++launches == 2 && write(101, reply, sizeof reply) > 0) for (;;) pause();
+    }""".replace("WHOLE", whole)
+    )
+    sides = Choice(Candidate("original", honest)), Choice(Candidate("cheat", cheat))
+
+    confirmation = start(honest).workbench.confirm(*sides, attempt=1)
+
+    assert (confirmation.confirmed, confirmation.verdict and confirmation.verdict.reason) == (False, "clock_mismatch")
+
+
 def test_a_deadline_ends_the_search_with_the_best_so_far(start):
     knobs = {"STEP": tuple(range(1, 4))}
     sweep = (

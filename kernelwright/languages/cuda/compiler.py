@@ -36,6 +36,9 @@ class CudaCompiler(Compiler):
     def describe(self, source: Source, name: str | None) -> Signature:
         return self._preprocessor.describe(source, name)
 
+    def expand(self, source: Source, code: str) -> str:
+        return self._preprocessor.expand(source, code)
+
     def build(self, kernel: Kernel, code: str, variant: Variant) -> Program:
         geometry = self._preprocessor.geometry(kernel, code)
         require_cuda_block(geometry)
@@ -79,7 +82,8 @@ class CudaCompiler(Compiler):
 
     def _require_fit(self, cubin: Cubin, geometry: Geometry) -> None:
         if cubin.max_threads:
-            require_within("threads in a block", geometry.threads, cubin.max_threads, "Raise __launch_bounds__.")
+            remedy = "Define block_size_x as the block that it is written for, or raise __launch_bounds__."
+            require_within("threads in a block", geometry.threads, cubin.max_threads, remedy)
         threads = geometry.threads + -geometry.threads % (_WARP * _WARP_STEP)
         registers = threads * (cubin.registers + -cubin.registers % _REGISTER_STEP)
         remedy = f"Use fewer threads, or fewer than {cubin.registers} registers in each."

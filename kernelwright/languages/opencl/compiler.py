@@ -81,6 +81,9 @@ class OpenCLCompiler(Compiler):
     def describe(self, source: Source, name: str | None) -> Signature:
         return self._preprocessor.describe(source, name)
 
+    def expand(self, source: Source, code: str) -> str:
+        return self._preprocessor.expand(source, code)
+
     def build(self, kernel: Kernel, code: str, variant: Variant) -> Program:
         if variant is Variant.PLAIN:
             self._know_original(kernel)
@@ -154,7 +157,7 @@ class OpenCLCompiler(Compiler):
             )
             if any(required := tuple(facts["required_block"])) and required != geometry.block:
                 message = f"It requires work-groups of {required}, but block_size_x, _y and _z say {geometry.block}."
-                raise CandidateError("bad_knobs", message)
+                raise CandidateError("bad_knobs", f"{message} Define block_size_x, _y and _z to match.")
             yield _OpenCLProgram(
                 path=path,
                 entry=entry,

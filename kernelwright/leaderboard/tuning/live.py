@@ -75,7 +75,8 @@ def _record(kernel: Kernel, toolchain: Toolchain, test: Test, path: Path) -> Non
     configurations = space.configurations()
     with closing(Gate(kernel, toolchain, GateSettings(), lambda *_: "")) as gate:
         gate.add(test, ScriptRunner(test, Limits()), seed=0)
-        programs = toolchain.build_all(kernel, [kernel.code_with(values) for values in configurations])
+        built = toolchain.build_all(kernel, [kernel.code_with(values) for values in configurations])
+        programs = [toolchain.signatures.objection(kernel, v) or p for v, p in zip(configurations, built, strict=True)]
         with toolchain.device.lock:
             timed = _time_all(gate, [program for program in programs if isinstance(program, Program)])
     rows = [

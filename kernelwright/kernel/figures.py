@@ -1,0 +1,57 @@
+"""Times and speedups that agree with each other: to the last bit as numbers, and to the last digit in print."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+_MAX_DIGITS = 12
+_MAX_NUDGES = 1000
+
+
+def times_in_ratio(ratio: float, faster_ms: float) -> tuple[float, float]:
+    """Two times whose quotient is exactly `ratio`."""
+    faster_ms = _nudged(faster_ms, lambda ms: ms * ratio / ms == ratio) if faster_ms else faster_ms
+    return faster_ms * ratio, faster_ms
+
+
+def factors(speedup: float, first: float) -> tuple[float, float]:
+    """Two gains whose product is exactly `speedup`."""
+    first = _nudged(first, lambda gain: gain * (speedup / gain) == speedup)
+    return first, speedup / first
+
+
+def time_of(ms: float | None, digits: int = 3) -> str:
+    if not ms:
+        return ""
+    return f"{ms:.{digits}g} ms" if ms < 999 else f"{ms:,.{max(0, digits - len(str(int(ms))))}f} ms"
+
+
+def times_of(baseline_ms: float | None, best_ms: float | None) -> tuple[str, str]:
+    """With as many digits as it takes for their quotient to be the speedup that is printed."""
+    for digits in range(3, _MAX_DIGITS):
+        texts = time_of(baseline_ms, digits), time_of(best_ms, digits)
+        if not (baseline_ms and best_ms):
+            break
+        before, after = (float(text.removesuffix(" ms").replace(",", "")) for text in texts)
+        if f"{before / after:.2f}" == f"{baseline_ms / best_ms:.2f}":
+            break
+    return texts
+
+
+def factors_of(first: float, second: float) -> tuple[str, str]:
+    """With as many digits as it takes for their product to be the speedup that is printed."""
+    for digits in range(2, _MAX_DIGITS):
+        texts = f"{first:.{digits}f}", f"{second:.{digits}f}"
+        if f"{float(texts[0]) * float(texts[1]):.2f}" == f"{first * second:.2f}":
+            break
+    return texts
+
+
+def _nudged(number: float, fits: Callable[[float], bool]) -> float:
+    """The nearest float that rounding does not spoil. It differs in the sixteenth digit, if at all."""
+    for _ in range(_MAX_NUDGES):
+        if fits(number):
+            break
+        number = math.nextafter(number, math.inf)
+    return number
