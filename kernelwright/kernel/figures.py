@@ -49,9 +49,9 @@ def factors_of(first: float, second: float) -> tuple[str, str]:
 
 
 def _nudged(number: float, fits: Callable[[float], bool]) -> float:
-    """The nearest float that rounding does not spoil. It differs in the sixteenth digit, if at all."""
-    for _ in range(_MAX_NUDGES):
+    """A float nearby that rounding does not spoil: nearly always `number` itself, or the next."""
+    for step in range(1, _MAX_NUDGES):
         if fits(number):
             break
-        number = math.nextafter(number, math.inf)
+        number += step * step * math.ulp(number)
     return number

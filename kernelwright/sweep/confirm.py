@@ -32,7 +32,8 @@ _BRIEF_SECONDS = 2.0
 _NOISY = 0.15
 _CLOCK_SLACK_SECONDS, _CLOCK_SLACK_SHARE = 3e-4, 0.05
 _MAX_LATENESS_SECONDS = 0.025
-_MIN_QUICK = 4
+_ALIKE = 1.5
+_PAIRS_IN_DOUBT, _SECONDS_IN_DOUBT = 30, 5.0
 _HOPELESS = 0.5
 """A challenger that starts at half the speed is not timed to the end."""
 _FRESH_SLOWDOWN = 1.5
@@ -81,7 +82,7 @@ class _Pairs:
             self._add(fresh=True)
             if not self._is_a_gain or is_decided():
                 break
-        _require_honest_clock(*self._sides)
+        self._require_honest_clock(risk)
         before, after = self._milliseconds()
         ratio, low, high = self._interval(risk)
         warnings: tuple[str, ...] = ()
@@ -120,6 +121,14 @@ class _Pairs:
         if not fresh:
             self._pair_seconds = time.monotonic() - started
 
+    def _require_honest_clock(self, risk: float) -> None:
+        """A busy machine can wake us late many times in a row, so a doubt gets more pairs before it is a verdict."""
+        last, end = self._count + _PAIRS_IN_DOUBT, time.monotonic() + _SECONDS_IN_DOUBT
+        while self._interval(risk)[0] > MIN_GAIN and (doubt := _doubt_of_clock(*self._sides)):
+            if self._count >= last or time.monotonic() > end:
+                raise CandidateError("clock_mismatch", doubt)
+            self._add(fresh=True)
+
     def _plain_loss(self, deadline: float) -> Speedup | None:
         """After two pairs, or one if time is up. Its interval is only their range."""
         if self._count != 2 and not (self._count == 1 and time.monotonic() > deadline):
@@ -153,23 +162,16 @@ class _Pairs:
         return ratio_interval(before, after, risk / len(_LOOKS))
 
 
-def _require_honest_clock(baseline: list[Timing], challenger: list[Timing]) -> None:
-    """A worker's clock shares a process with the kernel, so ours has to agree with it."""
-    _require_agreement(baseline, challenger)
-    # One that lies only now and then would hide among its honest launches.
-    slow = float(np.percentile([timing.seconds for timing in challenger], 90))
-    if len(quick := [timing for timing in challenger if timing.seconds < slow / 2]) >= _MIN_QUICK:
-        _require_agreement(baseline, quick)
+def _doubt_of_clock(baseline: list[Timing], challenger: list[Timing]) -> str | None:
+    """A worker's clock shares a process with the kernel, so ours has to bear out one of its quickest launches.
 
-
-def _require_agreement(baseline: list[Timing], challenger: list[Timing]) -> None:
-    hidden = float(np.percentile([timing.unexplained_seconds for timing in challenger], 20))
+    Only those count, or one that lies now and then would hide among its honest launches.
+    """
+    claimed = float(np.percentile([timing.seconds for timing in challenger], 20, method="lower"))
+    hidden = min(timing.unexplained_seconds for timing in challenger if timing.seconds <= _ALIKE * claimed)
     usual = float(np.percentile([timing.unexplained_seconds for timing in baseline], 80))
-    claimed = float(np.median([timing.seconds for timing in challenger]))
     gain = float(np.median([timing.seconds for timing in baseline])) - claimed
     # On a busy machine we wake late, by more after some kernels than others. That explains no large gain.
-    if hidden - usual > max(_CLOCK_SLACK_SECONDS + _CLOCK_SLACK_SHARE * claimed, min(gain / 2, _MAX_LATENESS_SECONDS)):
-        raise CandidateError(
-            "clock_mismatch",
-            f"Its process reported {1e3 * claimed:.3g} ms a launch, but took {1e3 * hidden:.3g} ms more by our clock.",
-        )
+    if hidden - usual <= max(_CLOCK_SLACK_SECONDS + _CLOCK_SLACK_SHARE * claimed, min(gain / 2, _MAX_LATENESS_SECONDS)):
+        return None
+    return f"Its process reported {1e3 * claimed:.3g} ms a launch, but took {1e3 * hidden:.3g} ms more by our clock."

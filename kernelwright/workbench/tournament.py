@@ -272,7 +272,7 @@ def summary(trial: Trial) -> str:
     against = "its defaults" if trial.candidate.name == ORIGINAL else trial.against
     before, after = times_of(speedup.baseline_ms, speedup.challenger_ms)
     outcome = "confirmed" if trial.won else "no confirmed gain"
-    return f"{swept}, best {after}, {speedup} against {against} at {before}: {outcome}"
+    return f"{swept}, best {after} beside {before}, {speedup} against {against}: {outcome}"
 
 
 def _first_line(text: str) -> str:

@@ -89,6 +89,11 @@ def test_a_lie_is_caught(launches):
     assert caught.value.reason == "clock_mismatch"
 
 
+def test_a_run_of_late_wakings_is_no_lie():
+    late = itertools.chain([(0.0003, 0.0015)] * 12, itertools.repeat((0.0003, 0.0)))
+    assert confirm(TwoClocks(runs_host_code=True), itertools.repeat((0.00055, 0.0)), late, 1, 30).confirmed
+
+
 def test_waking_late_is_no_lie():
     late = itertools.cycle([(0.001, 0.008), (0.001, 0.2), (0.001, 0.004)])
     assert confirm(TwoClocks(runs_host_code=True), itertools.repeat((0.1, 0.0)), late, 1, 30).confirmed
