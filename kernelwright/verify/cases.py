@@ -186,6 +186,8 @@ class Group:
     """By slot, field, the case if its output is so large that it has its own, and precision."""
     claimed: list[Array | None] = field(default_factory=list)
     """A user's `expected` for the first case, until it has been checked."""
+    is_far: bool = False
+    """So far above the nominal size that a rewrite may fairly run out of stack, grid or time."""
     is_dropped: bool = False
     """The original turned out not to be well defined on it."""
 

@@ -108,10 +108,10 @@ class Gate:
                 races = races and program.threaded and not self.device.shuffles_threads
                 instrumented = pool.submit(self._instrumented, kernel, code) if races else None
                 with closing(self.worker(self.device.cores)) as worker:
-                    done = [self.run_all(worker, program, judges)]
+                    done = [self.run_all(worker, program, judges, notes.append)]
                     findings = worker.findings.get(program.digest, {}).values()
                     notes += [f"{finding} It changed no answer here." for finding in findings]
-                    self._run_unspecified(worker, program, notes)
+                    notes += self._non_finite_differences(worker, program)
                 if instrumented:
                     detector = self.toolchain.compiler_for(kernel.source).race_detector()
                     done.append(RaceSearch(judges[0], self.memory, self.timeout, detector).run(program, instrumented))
@@ -129,12 +129,20 @@ class Gate:
             None, " ".join(done), judges[0].reference.seed, warnings=(*warnings, *notes, *self.device.caveats)
         )
 
-    def run_all(self, worker: Worker, program: Program, judges: Sequence[Judge]) -> str:
+    def run_all(
+        self, worker: Worker, program: Program, judges: Sequence[Judge], warn: Callable[[str], object] = str
+    ) -> str:
         """Raises CaseError, or says what was done. The cheap cases of every test go first."""
         passed = []
         for judge, group in self.every_group(judges):
-            self.run_group(worker, program, judge, group, lambda case: self.timeout(case, program))
-            passed.append(group)
+            try:
+                self.run_group(worker, program, judge, group, lambda case: self.timeout(case, program))
+                passed.append(group)
+            except CaseError as error:
+                if not group.is_far or error.reason == "wrong_output":
+                    raise
+                warn(f"Far above the nominal size, with {error.shape}, it fails. {error.message.splitlines()[0]}")
+                break
         return account_of([group for group in passed if not group.is_dropped], self.device.guards)
 
     def every_group(self, judges: Sequence[Judge]) -> Iterator[tuple[Judge, Group]]:
@@ -223,7 +231,7 @@ class Gate:
         list(judge.groups())
         self.oracle.store.timed = self.oracle.store.timed or judge.reference.nominal.cases[0]
 
-    def _run_unspecified(self, worker: Worker, program: Program, notes: list[str]) -> None:
+    def _non_finite_differences(self, worker: Worker, program: Program) -> Iterator[str]:
         """Few kernels are meant for NaN or infinity, so a difference there is only noted."""
         judge = self.judges[0]
         for group in judge.plan.non_finite_groups():
@@ -232,7 +240,7 @@ class Gate:
                 self.run_group(worker, program, judge, group, judge.reference.timeout)
             except CaseError as error:
                 said = error.message.splitlines()[0]
-                notes.append(f"With {group.variation.description}, it differs from the original. {said}")
+                yield f"With {group.variation.description}, it differs from the original. {said}"
 
     def _instrumented(self, kernel: Kernel, code: str) -> Program | None:
         has_detector = self.toolchain.compiler_for(kernel.source).race_detector()

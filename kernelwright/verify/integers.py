@@ -26,14 +26,14 @@ def integer_chains(
         top_bits = bits - is_signed - (_UNWATCHED_HEADROOM_BITS if is_signed and bits > 16 and not sees_overflow else 0)
         growing: dict[str, Callable[[Array], Array]] = {
             LARGE: functools.partial(_stretched, bits=bits * 5 // 8),
+            "round": functools.partial(_rounded, bits=bits * 3 // 4),
             "huge": functools.partial(_stretched, bits=top_bits),
         }
         if top_bits == bits - is_signed:
             growing["extreme"] = _extreme
         chains: list[dict[str, Callable[[Array], Array]]]
         chains = [growing, {MIXED: _mixed, "negative": _negative}] if is_signed else [growing]
-        # Indices that never repeat are what keeps a parallel original's threads apart.
-        if not (is_parallel and np.unique(values).size == values.size and _may_be_indices(values, inputs)):
+        if not (is_parallel and keeps_threads_apart(values, inputs)):
             chains.append({EQUAL: lambda values: np.full_like(values, values.max())})
         name = signature.slots[slot].name + field
         for chain in chains:
@@ -56,7 +56,7 @@ def _integer_arrays(
             if values.dtype.kind not in "iu" or not values.any() or _holds_booleans(array, field):
                 continue
             is_initial_state = not parameter.is_const and values.min() == values.max()
-            if not is_initial_state and not _are_offsets(values, inputs):
+            if not is_initial_state and not are_offsets(values, inputs):
                 yield slot, field, values
 
 
@@ -64,14 +64,19 @@ def _holds_booleans(array: Array, field: str) -> bool:
     return bool(functools.reduce(lambda part, name: part[name], field.split(".")[1:], array).dtype.kind == "b")
 
 
-def _may_be_indices(values: Array, inputs: list[Array]) -> bool:
-    return bool(values.min() >= 0 and int(values.max()) <= max(array.size for array in inputs))
+def keeps_threads_apart(values: Array, inputs: list[Array]) -> bool:
+    """Whether these may be indices, and never repeat."""
+    if values.dtype.kind not in "iu" or values.min() < 0 or int(values.max()) > max(array.size for array in inputs):
+        return False
+    return np.unique(values).size == values.size
 
 
-def _are_offsets(values: Array, inputs: list[Array]) -> bool:
-    """As a sparse matrix's rows: they divide another array, so they are a part of its shape."""
+def are_offsets(values: Array, inputs: list[Array]) -> bool:
+    """As a sparse matrix's rows: they divide another array, so they must rise from zero to its length."""
     flat = values.reshape(-1)
     lengths = {length for array in inputs if array.ndim for length in (len(array), array.size)}
+    if flat.dtype.kind not in "iu":
+        return False
     return bool(flat[0] == 0 and int(flat[-1]) in lengths and (flat[:-1] <= flat[1:]).all())
 
 
@@ -82,6 +87,11 @@ def _stretched(values: Array, bits: int) -> Array:
         return values
     wide = values.astype(f"{values.dtype.kind}8")
     return np.asarray((wide * factor + wide * 40503 % factor).astype(values.dtype))
+
+
+def _rounded(values: Array, bits: int) -> Array:
+    """With their low bits all zero, as addresses have."""
+    return np.asarray(values << max(0, bits - max(int(values.max()), -int(values.min())).bit_length()))
 
 
 def _mixed(values: Array) -> Array:
@@ -98,6 +108,6 @@ def _negative(values: Array) -> Array:
 def _extreme(values: Array) -> Array:
     """Over the type's whole range, with both of its ends."""
     info = np.iinfo(values.dtype)
-    spread = _stretched(_mixed(values), info.bits - 1) if info.min else _stretched(values, info.bits)
+    spread = _stretched(_mixed(values), info.bits - 1) if info.min else _stretched(values - values.min(), info.bits)
     spread = np.where(values == values.min(), info.min, spread).astype(values.dtype)
     return np.asarray(np.where(values == values.max(), values.dtype.type(info.max), spread))

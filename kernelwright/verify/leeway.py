@@ -215,8 +215,11 @@ class Leeway:
 def _for_our_inputs(allowance: Allowance, group: Group, case: Case, wanted: Array) -> Allowance:
     """Wider, because such a group has few cases to measure noise on."""
     is_barely_measured = wanted.size < _ENOUGH_SAMPLES and not is_cheap(case)
-    is_gross = is_barely_measured or (group.variation is not None and group.variation.is_gross)
-    floor = rules.FLIP_SHARE if allowance.rough else rules.ROUGH_SHARE if is_gross else 0
+    floor = max(
+        rules.FLIP_SHARE if allowance.rough else 0,
+        rules.ROUGH_SHARE if is_barely_measured else 0,
+        group.variation.floor if group.variation else 0,
+    )
     absolute = allowance.absolute * min(_VARIED_FACTOR, rules.relative_factor(wanted.dtype) / 2)
     return replace(allowance, absolute=max(absolute, floor * allowance.scale), relative=math.inf)
 

@@ -5,25 +5,23 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+import random
 from collections.abc import Iterable, Iterator
 
+from kernelwright.languages.uses import counted_with
 from kernelwright.sandbox.policy import MIB
-from kernelwright.verify import integers, shapes
-from kernelwright.verify.cases import Case, Group
+from kernelwright.verify import integers
+from kernelwright.verify.cases import LARGE_BYTES, Group
+from kernelwright.verify.patterns import Patterns
 from kernelwright.verify.reference import Reference, is_cheap, seed_for
 from kernelwright.verify.scalars import Scalars
-from kernelwright.verify.values import HARD_KINDS
+from kernelwright.verify.sizing import fits, sizes_above, sizes_between
+from kernelwright.verify.values import HARD_KINDS, is_zero
 from kernelwright.verify.variations import UNALIGNED, Variation, hard_values, non_finite, together
 
-_LADDER_BYTES, _LADDER_SECONDS = 4 * MIB, 0.01
-_EVERY_OFFSET_BYTES = MIB // 2
-_AT_SCALE_BYTES, _AT_SCALE_SECONDS = 64 * MIB, 0.15
-_ABOVE = ((17.3, 16 * MIB, 0.03), (4.3, 256 * MIB, 0.5), (2.2, 256 * MIB, 1.0), (1.3, 256 * MIB, 1.0))
-"""How many times the nominal size, and what the original may take there. The first that fits is used."""
-_STEEPEST_GROWTH = 3.5
-"""Arrays that grow faster than this power of a size may be growing as two to the power of it."""
-_EMULATED_SHARE = 0.3
-"""Of those times. An emulated candidate is no faster than its original."""
+_PATTERN_BYTES, _PATTERN_SECONDS = MIB // 2, 0.004
+_AT_SCALE_BYTES, _AT_SCALE_SECONDS = LARGE_BYTES - 1, 0.15
+_MIXTURES = 6
 
 
 class Plan:
@@ -67,7 +65,8 @@ class Plan:
     def scalars(self) -> Scalars:
         reference = self.reference
         groups = filter(None, (self.small_group, *map(reference.group, ("odd", "ragged", "medium"))))
-        return Scalars(reference.oracle.kernel.signature, list(groups), reference.fixed, reference.rng("scalars"))
+        kernel = reference.oracle.kernel
+        return Scalars(kernel.signature, list(groups), reference.fixed, counted_with(kernel), reference.rng("scalars"))
 
     @functools.cached_property
     def integer_chains(self) -> list[dict[str, Variation]]:
@@ -101,21 +100,48 @@ class Plan:
 
     @functools.cached_property
     def _further(self) -> list[Group]:
-        scalars, small = self.scalars, self.small_group
+        scalars, small, reference = self.scalars, self.small_group, self.reference
         chains = [
             *(chain for scalar in (*scalars.floats, *scalars.integers) for chain in scalars.chains(scalar)),
-            scalars.stride_chain,
             *(list(chain.values()) for chain in self.integer_chains),
+            *([variation] for variation in (*self._first_variations, scalars.largest())),
         ]
-        chains += [[variation] for variation in self._first_variations if small is not self.reference.group("medium")]
         groups = [group for chain in chains for group in self._chain(chain)]
         if len(equal := self._valid_integers(integers.EQUAL)) > 1:
             groups += self._varied([small], [together(equal)])
-        if self._device.runs_host_code:
-            groups += self._varied([small, self.reference.group("even")], [UNALIGNED])
-        sizes = [*self._between(), *self._above()]
-        largest = self._largest_affordable([*self.reference.groups(), *sizes])
-        return [*groups, *sizes, *self._varied([largest], [together(blend) for blend in self._blends() if blend])]
+        # A path for aligned data may be taken only where the sizes are round.
+        layouts = [*scalars.strides, *([UNALIGNED] if self._device.runs_host_code else [])]
+        groups += self._varied([small, reference.group("even"), reference.group("ragged")], layouts)
+        groups += self._varied([small], self._mixtures())
+        between = list(sizes_between(reference))
+        bases = [*reference.groups(), *between]
+        groups += self._patterned(self._largest_affordable(bases, _PATTERN_BYTES, _PATTERN_SECONDS))
+        largest = self._largest_affordable(bases, _AT_SCALE_BYTES, _AT_SCALE_SECONDS)
+        blends = [together(blend) for blend in self._blends() if blend and largest is not small]
+        return [
+            *groups,
+            *between,
+            *self._varied([largest], blends),
+            *sorted(sizes_above(reference), key=lambda group: group.is_far),
+        ]
+
+    def _patterned(self, base: Group) -> Iterator[Group]:
+        reference = self.reference
+        if not reference.takes_hard_values:
+            return
+        junked = [slot for slot, array in enumerate(self.small_group.cases[0].inputs) if is_zero(array)]
+        is_parallel, seed = reference.oracle.program.threaded, seed_for(reference.seed, "patterns")
+        for whole, *parts in Patterns(base.cases[0].inputs, {*reference.fixed, *junked}, is_parallel, seed).families():
+            yield from list(self._varied([base], [whole])) or self._varied([base], parts)
+
+    def _mixtures(self) -> list[Variation]:
+        """Each has one other value of some scalars, and one kind of hard data."""
+        scalars, draw = self.scalars, random.Random(self.reference.seed)
+        choices = [self._valid(*itertools.chain(*scalars.chains(one))) for one in (*scalars.floats, *scalars.integers)]
+        choices.append(self._valid(*self._hard.values(), *(v for each in self.integer_chains for v in each.values())))
+        if len(choices := [each for each in choices if each]) < 2:
+            return []
+        return [together([draw.choice(each) for each in choices]) for _ in range(_MIXTURES)]
 
     def _blends(self) -> list[list[Variation]]:
         """A rewrite may keep its shortcuts for large sizes, where one launch must meet several variations at once."""
@@ -130,7 +156,8 @@ class Plan:
             ],
             [*self._valid(hard.get("repeated")), *self._valid_integers(integers.EQUAL)],
             self._valid_integers(integers.LARGE),
-            self._valid(*scalars.stride_chain[:1]),
+            self._valid(*scalars.strides[:1]),
+            self._valid(*map(scalars.least, scalars.floats)),
         ]
 
     def _valid(self, *variations: Variation | None) -> list[Variation]:
@@ -150,54 +177,6 @@ class Plan:
                 break
         return groups
 
-    def _between(self) -> Iterator[Group]:
-        """Around each power of two below the nominal size, until launches grow dear."""
-        reference = self.reference
-        for ladder in shapes.ladders(reference.nominal.sizes, reference.seed):
-            nbytes = 0
-            for rung in ladder:
-                made = list(
-                    filter(None, map(reference.further_group, rung if nbytes < _EVERY_OFFSET_BYTES else rung[-1:]))
-                )
-                yield from made
-                if any(not self._fits(group.cases[0], _LADDER_BYTES, _LADDER_SECONDS) for group in made):
-                    break
-                nbytes = max((group.cases[0].nbytes for group in made), default=nbytes)
-
-    def _above(self) -> Iterator[Group]:
-        """Every axis at once, and then each alone, as far as its cost can be foreseen and borne."""
-        reference, nominal = self.reference, self.reference.nominal
-        smaller = reference.group("large")
-        if smaller is None or smaller is nominal or reference.cut_sizes or not all((*smaller.sizes, *nominal.sizes)):
-            return
-        step = math.log(max(1.1, math.prod(nominal.sizes) / math.prod(smaller.sizes)))
-        first, last = (min(group.cases, key=lambda case: case.seconds) for group in (smaller, nominal))
-        growth = max(1, math.log(last.nbytes / first.nbytes) / step)
-        slowing = min(max(math.log(last.seconds / first.seconds) / step, growth), max(3, growth))
-
-        def furthest(case: Case) -> float | None:
-            for factor, nbytes, seconds in _ABOVE[-1:] if growth > _STEEPEST_GROWTH else _ABOVE:
-                if self._fits(case, nbytes / factor**growth, seconds / factor**slowing):
-                    return factor
-            return None
-
-        axes = len(nominal.sizes)
-        if (factor := furthest(last)) and (group := reference.further_group(shapes.above(factor, axes))):
-            yield group
-        for axis in range(min(axes, shapes.MAX_AXES)) if axes > 1 else ():
-            if long := reference.further_group(shapes.long(1, axis, axes)):
-                yield long
-                if (factor := furthest(long.cases[0])) and (
-                    group := reference.further_group(shapes.long(factor, axis, axes))
-                ):
-                    yield group
-
-    def _largest_affordable(self, groups: list[Group]) -> Group | None:
-        """No larger than the nominal one. None if that adds nothing to the small group."""
-        most = self.reference.nominal.cases[0].nbytes
-        fitting = [g for g in groups if self._fits(g.cases[0], min(most, _AT_SCALE_BYTES - 1), _AT_SCALE_SECONDS)]
-        largest = max(fitting, key=lambda group: group.cases[0].nbytes, default=None)
-        return None if largest is self.small_group else largest
-
-    def _fits(self, case: Case, nbytes: float, seconds: float) -> bool:
-        return case.nbytes <= nbytes and case.seconds <= seconds * (1 if self._device.can_time else _EMULATED_SHARE)
+    def _largest_affordable(self, groups: list[Group], nbytes: float, seconds: float) -> Group:
+        fitting = [group for group in groups if fits(self.reference, group.cases[0], nbytes, seconds)]
+        return max([self.small_group, *fitting], key=lambda group: math.prod(group.sizes))

@@ -12,7 +12,7 @@ import numpy as np
 
 from kernelwright.devices.arguments import Arguments
 from kernelwright.errors import CandidateError, OriginalError, ScriptError
-from kernelwright.kernel.dtypes import Array, leaves
+from kernelwright.kernel.dtypes import Array, is_float, leaves
 from kernelwright.kernel.test import Test
 from kernelwright.sandbox.policy import MIB
 from kernelwright.sandbox.scripts import ScriptOutput, ScriptRunner
@@ -21,7 +21,7 @@ from kernelwright.verify.definedness import is_well_defined, require_repeatable
 from kernelwright.verify.observing import observer
 from kernelwright.verify.oracle import Oracle
 from kernelwright.verify.shapes import NOMINAL, Shape, long_shapes, plan_shapes
-from kernelwright.verify.values import sample_of, with_junk
+from kernelwright.verify.values import is_zero, sample_of, with_junk
 from kernelwright.verify.variations import Variation
 
 log = logging.getLogger(__name__)
@@ -109,9 +109,7 @@ class Reference:
                 return None
             group = self._by_sizes[output.sizes] = Group(shape, output.sizes, base=self.nominal)
             recipe = replace(self._recipe(shape, 0), is_varied=True)
-            case = (
-                self._with_junk(output.arguments, recipe, like, 0, self._samples[like]) if self._junk_is_safe else None
-            )
+            case = self._with_safe_junk(output.arguments, recipe, like, self._samples[like])
             group.cases.append(case or self.oracle.case(output.arguments, recipe, self.timeout(like)))
         except (ScriptError, CandidateError):
             return None
@@ -250,7 +248,7 @@ class Reference:
         first = self.oracle.case(output.arguments, self._recipe(shape, 0), timeout)
         self._samples[first] = self._output_samples(first)
         group = Group(NOMINAL if at_nominal else shape, output.sizes, cases=[first])
-        self.free_slots |= {*first.changed, *(slot for slot in self._writable if _is_zero(first.inputs[slot]))}
+        self.free_slots |= {*first.changed, *(slot for slot in self._writable if is_zero(first.inputs[slot]))}
         count = 2 if at_nominal or not costly else 1
         if is_cheap(first):
             count = 4
@@ -320,6 +318,17 @@ class Reference:
             self.warnings["Outputs were taken to start at zero, because the original fails with junk in them."] = None
             return None
 
+    def _with_safe_junk(
+        self, inputs: list[Array], recipe: Recipe, like: Case, samples: dict[int, Array]
+    ) -> Case | None:
+        """Junk in a count may be too much only with these inputs, which are still worth a launch without it."""
+        try:
+            return self._with_junk(inputs, recipe, like, 0, samples) if self._junk_is_safe else None
+        except CandidateError as error:
+            if error.reason == "timeout" or all(is_float(sample.dtype) for sample in samples.values()):
+                raise
+            return None
+
     def _with_junk(
         self, inputs: list[Array], recipe: Recipe, like: Case, index: int, samples: dict[int, Array]
     ) -> Case | None:
@@ -359,8 +368,8 @@ class Reference:
                 break
             make = functools.partial(_changed_case, source, variation)
             recipe = replace(source.recipe, make=make, unaligned=variation.unaligned, is_varied=True)
-            takes_junk = index == count - 1 and self._junk_is_safe
-            case = self._with_junk(inputs, recipe, like, index, samples) if takes_junk else None
+            takes_junk = index == count - 1
+            case = self._with_safe_junk(inputs, recipe, like, samples) if takes_junk else None
             if case is None and index >= len(sources):
                 break
             case = case or self.oracle.case(inputs, recipe, timeout)
@@ -378,10 +387,6 @@ def _changed(inputs: list[Array], variation: Variation) -> list[Array] | None:
 
 def _changed_case(source: Case, variation: Variation) -> list[Array]:
     return _changed(source.inputs, variation) or source.inputs
-
-
-def _is_zero(array: Array) -> bool:
-    return not any(values.any() for _, values in leaves(array))
 
 
 def _is_finite(case: Case) -> bool:

@@ -198,6 +198,7 @@ def _cases(groups: Iterable[tuple[Judge, Group]]) -> list[tuple[Judge, Group, Ca
     cases = [
         (judge, group, case)
         for judge, group in groups
+        if not group.is_far
         for case in (group.cases if group.cases[0].nbytes <= _TINY_BYTES else [group.at_hand()])
     ]
     return sorted(cases, key=lambda entry: entry[2].nbytes)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import operator
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -29,7 +28,9 @@ _MAGNITUDE = re.compile(
 _SIGNED = re.compile(r"\w*(thr|val|key|bias|factor|scale|alpha|beta|zero|delta)\w*", re.IGNORECASE)
 _SEED = re.compile(r"\w*(seed|salt)\w*", re.IGNORECASE)
 _BIT_COUNT = re.compile(r"\w*(shift|bits|log|levels?)\w*", re.IGNORECASE)
-_PAST_SMALL_TABLES = 37
+_PAST_SMALL_TABLES, _PAST_LARGE_TABLES = 37, 1061
+_LONGEST_STEP = 4
+"""A stride up to this, and the same at every size, steps over elements and not over rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +57,17 @@ class Scalars:
     """Those of one script."""
 
     def __init__(
-        self, signature: Signature, groups: Sequence[Group], fixed: Collection[int], rng: np.random.Generator
+        self,
+        signature: Signature,
+        groups: Sequence[Group],
+        fixed: Collection[int],
+        counting: Collection[str],
+        rng: np.random.Generator,
     ) -> None:
-        """An integer is held still if it is the same in all of `groups`. The first gives the data."""
+        """An integer is held still if it is the same in all of `groups`. The first gives the data.
+
+        `counting` names those that bound a loop or index an array.
+        """
         self._signature, self._groups, self._inputs = signature, groups, groups[0].cases[0].inputs
         self._all = [
             Scalar(slot, field, parameter.name + field, value)
@@ -71,7 +80,10 @@ class Scalars:
         self.floats = [scalar for scalar in free if scalar.is_float]
         self._strides = [scalar for scalar in integers if scalar.is_called(_STRIDE) and scalar.value > 0]
         self.integers = [scalar for scalar in integers if scalar not in self._strides and self._is_held(scalar)]
-        self._less, self._more = rng.uniform(0.55, 0.8), rng.uniform(2.2, 3)
+        self._numbers = [scalar for scalar in self.integers if scalar.name not in counting and scalar.value > 1]
+        """Those that do not set how long a launch takes."""
+        self._less = rng.uniform(0.55, 0.8)
+        self._factors = [rng.uniform(2.2, 2.4) * np.array([1, 1.6, 100]), self._less * np.array([1 / 16, 1 / 1024])]
         self._chains: dict[Scalar, list[list[Variation]]] = {}
         self._seed = int(rng.integers(2**62, 2**63))
 
@@ -85,7 +97,8 @@ class Scalars:
         if scalar not in self._chains:
             makes: list[list[Callable[[Any], Any]]]
             if scalar.is_float:
-                makes = [[functools.partial(_scaled, factor=self._more)], [lambda _: 1]]
+                makes = [[functools.partial(_scaled, factor=factor) for factor in each] for each in self._factors]
+                makes.append([lambda _: 1])
                 if not scalar.is_called(_MAGNITUDE):
                     makes += [[functools.partial(_scaled, factor=-self._less)], [lambda _: 0]]
             else:
@@ -95,16 +108,30 @@ class Scalars:
         return self._chains[scalar]
 
     @functools.cached_property
-    def stride_chain(self) -> list[Variation]:
+    def strides(self) -> list[Variation]:
         """The longer a stride, the more it grows, so that nested ones never come to overlap."""
         ordered = sorted(self._strides, key=lambda scalar: int(scalar.value))
-        return [
-            self.variation(
-                {scalar: functools.partial(operator.mul, first + n) for n, scalar in enumerate(ordered)},
-                room=first + len(ordered),
-            )
-            for first in ((2, 3) if ordered else ())
-        ]
+
+        def longer(first: int, make_odd: bool) -> Variation:
+            makes = {
+                # One that the script never makes odd may be padded on purpose.
+                scalar: functools.partial(_stride, factor=first + n, odd=make_odd and 1 in self._seen(scalar) % 2)
+                for n, scalar in enumerate(ordered)
+            }
+            return self.variation(makes, room=first + len(ordered))
+
+        steps = [scalar for scalar in ordered if scalar.value <= _LONGEST_STEP and np.ptp(self._seen(scalar)) == 0]
+        dense = self.variation(dict.fromkeys(steps, lambda _: 1))
+        return [longer(2, False), longer(3, True), dense] if ordered else []
+
+    def least(self, scalar: Scalar) -> Variation:
+        """Of a float's chains, the value nearest to zero that is not zero."""
+        return self.chains(scalar)[1][-1]
+
+    def largest(self) -> Variation:
+        """Each integer near the top of its type, where products of two overflow."""
+        tops = {scalar: int(np.iinfo(scalar.value.dtype).max) - 4 - 2 * n for n, scalar in enumerate(self._numbers)}
+        return self.variation({scalar: functools.partial(_given, value=top) for scalar, top in tops.items()})
 
     def variation(self, makes: Mapping[Scalar, Callable[[Any], Any]], room: int = 1) -> Variation:
         """Each function gives a new value for the old. The arrays are made `room` times as long."""
@@ -139,10 +166,13 @@ class Scalars:
         pairs = [pair for pair in itertools.permutations(bounds, 2) if pair[0].dtype == pair[1].dtype]
         return [bool(one < other) for one, other in pairs]
 
+    def _seen(self, scalar: Scalar) -> Array:
+        return np.array([scalar.in_(case.inputs) for group in self._groups for case in group.cases])
+
     def _is_held(self, scalar: Scalar) -> bool:
         """A size is for `dim` to vary, even where it cannot."""
         value = int(scalar.value)
-        if any(scalar.in_(case.inputs) != value for group in self._groups for case in group.cases):
+        if (self._seen(scalar) != value).any():
             return False
         if value <= 1 or scalar.is_called(_SEED):
             return True
@@ -166,14 +196,20 @@ class Scalars:
         if value <= 1:
             return [[1 - value], [2, 3] if value else [3, _PAST_SMALL_TABLES]]
         lower, higher = [value - 1, value // 2, 1], [value + 1, 2 * value + 1, max(_PAST_SMALL_TABLES, 8 * value + 1)]
+        higher += [_PAST_LARGE_TABLES] if higher[-1] < _PAST_LARGE_TABLES else []
+        if scalar in self._numbers:
+            lower.insert(1, 1 << value.bit_length() - 1)
+            higher += [top for top in (2**16 + 3, 2**24 + 3, int(np.iinfo(scalar.value.dtype).max)) if top > higher[-1]]
         if scalar.is_called(_BIT_COUNT):
-            higher = [value + 1, value + 3]
+            lower, higher = [value - 1, value // 2, 1], [value + 1, value + 3]
         elif value >= 4 and value.bit_count() == 1 and self._divides_an_array(value):
             lower, higher = [value // 2], [2 * value]  # such as a transform's length, which can be nothing else
         if scalar.is_called(_SIGNED):
             lower += [0, -value]
         elif (largest := self._largest_datum_within(value)) is not None:
             lower = [less for less in lower if less > largest]
+        if scalar.is_called(_BOUND) and scalar in self._numbers:
+            lower.append(int(np.iinfo(scalar.value.dtype).min))
         return [list(dict.fromkeys(lower)), higher]
 
     def _largest_datum_within(self, value: int) -> int | None:
@@ -185,6 +221,10 @@ class Scalars:
 
 def _scaled(value: Array, factor: float) -> Array:
     return np.where(value == 0, factor, value * factor)
+
+
+def _stride(value: int, factor: int, odd: bool) -> int:
+    return value * factor | odd
 
 
 def _given(_: int, value: int) -> int:

@@ -19,11 +19,15 @@ def sample_of(array: Array) -> Array:
     return array.reshape(-1)[:: array.size // 65536 | 1].copy()
 
 
+def is_zero(array: Array) -> bool:
+    return not any(values.any() for _, values in leaves(array))
+
+
 def with_junk(inputs: Sequence[Array], examples: Mapping[int, Array], rng: np.random.Generator) -> list[Array] | None:
     """Fills zeroed outputs with finite junk, of the scale of each slot's example. None if there are none."""
     junked = list(inputs)
     for slot, example in examples.items():
-        if any(values.any() for _, values in leaves(inputs[slot])):
+        if not is_zero(inputs[slot]):
             continue
         junked[slot] = np.zeros(inputs[slot].shape, inputs[slot].dtype)
         for (_, target), (_, sample) in zip(leaves(junked[slot]), leaves(example), strict=True):

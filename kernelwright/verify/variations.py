@@ -10,6 +10,7 @@ import numpy as np
 
 from kernelwright.devices.host_memory import copy_of
 from kernelwright.kernel.dtypes import Array, float_info, is_float, leaves
+from kernelwright.verify.tolerance import ROUGH_SHARE
 from kernelwright.verify.values import with_hard_values
 
 Change = Callable[[list[Array]], list[Array] | None]
@@ -33,8 +34,8 @@ class Variation:
     cases: int = 1
     """With junk in the outputs of the last."""
     unaligned: bool = False
-    is_gross: bool = False
-    """It is there to find only errors that are far beyond rounding."""
+    floor: float = 0.0
+    """Of an output's largest value: errors below this are not what it is there to find."""
     only_warns: bool = False
 
 
@@ -59,11 +60,11 @@ def non_finite(name: str, values: Sequence[float], fixed: Collection[int], seed:
         return result
 
     change = functools.partial(each_array, change=sprinkled, fixed=fixed)
-    return Variation("non-finite values", f"{name} in the data", change, is_gross=True, only_warns=True)
+    return Variation("non-finite values", f"{name} in the data", change, floor=ROUGH_SHARE, only_warns=True)
 
 
 def together(variations: Sequence[Variation]) -> Variation:
-    """One after another, for sizes at which each alone would cost too much."""
+    """One after another: for a mistake that takes two at once, or for sizes at which each alone would cost too much."""
 
     def change(inputs: list[Array]) -> list[Array] | None:
         changed = inputs
@@ -77,7 +78,7 @@ def together(variations: Sequence[Variation]) -> Variation:
         change,
         "; or ".join(dict.fromkeys(variation.way_out for variation in variations if variation.way_out)),
         unaligned=any(variation.unaligned for variation in variations),
-        is_gross=True,
+        floor=max(ROUGH_SHARE, *(variation.floor for variation in variations)),
     )
 
 
