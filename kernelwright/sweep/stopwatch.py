@@ -105,7 +105,7 @@ class Stopwatch:
     def _warm_ups(self) -> list[tuple[Group, Case]]:
         """Cases whose data differs from the timed one's, the most alike first."""
         timed = self._nominal.cases[0]
-        groups = [self._nominal, *reversed(list(self._judge.groups(costly=False)))]
+        groups = [self._nominal, *reversed(list(self._judge.reference.groups(costly=False)))]
         found = [(group, case) for group in groups for case in group.cases if not case.is_large]
         # A script with one size has no small case.
         found = found or [(self._nominal, case) for case in self._nominal.each_case()]

@@ -177,7 +177,7 @@ def _descending(values: Array, _: np.random.Generator) -> Array:
 def _ragged(offsets: Array, rng: np.random.Generator) -> Array:
     flat = offsets.reshape(-1)
     lengths = rng.pareto(1, flat.size - 1) * (rng.random(flat.size - 1) < 0.7)
-    lengths[[0, rng.integers(lengths.size)]] += lengths.sum() / 8 + 1
+    lengths[[0, int(rng.integers(lengths.size))]] += lengths.sum() / 8 + 1
     flat[1:-1] = np.cumsum(lengths)[:-1] / lengths.sum() * flat[-1]
     return flat.reshape(offsets.shape)
 

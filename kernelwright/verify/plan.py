@@ -49,7 +49,9 @@ class Plan:
 
     def further_groups(self) -> Iterator[Group]:
         """What only acceptance pays for. They are made once, and not again for new seeds."""
-        yield from (group for group in self._further if not group.is_dropped)
+        yield from _kept(self._other_values)
+        yield from _kept(self._other_sizes)
+        yield from _kept(self._sizes_above)
 
     def non_finite_groups(self) -> Iterator[Group]:
         return self._varied([self.small_group], self._non_finite)
@@ -99,7 +101,7 @@ class Plan:
             yield from filter(None, (self.reference.varied(base, variation) for variation in variations))
 
     @functools.cached_property
-    def _further(self) -> list[Group]:
+    def _other_values(self) -> list[Group]:
         scalars, small, reference = self.scalars, self.small_group, self.reference
         chains = [
             *(chain for scalar in (*scalars.floats, *scalars.integers) for chain in scalars.chains(scalar)),
@@ -112,18 +114,20 @@ class Plan:
         # A path for aligned data may be taken only where the sizes are round.
         layouts = [*scalars.strides, *([UNALIGNED] if self._device.runs_host_code else [])]
         groups += self._varied([small, reference.group("even"), reference.group("ragged")], layouts)
-        groups += self._varied([small], self._mixtures())
-        between = list(sizes_between(reference))
-        bases = [*reference.groups(), *between]
-        groups += self._patterned(self._largest_affordable(bases, _PATTERN_BYTES, _PATTERN_SECONDS))
+        return [*groups, *self._varied([small], self._mixtures())]
+
+    @functools.cached_property
+    def _other_sizes(self) -> list[Group]:
+        between, small = list(sizes_between(self.reference)), self.small_group
+        bases = [*self.reference.groups(), *between]
+        patterned = self._patterned(self._largest_affordable(bases, _PATTERN_BYTES, _PATTERN_SECONDS))
         largest = self._largest_affordable(bases, _AT_SCALE_BYTES, _AT_SCALE_SECONDS)
         blends = [together(blend) for blend in self._blends() if blend and largest is not small]
-        return [
-            *groups,
-            *between,
-            *self._varied([largest], blends),
-            *sorted(sizes_above(reference), key=lambda group: group.is_far),
-        ]
+        return [*between, *patterned, *self._varied([largest], blends)]
+
+    @functools.cached_property
+    def _sizes_above(self) -> list[Group]:
+        return sorted(sizes_above(self.reference), key=lambda group: group.is_far)
 
     def _patterned(self, base: Group) -> Iterator[Group]:
         reference = self.reference
@@ -180,3 +184,7 @@ class Plan:
     def _largest_affordable(self, groups: list[Group], nbytes: float, seconds: float) -> Group:
         fitting = [group for group in groups if fits(self.reference, group.cases[0], nbytes, seconds)]
         return max([self.small_group, *fitting], key=lambda group: math.prod(group.sizes))
+
+
+def _kept(groups: list[Group]) -> Iterator[Group]:
+    return (group for group in groups if not group.is_dropped)

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -67,7 +68,8 @@ class Reference:
         self._varied: dict[tuple[Group, Variation], Group | None] = {}
         self._by_sizes: dict[tuple[int, ...], Group] = {}
         self._samples: dict[Case, dict[int, Array]] = {}
-        self._junk_is_safe, self._observes = True, False
+        self._junk_is_safe = self._integer_junk_is_safe = True
+        self._observes = False
 
     def groups(self, costly: bool = True) -> Iterator[Group]:
         """With the script's own data, cheapest first. Without `costly`, the largest shapes are left out."""
@@ -321,13 +323,19 @@ class Reference:
     def _with_safe_junk(
         self, inputs: list[Array], recipe: Recipe, like: Case, samples: dict[int, Array]
     ) -> Case | None:
-        """Junk in a count may be too much only with these inputs, which are still worth a launch without it."""
-        try:
-            return self._with_junk(inputs, recipe, like, 0, samples) if self._junk_is_safe else None
-        except CandidateError as error:
-            if error.reason == "timeout" or all(is_float(sample.dtype) for sample in samples.values()):
-                raise
+        """Junk in a count may be too much only with inputs of ours, which are still worth a launch without it."""
+        floats = {slot: sample for slot, sample in samples.items() if is_float(sample.dtype)}
+        if not self._junk_is_safe:
             return None
+        if self._integer_junk_is_safe and len(floats) < len(samples):
+            with suppress(CandidateError):
+                return self._with_junk(inputs, recipe, like, 0, samples)
+            case = self._with_junk(inputs, recipe, like, 0, floats) or self.oracle.case(
+                inputs, recipe, self.timeout(like)
+            )
+            self._integer_junk_is_safe = False  # each fault costs a device its worker
+            return case
+        return self._with_junk(inputs, recipe, like, 0, floats)
 
     def _with_junk(
         self, inputs: list[Array], recipe: Recipe, like: Case, index: int, samples: dict[int, Array]

@@ -12,11 +12,11 @@ from kernelwright.verify.reference import Reference
 
 _LADDER_BYTES, _LADDER_SECONDS = 4 * MIB, 0.01
 _EVERY_RUNG_BYTES = MIB // 2
-_ABOVE = ((17.3, 16 * MIB, 0.03), (4.3, 256 * MIB, 0.5), (2.2, 256 * MIB, 1.0), (1.3, 256 * MIB, 1.0))
+_ABOVE = ((17.3, 6 * MIB, 0.03), (4.3, 256 * MIB, 0.5), (2.2, 256 * MIB, 1.0), (1.3, 256 * MIB, 1.0))
 """How many times the nominal size, and what the original may take there. The first that fits is used."""
 _FAR_LENGTHS = (2**16 + 4099, 2**20 + 4099)
 """Past what 16 bits can count, and what a capped grid may cover."""
-_FAR_BYTES, _FAR_SECONDS = 24 * MIB, 0.1
+_FAR_BYTES, _FAR_SECONDS = 13 * MIB, 0.1
 _STEEPEST_GROWTH = 3.5
 """Arrays that grow faster than this power of a size may be growing as two to the power of it."""
 _EMULATED_SHARE = 0.3

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from kernelwright.kernel.counts import counts_in, describe_counts
-from kernelwright.kernel.results import ORIGINAL, Choice, Measurement, Profile, Trial
+from kernelwright.kernel.results import HINT, ORIGINAL, Choice, Measurement, Profile, Trial
 from kernelwright.languages.registry import language_of
 from kernelwright.workbench.tournament import Tournament, summary
 
@@ -99,5 +99,5 @@ def _counts(tournament: Tournament, name: str) -> list[str]:
 
 
 def _teaching(detail: str) -> str:
-    """A model cannot run the command that reproduces a failure."""
-    return detail.partition("\nReproduce with: ")[0][:_MAX_DETAIL_CHARACTERS]
+    """A model can neither run the command that reproduces a failure, nor change what is asked of it."""
+    return detail.partition("\nReproduce with: ")[0].partition(HINT)[0][:_MAX_DETAIL_CHARACTERS]
