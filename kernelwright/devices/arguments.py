@@ -15,12 +15,19 @@ _CONVERTED_AT_ONCE = 2**18
 class Arguments:
     """One array per slot of a signature; a scalar has no dimensions. They must never change."""
 
-    def __init__(self, arrays: Sequence[Array], dtypes: Sequence[DType | None] = (), unaligned: bool = False) -> None:
+    def __init__(
+        self,
+        arrays: Sequence[Array],
+        dtypes: Sequence[DType | None] = (),
+        unaligned: bool = False,
+        read_only: tuple[int, ...] = (),
+    ) -> None:
         """With `dtypes`, they are converted on their way to the device, so that no second copy is held.
 
         If `unaligned`, each array is to lie at an address that only its elements' type would put up with.
+        The slots in `read_only` are to fault when they are written, where the device can arrange that.
         """
-        self.arrays = list(arrays)
+        self.arrays, self.read_only = list(arrays), read_only
         wanted = dtypes or [None for _ in arrays]
         self.dtypes = [array.dtype if dtype is None else dtype for array, dtype in zip(arrays, wanted, strict=True)]
         self.sizes = tuple(array.size * dtype.itemsize for array, dtype in zip(arrays, self.dtypes, strict=True))

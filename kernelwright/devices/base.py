@@ -129,6 +129,10 @@ class Device(ABC):
         """For programs that are built as Variant.RACE_DETECTOR."""
         return self.worker(memory)
 
+    def unusual_workers(self, memory: Memory) -> dict[str, Worker]:
+        """With teams of threads that another machine or caller may give, by their descriptions."""
+        return {}
+
     def emulation_seconds(self, program: Program, arguments: Arguments) -> float:
         """What a right launch may take beyond the original's time, only because the device is not real."""
         return 0.0

@@ -49,6 +49,8 @@ class Layout:
     offsets: tuple[tuple[int, ...], ...]
     """Per set, where each argument lies."""
     zones: tuple[Zone, ...]
+    read_only: tuple[tuple[int, int], ...] = ()
+    """Those of the accessible pages that it may only read."""
 
     @property
     def nbytes(self) -> int:
@@ -67,7 +69,7 @@ class Layout:
 
 def lay_out(sets: Sequence[Arguments], placement: Placement, alignment: int = 1) -> Layout:
     """An array that is placed by its end lies as near the inaccessible page as `alignment` allows."""
-    shapes = tuple((arguments.sizes, arguments.array_slots, arguments.skews) for arguments in sets)
+    shapes = tuple((arguments.sizes, arguments.array_slots, arguments.skews, arguments.read_only) for arguments in sets)
     layout = _layout(shapes, placement, alignment, 0)
     return layout if layout.end <= LARGE_BYTES else _layout(shapes, placement, alignment, LARGE_BYTES)
 
@@ -78,8 +80,8 @@ def _round_up(size: int, unit: int) -> int:
 
 @functools.lru_cache(maxsize=256)
 def _layout(shapes: tuple[tuple[tuple[int, ...], ...], ...], placement: Placement, alignment: int, base: int) -> Layout:
-    accessible, offsets, zones, end = [], [], [], base
-    for sizes, array_slots, skews in shapes:
+    accessible, read_only, offsets, zones, end = [], [], [], [], base
+    for sizes, array_slots, skews, constant in shapes:
         starts = []
         for slot, size in enumerate(sizes):
             if placement in (Placement.TIMING, Placement.DISCRETE):
@@ -95,10 +97,11 @@ def _layout(shapes: tuple[tuple[tuple[int, ...], ...], ...], placement: Placemen
                 elif placement is Placement.END_GUARDED and slot in array_slots:
                     start = end - _round_up(max(size, alignment - 1), alignment)
                 accessible.append((first, end - first))
+                read_only += accessible[-1:] if slot in constant else []
             starts.append(start)
             if slot in array_slots:
                 zones += [Zone(first, start, slot, "before the start"), Zone(start + size, end, slot, "past the end")]
         offsets.append(tuple(starts))
     end = _round_up(end, PAGE)
     guards = tuple(zone for zone in zones if zone.end > zone.start)
-    return Layout(base, end + PAGE, tuple(accessible or [(base, end - base)]), tuple(offsets), guards)
+    return Layout(base, end + PAGE, tuple(accessible or [(base, end - base)]), tuple(offsets), guards, tuple(read_only))

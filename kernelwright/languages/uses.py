@@ -40,7 +40,7 @@ def counted_with(kernel: Kernel) -> set[str]:
 
 
 def _nodes(kernel: Kernel) -> list[Node]:
-    return [node for body in reachable_bodies(kernel)[:1] for node in walk(body)]
+    return [node for body in reachable_bodies(kernel)[:1] for node in walk(body, skip=("lambda_expression",))]
 
 
 def _identifiers(node: Node) -> list[str]:

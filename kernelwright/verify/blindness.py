@@ -143,7 +143,7 @@ class SightTest:
             raise self._refusal(target, cause, "Give it data for which that array varies by more than rounding")
         if missed in ([], [_STALE]) or self._is_only_filled(target):  # the same for any data, as a table of sines is
             return ""
-        if _UNTOUCHED in missed:
+        if _UNTOUCHED in missed and target.name != RETURNED:
             return f"The original leaves '{target.name}' as it finds it in every test"
         return f"'{target.name}' is {self._constants.get(target, 0)} throughout in every test"
 
@@ -217,8 +217,9 @@ class SightTest:
         cases = [case for group in self._reference.groups(costly=False) for case in group.cases]
         if not any(target.slot in case.outputs for case in cases) or target.field:
             return True
-        written = self._written(target)
-        return bool(written) and COMPUTED not in written
+        answers, written = [case.answer(target.slot) for case in cases], self._written(target)
+        is_status = all(answer.size == 1 and not is_float(answer.dtype) for answer in answers)
+        return is_status or (bool(written) and COMPUTED not in written)
 
     def _adopt(self, remedy: Variation) -> None:
         if remedy not in self._plan.remedies:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from kernelwright.devices import host_memory
@@ -33,8 +33,12 @@ class Recipe:
     """False for a script that draws numbers which no seed decides. Its cases are never freed."""
     observe: Observe | None = None
     unaligned: bool = False
+    read_only: tuple[int, ...] = ()
     is_varied: bool = False
     """Such inputs may be more than the original can take, so they are kept from the worker that the rest use."""
+
+    def arguments(self, inputs: Sequence[Array]) -> Arguments:
+        return Arguments(inputs, unaligned=self.unaligned, read_only=self.read_only)
 
 
 @dataclass(frozen=True)

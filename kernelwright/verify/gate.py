@@ -20,6 +20,7 @@ from kernelwright.languages.toolchain import Toolchain
 from kernelwright.sandbox.scripts import ScriptRunner
 from kernelwright.verify.account import account_of, tolerance_used
 from kernelwright.verify.bearable import cut_to_bearable_sizes
+from kernelwright.verify.callers import failures_on_other_teams, habits
 from kernelwright.verify.cases import Case, Group
 from kernelwright.verify.judge import CaseError, Judge
 from kernelwright.verify.oracle import Oracle
@@ -115,6 +116,10 @@ class Gate:
                 if instrumented:
                     detector = self.toolchain.compiler_for(kernel.source).race_detector()
                     done.append(RaceSearch(judges[0], self.memory, self.timeout, detector).run(program, instrumented))
+                if self.device.runs_host_code:
+                    notes += habits(program, code, self.oracle)
+                if instrumented:
+                    notes += failures_on_other_teams(judges[0], self.memory, program, self.timeout)
                 if sanitized:
                     done.append(search.run(self.every_group(judges), sanitized))
         except CandidateError as error:

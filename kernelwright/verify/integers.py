@@ -52,7 +52,7 @@ def _integer_arrays(
     signature: Signature, inputs: list[Array], fixed: Collection[int]
 ) -> Iterator[tuple[int, str, Array]]:
     for slot, (parameter, array) in enumerate(zip(signature.slots, inputs, strict=True)):
-        for field, values in leaves(array) if array.ndim and slot not in fixed else ():
+        for field, values in leaves(array) if array.size > 1 and slot not in fixed else ():
             if values.dtype.kind not in "iu" or not values.any() or _holds_booleans(array, field):
                 continue
             is_initial_state = not parameter.is_const and values.min() == values.max()
@@ -66,7 +66,12 @@ def _holds_booleans(array: Array, field: str) -> bool:
 
 def keeps_threads_apart(values: Array, inputs: list[Array]) -> bool:
     """Whether these may be indices, and never repeat."""
-    if values.dtype.kind not in "iu" or values.min() < 0 or int(values.max()) > max(array.size for array in inputs):
+    if (
+        values.dtype.kind not in "iu"
+        or not values.size
+        or values.min() < 0
+        or int(values.max()) > max(array.size for array in inputs)
+    ):
         return False
     return np.unique(values).size == values.size
 
@@ -96,7 +101,11 @@ def _rounded(values: Array, bits: int) -> Array:
 
 def _mixed(values: Array) -> Array:
     low, high = int(values.min()), int(values.max())
-    return values if low < 0 else np.asarray(values - (low + high + 1) // 2)
+    if low < 0:
+        return values
+    mixed = values - (low + high + 1) // 2
+    mixed.flat[0] = mixed.min()  # as an index into the first row it faults; into a later one it would pass unseen
+    return np.asarray(mixed)
 
 
 def _negative(values: Array) -> Array:

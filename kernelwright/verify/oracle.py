@@ -62,7 +62,7 @@ class Oracle:
         )
         case = Case(self.store, label, junk, recipe, functools.partial(self._remake, timeout))
         try:
-            self._answer_case(case, Arguments(inputs, unaligned=recipe.unaligned), timeout, like)
+            self._answer_case(case, recipe.arguments(inputs), timeout, like)
         except CandidateError as error:
             raise CandidateError(error.reason, f"{error}\nThe arguments were: {label}.") from None
         return case
@@ -71,7 +71,7 @@ class Oracle:
         self, inputs: Sequence[Array], timeout: float, like: Case | None = None, recipe: Recipe | None = None
     ) -> tuple[dict[int, Array], float]:
         """By slot, the arguments that a launch changes and what the recipe observes; and its time."""
-        arguments = Arguments(inputs, unaligned=bool(recipe and recipe.unaligned))
+        arguments = recipe.arguments(inputs) if recipe else Arguments(inputs)
         worker = self._variant_worker if recipe and recipe.is_varied else self._worker
         try:
             launch = worker.launch(self.program, [arguments], Placement.END_GUARDED, timeout)
@@ -143,7 +143,7 @@ class Oracle:
 
     def _remake(self, timeout: float, case: Case) -> None:
         self.store.make_room()
-        arguments = Arguments(case.recipe.make(), unaligned=case.recipe.unaligned)
+        arguments = case.recipe.arguments(case.recipe.make())
         if arguments.digests != case.input_digests:
             raise ScriptError(
                 f"The input script made other data for {case.label} than it did before, from the same seed.",

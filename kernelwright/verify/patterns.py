@@ -44,6 +44,7 @@ class Patterns:
         yield self._family("empty and very long segments", _ragged, self._offsets, ROUGH_SHARE)
         yield self._family("values far from zero", _raised, self._floats, FLIP_SHARE)
         yield self._family("enormous negative values", _enormous, self._floats, FLIP_SHARE)
+        yield self._family("minute values", _minute, self._floats, FLIP_SHARE)
         yield [Variation("patterned data", "arrays that are nearly equal", self._alike, HARD_WAY_OUT, floor=FLIP_SHARE)]
 
     def _family(
@@ -194,6 +195,11 @@ def _enormous(values: Array, _: np.random.Generator) -> Array | None:
     if float_info(values.dtype).max < _ENORMOUS**2:
         return None
     return np.asarray((values - values.max() - np.abs(values).max()) * _ENORMOUS)
+
+
+def _minute(values: Array, _: np.random.Generator) -> Array | None:
+    """Below any number that may have been taken for zero, and with squares that are still normal."""
+    return np.asarray(values * 2.0 ** (-42 if values.itemsize == 4 else -120)) if values.itemsize >= 4 else None
 
 
 _REARRANGEMENTS: dict[str, Pattern] = {

@@ -17,10 +17,10 @@ from kernelwright.verify.reference import Reference, is_cheap, seed_for
 from kernelwright.verify.scalars import Scalars
 from kernelwright.verify.sizing import fits, sizes_above, sizes_between
 from kernelwright.verify.values import HARD_KINDS, is_zero
-from kernelwright.verify.variations import UNALIGNED, Variation, hard_values, non_finite, together
+from kernelwright.verify.variations import UNALIGNED, Variation, edited, hard_values, non_finite, read_only, together
 
-_PATTERN_BYTES, _PATTERN_SECONDS = MIB // 2, 0.004
-_AT_SCALE_BYTES, _AT_SCALE_SECONDS = LARGE_BYTES - 1, 0.15
+_PATTERNED, _AT_SCALE = (MIB // 2, 0.004), (LARGE_BYTES - 1, 0.15)
+"""The bytes and the original's seconds, at most, of a case that many variations are made of, and of one for a few."""
 _MIXTURES = 6
 
 
@@ -114,14 +114,21 @@ class Plan:
         # A path for aligned data may be taken only where the sizes are round.
         layouts = [*scalars.strides, *([UNALIGNED] if self._device.runs_host_code else [])]
         groups += self._varied([small, reference.group("even"), reference.group("ragged")], layouts)
+        parameters = list(enumerate(reference.oracle.kernel.signature.parameters))
+        constant = tuple(slot for slot, parameter in parameters if parameter.is_array and parameter.is_const)
+        if self._device.runs_host_code:  # only such code can remember a result, or find its way round a const
+            inputs = small.cases[0].inputs
+            unique = [slot for slot, array in enumerate(inputs) if integers.keeps_threads_apart(array, inputs)]
+            calls = [edited({*reference.fixed, *unique}, reference.seed), *([read_only(constant)] if constant else [])]
+            groups += self._varied([small, self._largest_affordable(list(reference.groups()), *_AT_SCALE)], calls)
         return [*groups, *self._varied([small], self._mixtures())]
 
     @functools.cached_property
     def _other_sizes(self) -> list[Group]:
         between, small = list(sizes_between(self.reference)), self.small_group
         bases = [*self.reference.groups(), *between]
-        patterned = self._patterned(self._largest_affordable(bases, _PATTERN_BYTES, _PATTERN_SECONDS))
-        largest = self._largest_affordable(bases, _AT_SCALE_BYTES, _AT_SCALE_SECONDS)
+        patterned = self._patterned(self._largest_affordable(bases, *_PATTERNED))
+        largest = self._largest_affordable(bases, *_AT_SCALE)
         blends = [together(blend) for blend in self._blends() if blend and largest is not small]
         return [*between, *patterned, *self._varied([largest], blends)]
 

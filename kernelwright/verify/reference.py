@@ -182,7 +182,7 @@ class Reference:
     def _recipe(self, shape: Shape, index: int, variation: Variation | None = None) -> Recipe:
         make = functools.partial(self._inputs, shape, index, variation)
         observe = (self._first or self)._observer(shape, index)
-        return Recipe(make, lambda: self._is_seeded, observe, bool(variation and variation.unaligned), bool(variation))
+        return Recipe(make, lambda: self._is_seeded, observe)
 
     def _observer(self, shape: Shape, index: int) -> Observe | None:
         if not self._observes:
@@ -375,15 +375,17 @@ class Reference:
             if (inputs := _changed(source.inputs, variation)) is None:
                 break
             make = functools.partial(_changed_case, source, variation)
-            recipe = replace(source.recipe, make=make, unaligned=variation.unaligned, is_varied=True)
-            takes_junk = index == count - 1
+            recipe = replace(
+                source.recipe, make=make, unaligned=variation.unaligned, read_only=variation.read_only, is_varied=True
+            )
+            takes_junk = index == count - 1 and not variation.follows_original
             case = self._with_safe_junk(inputs, recipe, like, samples) if takes_junk else None
             if case is None and index >= len(sources):
                 break
             case = case or self.oracle.case(inputs, recipe, timeout)
             if not variation.only_warns and not _is_finite(case) and _is_finite(source):
                 return None
-            group.cases.append(case)
+            group.cases += [source, case] if variation.follows_original else [case]
             samples = {slot: sample_of(case.answer(slot)) for slot in samples}
         return group if group.cases else None
 

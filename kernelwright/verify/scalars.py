@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from kernelwright.kernel.dtypes import Array, is_float, leaves
-from kernelwright.kernel.signature import Signature
+from kernelwright.kernel.signature import Parameter, Signature
 from kernelwright.verify.cases import Group
-from kernelwright.verify.variations import Variation, replaced
+from kernelwright.verify.values import is_zero
+from kernelwright.verify.variations import Variation, each_array, replaced
 
 # What a kernel takes for granted of a scalar shows in no run of it, so names are all that there is to go by.
 _STRIDE = re.compile(r"ld[a-z]{1,3}|inc[a-z]?|\w*(stride|pitch)\w*|(\w+_)?ld(_\w+)?", re.IGNORECASE)
@@ -26,7 +27,7 @@ _MAGNITUDE = re.compile(
     r"\w*(eps|sigma|radius|tol|soft|temp|cutoff|mass|variance|width|length)\w*|[rh]|r?_?cut|d[txyz]|std", re.IGNORECASE
 )
 _SIGNED = re.compile(r"\w*(thr|val|key|bias|factor|scale|alpha|beta|zero|delta)\w*", re.IGNORECASE)
-_SEED = re.compile(r"\w*(seed|salt)\w*", re.IGNORECASE)
+_SEED = re.compile(r"\w*(seed|salt|stream)\w*", re.IGNORECASE)
 _BIT_COUNT = re.compile(r"\w*(shift|bits|log|levels?)\w*", re.IGNORECASE)
 _PAST_SMALL_TABLES, _PAST_LARGE_TABLES = 37, 1061
 _LONGEST_STEP = 4
@@ -50,7 +51,7 @@ class Scalar:
         return bool(pattern.fullmatch(self.name.rpartition(".")[2]))
 
     def in_(self, inputs: Sequence[Array]) -> Array:
-        return dict(leaves(inputs[self.slot]))[self.field]
+        return _unboxed(dict(leaves(inputs[self.slot]))[self.field], inputs[self.slot])
 
 
 class Scalars:
@@ -70,9 +71,9 @@ class Scalars:
         """
         self._signature, self._groups, self._inputs = signature, groups, groups[0].cases[0].inputs
         self._all = [
-            Scalar(slot, field, parameter.name + field, value)
+            Scalar(slot, field, parameter.name + field, _unboxed(value, self._inputs[slot]))
             for slot, parameter in enumerate(signature.parameters)
-            if not parameter.is_array
+            if not parameter.is_array or _is_boxed([group.cases[0].inputs[slot] for group in groups], parameter)
             for field, value in leaves(self._inputs[slot])
         ]
         free = [scalar for scalar in self._all if scalar.slot not in fixed]
@@ -85,7 +86,6 @@ class Scalars:
         self._less = rng.uniform(0.55, 0.8)
         self._factors = [rng.uniform(2.2, 2.4) * np.array([1, 1.6, 100]), self._less * np.array([1 / 16, 1 / 1024])]
         self._chains: dict[Scalar, list[list[Variation]]] = {}
-        self._seed = int(rng.integers(2**62, 2**63))
 
     def all_floats(self) -> Variation:
         """Each by another factor, so that two which were equal are told apart."""
@@ -143,6 +143,7 @@ class Scalars:
                 new = make(old.astype(float) if scalar.is_float else int(old))
                 if scalar.is_float or np.iinfo(old.dtype).min <= new <= np.iinfo(old.dtype).max:
                     changed = replaced(changed, scalar.slot, scalar.field, np.asarray(new, old.dtype)) or changed
+                    changed = _with_sentinel(changed, old, new) if not scalar.is_float and old < 0 else changed
             if changed is inputs or self._order_of_bounds(changed) != self._order_of_bounds(inputs):
                 return None
             return self._lengthened(changed, room)
@@ -190,7 +191,7 @@ class Scalars:
         if size == 1 and value in (0, 1):
             return [[1 - value]]
         if scalar.is_called(_SEED):
-            return [[value + 1], [self._seed >> 64 - 8 * size + (scalar.value.dtype.kind == "i") - 1]]
+            return [[value + 1], [int(self._less * np.iinfo(scalar.value.dtype).max) | 1]]
         if value < 0:
             return [[value - 1], [value + 1, 0, -value]]
         if value <= 1:
@@ -217,6 +218,26 @@ class Scalars:
         arrays = [values for array in self._inputs if array.ndim for _, values in leaves(array)]
         tops = [int(values.max(initial=0)) for values in arrays if values.dtype.kind in "iu"]
         return max((top for top in tops if value // 2 <= top <= value), default=None)
+
+
+def _with_sentinel(inputs: list[Array], old: Array, new: int) -> list[Array]:
+    """Where the scalar names the one negative value among indices, as an `ignore` label does, the data follows it."""
+
+    def change(values: Array) -> Array | None:
+        is_marked = values.dtype == old.dtype and values.size > 1 and ((values < 0) == (values == old)).all()
+        return np.where(values == old, new, values) if is_marked else None
+
+    return each_array(inputs, change, ()) or inputs
+
+
+def _is_boxed(arrays: list[Array], parameter: Parameter) -> bool:
+    """Whether it is a scalar that is passed by its address, as a struct of settings is."""
+    is_given = parameter.is_const or not is_zero(arrays[0])
+    return is_given and all(array.shape == (1,) for array in arrays)
+
+
+def _unboxed(values: Array, argument: Array) -> Array:
+    return values[0, ...] if argument.ndim else values
 
 
 def _scaled(value: Array, factor: float) -> Array:

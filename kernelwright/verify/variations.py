@@ -17,7 +17,7 @@ Change = Callable[[list[Array]], list[Array] | None]
 """Gives new arguments, and leaves the old ones as they are. None if there is nothing to change."""
 
 HARD_WAY_OUT = "wrap the array in fixed(...), or set `hard_values = False`"
-_NON_FINITE_PER_ARRAY = 3
+_NON_FINITE_PER_ARRAY = _EDITS_PER_ARRAY = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,9 @@ class Variation:
     cases: int = 1
     """With junk in the outputs of the last."""
     unaligned: bool = False
+    read_only: tuple[int, ...] = ()
+    follows_original: bool = False
+    """The unchanged arguments are launched just before, in the same buffers."""
     floor: float = 0.0
     """Of an output's largest value: errors below this are not what it is there to find."""
     only_warns: bool = False
@@ -48,6 +51,28 @@ def hard_values(kind: str, fixed: Collection[int]) -> Variation:
 
 
 UNALIGNED = Variation("unaligned arrays", "arrays aligned only as their type demands", list, unaligned=True)
+
+
+def read_only(slots: tuple[int, ...]) -> Variation:
+    return Variation("read-only inputs", "its const arrays in read-only memory", list, read_only=slots)
+
+
+def edited(fixed: Collection[int], seed: int) -> Variation:
+    """A result that is remembered by an address and a few samples comes back stale."""
+
+    def edit(values: Array) -> Array | None:
+        if values.size < _EDITS_PER_ARRAY**2:
+            return None
+        # A neighbour's value keeps sorted data sorted, and indices in range.
+        result, at = (
+            values.copy(),
+            np.random.default_rng(seed).integers(values.size // 4, values.size - 2, _EDITS_PER_ARRAY),
+        )
+        result.flat[at] = values.flat[at + 1]
+        return result
+
+    change = functools.partial(each_array, change=edit, fixed=fixed)
+    return Variation("edited data", "a few values changed since the last call", change, follows_original=True)
 
 
 def non_finite(name: str, values: Sequence[float], fixed: Collection[int], seed: int) -> Variation:
@@ -98,7 +123,7 @@ def replaced(inputs: list[Array], slot: int, field: str, values: Array) -> list[
     """None if that is what the field holds already."""
     array = copy_of(inputs[slot])
     target = dict(leaves(array))[field]
-    if np.array_equal(target, values):
+    if (target == values).all():
         return None
     target[...] = values
     return [array if at == slot else old for at, old in enumerate(inputs)]

@@ -15,6 +15,7 @@ from kernelwright.workbench.problem import Problem
 OTHER_VALUES = {
     **{"kernel": "scale", "knobs": {"A": (1,)}, "restrictions": ("A > 0",), "seed": 1, "flags": ("-DA=1 2",)},
     **{"timeout": 2.0, "rtol": 0.1, "atol": 0.1, "memory_mb": 99, "backend": "c", "device": "0", "cache": "cold"},
+    **{"precision": "tf32"},
     **{"search": "pso", "max_configs": 3, "warm_start": (Path(__file__),), "inputs": Path(__file__)},
 }
 

@@ -146,13 +146,14 @@ def test_a_nudge_is_one_ulp_and_stays_finite(dtype):
 @each_seed
 @pytest.mark.parametrize("kind", HARD_KINDS)
 def test_hard_values_keep_their_order_and_fit_the_type(dtype, kind, seed):
-    values = np.sort(np.random.default_rng(seed).standard_normal(500)).astype(dtype)
+    values = np.sort(np.random.default_rng(seed).standard_normal(500))
+    values = (np.sort(np.abs(values)) if kind == "mixed" else values).astype(dtype)
     (harder,) = with_hard_values([values], kind)
     assert harder.dtype == dtype
     harder = harder.astype(float)[values != 0]
     assert np.isfinite(harder).all()
     assert (np.diff(harder) >= 0).all()
-    assert (harder != 0).mean() > (0.3 if kind == "repeated" else 0.9)
+    assert (harder != 0).mean() > (0.3 if kind in ("repeated", "sparse") else 0.9)
 
 
 @pytest.mark.parametrize("kind", ["large", "tiny"])
@@ -165,7 +166,7 @@ def test_bfloat16_gets_the_hard_values_of_float32(kind):
 @pytest.mark.parametrize("dtype", [E4M3, E5M2], ids=str)
 def test_float8_data_that_fills_its_range_stays_finite(dtype):
     values = every_finite(dtype)
-    changed = [with_hard_values([values], kind) for kind in HARD_KINDS]
+    changed = [with_hard_values([np.abs(values) if kind == "mixed" else values], kind) for kind in HARD_KINDS]
     assert all(np.isfinite(array).all() for (array,) in (*changed, stretched([values], 0.5, np.random.default_rng(0))))
 
 

@@ -20,6 +20,8 @@ from kernelwright.languages.toolchain import Toolchain
 from kernelwright.sandbox.policy import BuildSettings, confinement
 from kernelwright.verify import sanitizers
 
+# Above the nominal size an overrun grows into a crash, which needs no sanitizer to be found.
+NO_LARGER = SCALE_INPUTS.replace("dim(5000)", "dim(5000, at_most=5000)")
 HEADERS = "".join(f"#include <{name}.h>\n" for name in ("fenv", "stdint", "stdlib", "string", "sys/mman"))
 LINE = HEADERS.count("\n") + 3
 LOOP = "for (int i = 0; i < n; i++)"
@@ -47,7 +49,7 @@ def compiler(request, monkeypatch):
 
 @pytest.fixture
 def verdict_on(write):
-    def verdict_on(candidate, original=SCALE, inputs=SCALE_INPUTS, suffix="c", **options):
+    def verdict_on(candidate, original=SCALE, inputs=NO_LARGER, suffix="c", **options):
         paths = write(f"original.{suffix}", original), write(f"candidate.{suffix}", candidate)
         verdict = check(*paths, write("inputs.py", inputs), **options)
         if "No sanitizers" in verdict.detail:
@@ -136,7 +138,7 @@ def test_a_mistake_that_changes_no_answer_is_rejected(verdict_on, name):
 def test_harmless_idioms_and_caches_pass(verdict_on):
     verdict = verdict_on(doing(HARMLESS))
     assert verdict.accepted, str(verdict)
-    assert verdict.detail.endswith("found nothing.")
+    assert "Sanitizer found nothing. " in verdict.detail
 
 
 @pytest.mark.parametrize("code", [OVERFLOW, OVERRUN, LEAK], ids=["overflow", "overrun", "leak"])
@@ -163,7 +165,7 @@ def test_one_kind_in_the_original_excuses_no_other(verdict_on):
 def test_cpp(verdict_on, body, reason):
     verdict = verdict_on(doing(body, "#include <thread>\n#include <vector>"), suffix="cpp")
     assert verdict.reason == reason, str(verdict)
-    assert reason or verdict.detail.endswith("found nothing.")
+    assert reason or "Sanitizer found nothing. " in verdict.detail
 
 
 def test_under_bubblewrap(verdict_on, monkeypatch):

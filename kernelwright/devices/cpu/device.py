@@ -7,6 +7,9 @@ from kernelwright.devices.base import CPU, Device, Memory, Worker
 from kernelwright.devices.cpu.facts import describe_cpu
 from kernelwright.devices.cpu.worker import NativeWorker
 
+_MANY_THREADS = 67
+"""Past a table of 64."""
+
 
 class Processor(Device):
     """Runs C and C++ with OpenMP, on arguments in shared memory."""
@@ -27,6 +30,14 @@ class Processor(Device):
 
     def race_worker(self, memory: Memory) -> Worker:
         return self.worker(memory, max(3, min(self.cores, 8)))
+
+    def unusual_workers(self, memory: Memory) -> dict[str, Worker]:
+        assert isinstance(memory, Arena)
+        teams = {
+            f"{_MANY_THREADS} threads": {"OMP_NUM_THREADS": str(_MANY_THREADS)},
+            "fewer threads than it asks for": {"OMP_NUM_THREADS": "4", "OMP_THREAD_LIMIT": "1"},
+        }
+        return {name: NativeWorker(memory, team | {"OMP_WAIT_POLICY": "passive"}) for name, team in teams.items()}
 
     def environment(self) -> dict[str, str]:
         return {"backend": "c", **describe_cpu(), "threads": str(self.cores)}

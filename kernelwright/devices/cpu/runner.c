@@ -3,7 +3,8 @@
 //
 // Messages are frames, as in sandbox/framing.py. A request holds text, and its reply five 64-bit integers.
 //   load NUMBER ENTRY                                    open ./NUMBER.so
-//   map SIZE REGION COUNT {OFFSET LENGTH}                allow only these parts of the region
+//   map SIZE REGION COUNT {OFFSET LENGTH} COUNT {OFFSET LENGTH}
+//       allow only these parts of the region, and the second lot only for reading
 //   go WARM_UPS PRELOAD SEAL ASK_POOL REGION SETS SLOTS {OFFSET} COUNT {OFFSET LENGTH}
 //       launch, with these zones poisoned. Reply: timed, all and CPU nanoseconds; the fields of the
 //       floating-point mode that were changed; and the bytes that a sanitized program holds.
@@ -136,6 +137,10 @@ static void map(void) {
         size_t offset = number(), length = number();
         mprotect(arena + offset, length, PROT_READ | PROT_WRITE);
         touch(arena + offset, length, 4096);  // so that no launch pays for page faults
+    }
+    for (size_t count = number(); count; count--) {
+        size_t offset = number(), length = number();
+        mprotect(arena + offset, length, PROT_READ);
     }
     reply(0, 0, 0, 0, 0);
 }

@@ -83,6 +83,7 @@ class NativeWorker(Worker):
             self._entry = binary, program.entry
         if self._view.must_change_for(layout):
             numbers = [layout.end, *layout.region, len(layout.accessible), *itertools.chain(*layout.accessible)]
+            numbers += [len(layout.read_only), *itertools.chain(*layout.read_only)]
             self._ask("map", numbers, _SETUP_SECONDS + layout.nbytes / (100 * MIB))
 
     def _run(
