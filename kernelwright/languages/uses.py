@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 COMPUTED = "computed"
 _LITERAL = re.compile(r"[-+]?\s*(?:\d[\w.]*|\.\d\w*|true|false|[A-Z][A-Z_0-9]*)")
+_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _LOOPS = ("for_statement", "while_statement", "do_statement")
 
 
@@ -37,6 +38,34 @@ def counted_with(kernel: Kernel) -> set[str]:
         elif node.type in _LOOPS and (condition := node.child_by_field_name("condition")):
             names.update(_identifiers(condition))
     return names
+
+
+def compared_values(kernel: Kernel, name: str) -> list[int | float]:
+    """The numbers that it singles out for a scalar. A bound gives its neighbours too."""
+    values: list[int | float] = []
+    for node in _nodes(kernel):
+        part = node.child_by_field_name
+        if node.type == "switch_statement" and _identifiers(part("condition") or node) == [name]:
+            labels = (
+                _number(case.child_by_field_name("value")) for case in walk(node) if case.type == "case_statement"
+            )
+            values += [label for label in labels if label is not None]
+        elif node.type == "binary_expression" and (operator := text_of(part("operator"))) in _COMPARISONS:
+            sides = part("left"), part("right")
+            for one, other in (sides, sides[::-1]):
+                if text_of(one) == name and (number := _number(other)) is not None:
+                    is_bound = operator not in ("==", "!=") and isinstance(number, int)
+                    values += [number - 1, number, number + 1] if is_bound else [number]
+    return list(dict.fromkeys(values))
+
+
+def _number(node: Node | None) -> int | float | None:
+    text = text_of(node).replace(" ", "")
+    if re.fullmatch(r"'[ -~]'", text):
+        return ord(text[1])
+    if re.fullmatch(r"-?(0[xX][0-9a-fA-F]+|0|[1-9][0-9]{0,20})[uUlL]*", text):
+        return int(text.rstrip("uUlL"), 0)
+    return float(text.rstrip("fF")) if re.fullmatch(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?[fF]?", text) else None
 
 
 def _nodes(kernel: Kernel) -> list[Node]:

@@ -31,7 +31,7 @@ def check_each(kernel: Kernel, gate: Gate, settings: SweepSettings, save: Callab
             if isinstance(program, CandidateError):
                 raise program
             with closing(gate.worker()) as worker:
-                gate.run_all(worker, program, gate.judges)
+                gate.run_all(worker, kernel, program, gate.judges)
             counts = gate.counts(program)
         except CandidateError as error:
             return failed_row(values, gate.rejection(error, save(values)))

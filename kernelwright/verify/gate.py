@@ -109,7 +109,7 @@ class Gate:
                 races = races and program.threaded and not self.device.shuffles_threads
                 instrumented = pool.submit(self._instrumented, kernel, code) if races else None
                 with closing(self.worker(self.device.cores)) as worker:
-                    done = [self.run_all(worker, program, judges, notes.append)]
+                    done = [self.run_all(worker, kernel, program, judges, notes.append)]
                     findings = worker.findings.get(program.digest, {}).values()
                     notes += [f"{finding} It changed no answer here." for finding in findings]
                     notes += self._non_finite_differences(worker, program)
@@ -121,7 +121,7 @@ class Gate:
                 if instrumented:
                     notes += failures_on_other_teams(judges[0], self.memory, program, self.timeout)
                 if sanitized:
-                    done.append(search.run(self.every_group(judges), sanitized))
+                    done.append(search.run(self._every_group(judges, kernel), sanitized))
         except CandidateError as error:
             return self.rejection(error, path)
         finally:
@@ -135,11 +135,16 @@ class Gate:
         )
 
     def run_all(
-        self, worker: Worker, program: Program, judges: Sequence[Judge], warn: Callable[[str], object] = str
+        self,
+        worker: Worker,
+        kernel: Kernel,
+        program: Program,
+        judges: Sequence[Judge],
+        warn: Callable[[str], object] = str,
     ) -> str:
         """Raises CaseError, or says what was done. The cheap cases of every test go first."""
         passed = []
-        for judge, group in self.every_group(judges):
+        for judge, group in self._every_group(judges, kernel):
             try:
                 self.run_group(worker, program, judge, group, lambda case: self.timeout(case, program))
                 passed.append(group)
@@ -150,11 +155,11 @@ class Gate:
                 break
         return account_of([group for group in passed if not group.is_dropped], self.device.guards)
 
-    def every_group(self, judges: Sequence[Judge]) -> Iterator[tuple[Judge, Group]]:
+    def _every_group(self, judges: Sequence[Judge], candidate: Kernel) -> Iterator[tuple[Judge, Group]]:
         """That a candidate must pass. Each is made when its turn comes."""
         stages = [(judge, judge.groups(costly)) for costly in (False, True) for judge in judges]
         seen = set[Group]()
-        for judge, groups in (*stages, (self.judges[0], self.judges[0].plan.further_groups())):
+        for judge, groups in (*stages, (self.judges[0], self.judges[0].plan.further_groups(candidate))):
             for group in groups:
                 if group not in seen:
                     seen.add(group)

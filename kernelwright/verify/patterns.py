@@ -30,6 +30,7 @@ class Patterns:
             if slot not in fixed and values.size >= _MIN_SIZE and values.min() < values.max()
         ]
         self._offsets = [(slot, field) for slot, field, values in arrays if are_offsets(values, inputs)]
+        self._counted = [(slot, field) for slot, field, values in arrays if _counts_up(values)]
         self._floats = [(slot, field) for slot, field, values in arrays if is_float(values.dtype)]
         self._free = [
             (slot, field)
@@ -42,6 +43,7 @@ class Patterns:
         for description, pattern in _REARRANGEMENTS.items():
             yield self._family(description, pattern, self._free, ROUGH_SHARE)
         yield self._family("empty and very long segments", _ragged, self._offsets, ROUGH_SHARE)
+        yield self._family("a jump in a run of numbers", _with_jump, self._counted, ROUGH_SHARE)
         yield self._family("values far from zero", _raised, self._floats, FLIP_SHARE)
         yield self._family("enormous negative values", _enormous, self._floats, FLIP_SHARE)
         yield self._family("minute values", _minute, self._floats, FLIP_SHARE)
@@ -92,6 +94,15 @@ def _is_ordered(values: Array) -> bool:
         return False
     long_axes = [np.moveaxis(values, axis, 0) for axis in range(values.ndim) if values.shape[axis] > 1]
     return any((along[1:] >= along[:-1]).all() or (along[1:] <= along[:-1]).all() for along in long_axes)
+
+
+def _counts_up(values: Array) -> bool:
+    return bool(values.dtype.kind in "iu" and values.min() > 0 and (np.diff(values.reshape(-1)) == 1).all())
+
+
+def _with_jump(values: Array, _: np.random.Generator) -> Array:
+    values.flat[: values.size // 2] -= values.min()
+    return values
 
 
 def _pieces(size: int, rng: np.random.Generator) -> Iterator[slice]:

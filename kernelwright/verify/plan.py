@@ -8,6 +8,7 @@ import math
 import random
 from collections.abc import Iterable, Iterator
 
+from kernelwright.kernel.kernel import Kernel
 from kernelwright.languages.uses import counted_with
 from kernelwright.sandbox.policy import MIB
 from kernelwright.verify import integers
@@ -21,6 +22,7 @@ from kernelwright.verify.variations import UNALIGNED, Variation, edited, hard_va
 
 _PATTERNED, _AT_SCALE = (MIB // 2, 0.004), (LARGE_BYTES - 1, 0.15)
 """The bytes and the original's seconds, at most, of a case that many variations are made of, and of one for a few."""
+_EDGE_SHAPES = ("smallest", "thin 1", "thin 2", "ragged")
 _MIXTURES = 6
 
 
@@ -47,9 +49,14 @@ class Plan:
             yield from rest
             yield from self._varied([group for group in rest if not group.cases[0].is_large], self.remedies)
 
-    def further_groups(self) -> Iterator[Group]:
+    def further_groups(self, candidate: Kernel) -> Iterator[Group]:
         """What only acceptance pays for. They are made once, and not again for new seeds."""
         yield from _kept(self._other_values)
+        # Another mode is other code, with edges of its own.
+        scalars, kernels = self.scalars, (self.reference.oracle.kernel, candidate)
+        modes = [*scalars.switches, *(variation for kernel in kernels for variation in scalars.singled_out(kernel))]
+        modes = [mode for mode in dict.fromkeys(modes) if self.reference.varied(self.small_group, mode)]
+        yield from self._varied([self.small_group, *map(self.reference.group, _EDGE_SHAPES)], modes)
         yield from _kept(self._other_sizes)
         yield from _kept(self._sizes_above)
 

@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from kernelwright.kernel.dtypes import Array, is_float, leaves
+from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.signature import Parameter, Signature
+from kernelwright.languages.uses import compared_values
 from kernelwright.verify.cases import Group
 from kernelwright.verify.values import is_zero
 from kernelwright.verify.variations import Variation, each_array, replaced
@@ -30,6 +32,7 @@ _SIGNED = re.compile(r"\w*(thr|val|key|bias|factor|scale|alpha|beta|zero|delta)\
 _SEED = re.compile(r"\w*(seed|salt|stream)\w*", re.IGNORECASE)
 _BIT_COUNT = re.compile(r"\w*(shift|bits|log|levels?)\w*", re.IGNORECASE)
 _PAST_SMALL_TABLES, _PAST_LARGE_TABLES = 37, 1061
+_MAX_SINGLED_OUT = 8
 _LONGEST_STEP = 4
 """A stride up to this, and the same at every size, steps over elements and not over rows."""
 
@@ -85,6 +88,7 @@ class Scalars:
         """Those that do not set how long a launch takes."""
         self._less = rng.uniform(0.55, 0.8)
         self._factors = [rng.uniform(2.2, 2.4) * np.array([1, 1.6, 100]), self._less * np.array([1 / 16, 1 / 1024])]
+        self._singled_out: dict[tuple[Scalar, float], Variation] = {}
         self._chains: dict[Scalar, list[list[Variation]]] = {}
 
     def all_floats(self) -> Variation:
@@ -123,6 +127,25 @@ class Scalars:
         steps = [scalar for scalar in ordered if scalar.value <= _LONGEST_STEP and np.ptp(self._seen(scalar)) == 0]
         dense = self.variation(dict.fromkeys(steps, lambda _: 1))
         return [longer(2, False), longer(3, True), dense] if ordered else []
+
+    def singled_out(self, kernel: Kernel) -> list[Variation]:
+        """The values for which a source has code of its own: its modes, and its shortcuts."""
+        steps = [scalar for scalar in self._strides if np.ptp(self._seen(scalar)) == 0]
+        found = []
+        for scalar in (*self.floats, *self.integers, *steps):
+            for value in compared_values(kernel, scalar.name)[:_MAX_SINGLED_OUT]:
+                # A test for a sign or for zero may only be a guard against what never comes.
+                is_guard = (value <= 0 and scalar.is_called(_MAGNITUDE)) or (value == 0 and scalar in steps)
+                if not is_guard and not scalar.value.ndim and (scalar.is_float or isinstance(value, int)):
+                    given = functools.partial(_given, value=value)
+                    room = min(abs(int(value)), _LONGEST_STEP) + 1 if scalar in steps else 1
+                    found.append(self._singled_out.setdefault((scalar, value), self.variation({scalar: given}, room)))
+        return found
+
+    @property
+    def switches(self) -> list[Variation]:
+        """For each scalar that may be a flag, its other setting."""
+        return [self.chains(scalar)[0][0] for scalar in self.integers if scalar.value in (0, 1)]
 
     def least(self, scalar: Scalar) -> Variation:
         """Of a float's chains, the value nearest to zero that is not zero."""
@@ -195,23 +218,28 @@ class Scalars:
         if value < 0:
             return [[value - 1], [value + 1, 0, -value]]
         if value <= 1:
-            return [[1 - value], [2, 3] if value else [3, _PAST_SMALL_TABLES]]
+            return [[1 - value], [2, 3] if value else [3, _PAST_SMALL_TABLES, *([2**32 + 3] if size == 8 else [])]]
         lower, higher = [value - 1, value // 2, 1], [value + 1, 2 * value + 1, max(_PAST_SMALL_TABLES, 8 * value + 1)]
         higher += [_PAST_LARGE_TABLES] if higher[-1] < _PAST_LARGE_TABLES else []
         if scalar in self._numbers:
             lower.insert(1, 1 << value.bit_length() - 1)
-            higher += [top for top in (2**16 + 3, 2**24 + 3, int(np.iinfo(scalar.value.dtype).max)) if top > higher[-1]]
+            higher += [
+                top
+                for top in (2**16 + 3, 2**24 + 3, 2**31 + 3, int(np.iinfo(scalar.value.dtype).max))
+                if top > higher[-1]
+            ]
         if scalar.is_called(_BIT_COUNT):
             lower, higher = [value - 1, value // 2, 1], [value + 1, value + 3]
         elif value >= 4 and value.bit_count() == 1 and self._divides_an_array(value):
             lower, higher = [value // 2], [2 * value]  # such as a transform's length, which can be nothing else
         if scalar.is_called(_SIGNED):
-            lower += [0, -value]
+            lower += [-value]
         elif (largest := self._largest_datum_within(value)) is not None:
             lower = [less for less in lower if less > largest]
         if scalar.is_called(_BOUND) and scalar in self._numbers:
             lower.append(int(np.iinfo(scalar.value.dtype).min))
-        return [list(dict.fromkeys(lower)), higher]
+        none = [] if self._divides_an_array(value) else [[0]]  # no steps, or nothing allowed; a size is never zero
+        return [list(dict.fromkeys(lower)), higher, *none]
 
     def _largest_datum_within(self, value: int) -> int | None:
         """Where the scalar seems to bound an array's values, as a count of bins does."""
@@ -248,5 +276,5 @@ def _stride(value: int, factor: int, odd: bool) -> int:
     return value * factor | odd
 
 
-def _given(_: int, value: int) -> int:
+def _given(_: object, value: float) -> float:
     return value

@@ -93,6 +93,7 @@ class LocalWorkbench:
     def environment(self) -> dict[str, str]:
         timings = "measured" if self.toolchain.device.can_time else "none"
         found = self.toolchain.environment()
+        found |= {"precision": self._problem.precision} if self._problem.precision else {}
         return {**found, "cache": self._problem.cache, "timings": timings, "sandbox": confinement()}
 
     def derived_test(self) -> Test:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from kernelwright.kernel.counts import counts_in, describe_counts
@@ -9,7 +10,8 @@ from kernelwright.kernel.results import HINT, ORIGINAL, Choice, Measurement, Pro
 from kernelwright.languages.registry import language_of
 from kernelwright.workbench.tournament import Tournament, summary
 
-_OF_NO_USE = ("sandbox", "timings", "backend")
+_TERMS = re.compile(r"\bdef observe\b|\bfixed\(|\bat_most\b")
+_OF_NO_USE = ("precision", "sandbox", "timings", "backend")
 _OF_NO_REAL_DEVICE = ("device", "device_type", "compute_units", "driver", "cache")
 _MAX_DETAIL_CHARACTERS, _MAX_CODE_CHARACTERS = 1500, 12_000
 _MAX_KNOBS, _MAX_VALUES = 12, 16
@@ -20,7 +22,7 @@ def situation(tournament: Tournament, parent: Choice) -> dict[str, Any]:
     environment = tournament.workbench.environment
     trials = [trial for name, trial in tournament.trials.items() if name != ORIGINAL]
     device = {**environment, **language_of(tournament.kernel.source).device_facts(environment)}
-    timed = environment["timings"] != "none"
+    test, timed = tournament.tests[0].test, environment["timings"] != "none"
     of_no_use = _OF_NO_USE if timed else (*_OF_NO_USE, *_OF_NO_REAL_DEVICE)
     return {
         "kernel": tournament.kernel,
@@ -28,6 +30,8 @@ def situation(tournament: Tournament, parent: Choice) -> dict[str, Any]:
         "is_timed": timed,
         "cut_sizes": tournament.tests[0].cut_sizes,
         "shape": tournament.tests[0].nominal_shape,
+        "precision": environment.get("precision"),
+        "terms": test.script if test.origin == "user" and _TERMS.search(test.script) else "",
         "baseline_ms": tournament.baseline_ms if timed else None,
         "parent": parent,
         "code": tournament.code_of(parent),
