@@ -110,6 +110,7 @@ class SightTest:
         for remedy in (*self._plan.remedies, *self._remedies):
             if (eased := self._reference.varied(group, remedy)) and self._is_clear(target, eased):
                 self._adopt(remedy)
+                self._reference.ease = self._reference.ease or remedy
                 self._reference.warnings[
                     f"{cause}. So candidates were also checked with {remedy.description}, where the tests can fail. "
                     "Times are still taken on the script's own inputs."

@@ -229,7 +229,7 @@ class Gate:
 
     def _on_new_seed(self, known: Judge) -> Judge:
         judge = self._judge(known.reference.test, new_seed())
-        judge.plan.remedies = known.plan.remedies
+        judge.plan.remedies, judge.reference.ease = known.plan.remedies, known.reference.ease
         return judge
 
     def _validate(self, judge: Judge) -> None:

@@ -21,10 +21,10 @@ _ALIKE = 1e-3
 
 def way_out(group: Group) -> str:
     """For inputs that the script itself never makes."""
-    if group.variation and group.variation.way_out:
-        return f"If the kernel is never given such inputs, {group.variation.way_out}."
     if group.shape.is_above_nominal:
         return "If the kernel is never given such sizes, say so with dim(n, at_most=...)."
+    if group.variation and group.variation.way_out:
+        return f"If the kernel is never given such inputs, {group.variation.way_out}."
     return ""
 
 

@@ -178,8 +178,10 @@ class Judge:
                 f"Its errors are no larger than those of operands rounded to {precision}, as tensor cores round them. "
                 f"--precision {precision} allows that."
             )
-        hint = "" if case.recipe.observe else observe_hint(self._signature, case, _after(case, arrays))
-        return hint or way_out(output.group)
+        # Only the script's own data tells of an order or a tail. In ours, a slip may look like one.
+        if advice := way_out(output.group):
+            return advice
+        return "" if case.recipe.observe else observe_hint(self._signature, case, _after(case, arrays))
 
     def _precision_that_explains(self, output: Output) -> str | None:
         got, wanted = output.got, output.wanted

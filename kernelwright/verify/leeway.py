@@ -152,6 +152,8 @@ class Leeway:
         bad = rules.outside(output.got, output.wanted, truth, allowance.absolute, allowance.relative)
         if not bad.size:
             return bad
+        if output.group.base and (np.isfinite(truth) != np.isfinite(output.wanted)).any():
+            return _NONE  # our inputs have brought the original to where rounding decides whether it is defined
         worst = _largest_distance(bad, output.got, truth)
         if worst <= allowance.absolute:
             return self._unfairly_inexact(output, bad)

@@ -23,7 +23,7 @@ from kernelwright.verify.observing import observer
 from kernelwright.verify.oracle import Oracle
 from kernelwright.verify.shapes import NOMINAL, Shape, long_shapes, plan_shapes
 from kernelwright.verify.values import is_zero, sample_of, with_junk
-from kernelwright.verify.variations import Variation
+from kernelwright.verify.variations import REMEDY, Variation, after
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +58,8 @@ class Reference:
         self.takes_hard_values: bool = first.takes_hard_values if first else True
         self.free_slots: set[int] = first.free_slots if first else set()
         """The outputs and the scratch arrays. Under `observe`, a candidate may leave anything in them."""
+        self.ease: Variation | None = None
+        """Where the script's own inputs are blind, what comes before every variation and further size."""
         self.warnings: dict[str, None] = {}
         """In order, without repeats."""
         self.cut_sizes: tuple[tuple[int, int], ...] = ()
@@ -109,14 +111,15 @@ class Reference:
             output = self._run_script(shape, 0)
             if output.sizes in self._by_sizes:
                 return None
-            group = self._by_sizes[output.sizes] = Group(shape, output.sizes, base=self.nominal)
-            recipe = replace(self._recipe(shape, 0), is_varied=True)
-            case = self._with_safe_junk(output.arguments, recipe, like, self._samples[like])
-            group.cases.append(case or self.oracle.case(output.arguments, recipe, self.timeout(like)))
+            group = self._by_sizes[output.sizes] = Group(shape, output.sizes, self.ease, self.nominal)
+            inputs = (self.ease and _changed(output.arguments, self.ease)) or output.arguments
+            recipe = replace(self._recipe(shape, 0, self.ease), is_varied=True)
+            case = self._with_safe_junk(inputs, recipe, like, self._samples[like])
+            group.cases.append(case or self.oracle.case(inputs, recipe, self.timeout(like)))
         except (ScriptError, CandidateError):
             return None
         self._samples[group.cases[0]] = self._samples[like]
-        return None if not _is_finite(group.cases[0]) and _is_finite(like) else group
+        return None if not _is_finite(group.cases[0]) and (self.ease or _is_finite(like)) else group
 
     def varied(self, base: Group, variation: Variation) -> Group | None:
         """None if it changes nothing, or if the original cannot handle it."""
@@ -366,6 +369,8 @@ class Reference:
         return {slot: sample_of(case.answer(slot)) for slot in slots}
 
     def _varied_group(self, base: Group, variation: Variation) -> Group | None:
+        is_eased = self.ease is not None and variation.kind != REMEDY
+        variation = after(self.ease, variation) if self.ease and is_eased else variation
         like, group = base.cases[0], Group(base.shape, base.sizes, variation, base)
         sources = [case for case in base.cases if not case.junk] or base.cases
         count = variation.cases if is_cheap(like) else min(2, variation.cases)
@@ -383,7 +388,7 @@ class Reference:
             if case is None and index >= len(sources):
                 break
             case = case or self.oracle.case(inputs, recipe, timeout)
-            if not variation.only_warns and not _is_finite(case) and _is_finite(source):
+            if not variation.only_warns and not _is_finite(case) and (is_eased or _is_finite(source)):
                 return None
             group.cases += [source, case] if variation.follows_original else [case]
             samples = {slot: sample_of(case.answer(slot)) for slot in samples}

@@ -15,14 +15,14 @@ from kernelwright.kernel.dtypes import Array, is_float, promoted
 from kernelwright.verify.plan import Plan
 from kernelwright.verify.reference import seed_for
 from kernelwright.verify.scalars import Scalar
-from kernelwright.verify.variations import Variation, each_array, hard_values
+from kernelwright.verify.variations import REMEDY, Variation, each_array, hard_values
 
 _FLOAT_FACTORS = (1 / 4, 1 / 32, 1 / 1024, 32, 2**15)
 
 
 def remedies(plan: Plan) -> Iterator[Variation]:
     """The nearest to the script's own come first."""
-    return (replace(remedy, kind="easier inputs", cases=3) for remedy in _remedies(plan))
+    return (replace(remedy, kind=REMEDY, cases=3) for remedy in _remedies(plan))
 
 
 def _remedies(plan: Plan) -> Iterator[Variation]:

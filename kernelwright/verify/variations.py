@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from kernelwright.verify.values import with_hard_values
 Change = Callable[[list[Array]], list[Array] | None]
 """Gives new arguments, and leaves the old ones as they are. None if there is nothing to change."""
 
+REMEDY = "easier inputs"
 HARD_WAY_OUT = "wrap the array in fixed(...), or set `hard_values = False`"
 _NON_FINITE_PER_ARRAY = _EDITS_PER_ARRAY = 3
 
@@ -105,6 +106,15 @@ def together(variations: Sequence[Variation]) -> Variation:
         unaligned=any(variation.unaligned for variation in variations),
         floor=max(ROUGH_SHARE, *(variation.floor for variation in variations)),
     )
+
+
+def after(first: Variation, variation: Variation) -> Variation:
+    """`variation`, made of what `first` gives."""
+
+    def change(inputs: list[Array]) -> list[Array] | None:
+        return variation.change(first.change(inputs) or inputs)
+
+    return replace(variation, change=change, description=f"{first.description} and {variation.description}")
 
 
 def each_array(

@@ -9,15 +9,6 @@ from kernelwright import check, suite
 from kernelwright.errors import InputError, OriginalError
 
 
-@pytest.fixture
-def verdict_on(write):
-    def verdict_on(candidate, original=SCALE, inputs=SCALE_INPUTS, **options):
-        paths = write("original.c", original), write("candidate.c", candidate), write("inputs.py", inputs)
-        return check(*paths, **options)
-
-    return verdict_on
-
-
 def test_a_verdict_says_what_is_wrong_and_how_to_see_it_again(verdict_on):
     verdict = verdict_on(SCALE.replace("i < n", "i < n / 8 * 8"))
 

@@ -24,6 +24,7 @@ def little_room(monkeypatch):
 @pytest.mark.parametrize("is_seeded", [True, False])
 def test_a_case_is_freed_and_made_again_unless_no_seed_decides_its_data(write, tmp_path, is_seeded):
     script = SCALE_INPUTS if is_seeded else SCALE_INPUTS.replace("rng.", "np.random.default_rng().")
+    script = script.replace("dim(5000)", "dim(5000, at_most=5000)")  # the room goes by the largest case
     with LocalWorkbench(Problem(write("scale.c", THIRDS)), tmp_path) as workbench:
         tournament = Tournament(workbench)
         tournament.add_test(Test("user", script, "user"))
