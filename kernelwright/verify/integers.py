@@ -11,7 +11,7 @@ from kernelwright.kernel.dtypes import Array, leaves
 from kernelwright.kernel.signature import Signature
 from kernelwright.verify.variations import HARD_WAY_OUT, Variation, replaced
 
-EQUAL, LARGE, MIXED = "all-equal", "large", "mixed-sign"
+EQUAL, LARGE, HUGE, MIXED = "all-equal", "large", "huge", "mixed-sign"
 _MAX_ARRAYS = 6
 _UNWATCHED_HEADROOM_BITS = 6
 """Where nothing would report an overflow in the original, signed values leave room for sums of a few."""
@@ -27,7 +27,7 @@ def integer_chains(
         growing: dict[str, Callable[[Array], Array]] = {
             LARGE: functools.partial(_stretched, bits=bits * 5 // 8),
             "round": functools.partial(_rounded, bits=bits * 3 // 4),
-            "huge": functools.partial(_stretched, bits=top_bits),
+            HUGE: functools.partial(_stretched, bits=top_bits),
         }
         if top_bits == bits - is_signed:
             growing["extreme"] = _extreme

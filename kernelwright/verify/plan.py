@@ -18,7 +18,16 @@ from kernelwright.verify.reference import Reference, is_cheap, seed_for
 from kernelwright.verify.scalars import Scalars
 from kernelwright.verify.sizing import fits, sizes_above, sizes_between
 from kernelwright.verify.values import HARD_KINDS, is_zero
-from kernelwright.verify.variations import UNALIGNED, Variation, edited, hard_values, non_finite, read_only, together
+from kernelwright.verify.variations import (
+    UNALIGNED,
+    Variation,
+    edited,
+    hard_values,
+    non_finite,
+    read_only,
+    together,
+    uneven,
+)
 
 _PATTERNED, _AT_SCALE = (MIB // 2, 0.004), (LARGE_BYTES - 1, 0.15)
 """The bytes and the original's seconds, at most, of a case that many variations are made of, and of one for a few."""
@@ -123,6 +132,12 @@ class Plan:
         groups += self._varied([small, reference.group("even"), reference.group("ragged")], layouts)
         parameters = list(enumerate(reference.oracle.kernel.signature.parameters))
         constant = tuple(slot for slot, parameter in parameters if parameter.is_array and parameter.is_const)
+        if reference.takes_hard_values:
+            even = [slot for slot in constant if slot not in reference.fixed]
+            groups += self._varied([small], [uneven(slot, reference.seed) for slot in even])
+        # A loop's tail is other code than its body, and only some lengths have one.
+        tails = [reference.group(name) for name in ("odd", "swapped", "tiny", "ragged")]
+        groups += self._varied(tails, [together(wide)] if (wide := self._valid_integers(integers.HUGE)) else [])
         if self._device.runs_host_code:  # only such code can remember a result, or find its way round a const
             inputs = small.cases[0].inputs
             unique = [slot for slot, array in enumerate(inputs) if integers.keeps_threads_apart(array, inputs)]

@@ -13,7 +13,7 @@ _PRIMES = (13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67)
 _AXES, _SHORT = 6, 3
 MAX_AXES = 4
 """That are made long one at a time."""
-_FIRST_POWER = 5
+_FIRST_POWER = 4
 _THIN = (5, 3, 7)
 
 

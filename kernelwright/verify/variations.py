@@ -76,6 +76,22 @@ def edited(fixed: Collection[int], seed: int) -> Variation:
     return Variation("edited data", "a few values changed since the last call", change, follows_original=True)
 
 
+def uneven(slot: int, seed: int) -> Variation:
+    """For an input that the script leaves at one value, as a layer's scale starts at one and its bias at zero."""
+
+    def make(values: Array) -> Array | None:
+        if not is_float(values.dtype) or values.size < 2 or values.min() < values.max():
+            return None
+        return np.asarray(
+            float(values.flat[0] or 1) * np.random.default_rng([seed, slot]).uniform(0.1, 1.5, values.shape)
+        )
+
+    def change(inputs: list[Array]) -> list[Array] | None:
+        return each_array(inputs, make, fixed=set(range(len(inputs))) - {slot})
+
+    return Variation("hard values", "uneven values in an array that the script leaves even", change, HARD_WAY_OUT)
+
+
 def non_finite(name: str, values: Sequence[float], fixed: Collection[int], seed: int) -> Variation:
     def sprinkled(floats: Array) -> Array | None:
         if not is_float(floats.dtype) or not floats.any() or float_info(floats.dtype).bits <= 8:

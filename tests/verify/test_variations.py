@@ -181,6 +181,11 @@ def test_data_gets_patterns_that_random_numbers_lack(verdict_on, wrong_when, sho
     assert shown in verdict.shape
 
 
+def test_a_bias_that_the_script_leaves_at_zero_still_counts(verdict_on):
+    original, inputs = kernel("out[i] = x[i] + bias[i];", "const float *bias"), script(f"{FLOATS}, np.zeros(n, 'f4')")
+    assert "uneven values" in verdict_on(original.replace(" + bias[i]", ""), original, inputs).shape
+
+
 def test_a_difference_on_nan_or_infinity_is_a_warning_that_names_it(verdict_on):
     original = kernel("out[i] = x[i] < 0 ? 0 : x[i];")
     assert verdict_on(original, original, script(FLOATS)).warnings == ()
