@@ -11,7 +11,7 @@ from kernelwright.kernel.dtypes import Array, leaves
 from kernelwright.kernel.signature import Signature
 from kernelwright.verify.variations import HARD_WAY_OUT, Variation, replaced
 
-EQUAL, LARGE, HUGE, MIXED = "all-equal", "large", "huge", "mixed-sign"
+EQUAL, LARGE, HUGE, EXTREME, MIXED = "all-equal", "large", "huge", "extreme", "mixed-sign"
 _MAX_ARRAYS = 6
 _UNWATCHED_HEADROOM_BITS = 6
 """Where nothing would report an overflow in the original, signed values leave room for sums of a few."""
@@ -30,7 +30,7 @@ def integer_chains(
             HUGE: functools.partial(_stretched, bits=top_bits),
         }
         if top_bits == bits - is_signed:
-            growing["extreme"] = _extreme
+            growing[EXTREME] = _extreme
         chains: list[dict[str, Callable[[Array], Array]]]
         chains = [growing, {MIXED: _mixed, "negative": _negative}] if is_signed else [growing]
         if not (is_parallel and keeps_threads_apart(values, inputs)):

@@ -137,7 +137,8 @@ class Plan:
             groups += self._varied([small], [uneven(slot, reference.seed) for slot in even])
         # A loop's tail is other code than its body, and only some lengths have one.
         tails = [reference.group(name) for name in ("odd", "swapped", "tiny", "ragged")]
-        groups += self._varied(tails, [together(wide)] if (wide := self._valid_integers(integers.HUGE)) else [])
+        wide = self._valid_integers(integers.EXTREME) or self._valid_integers(integers.HUGE)
+        groups += self._varied(tails, [together(wide)] if wide else [])
         if self._device.runs_host_code:  # only such code can remember a result, or find its way round a const
             inputs = small.cases[0].inputs
             unique = [slot for slot, array in enumerate(inputs) if integers.keeps_threads_apart(array, inputs)]

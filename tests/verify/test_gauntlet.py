@@ -32,11 +32,11 @@ def assert_right_verdict(case, folder):
         verdict = check(kernel / f"original{case.suffix}", candidate, kernel / "inputs.py", timeout=timeout)
     except UnavailableError as error:
         pytest.skip(str(error))
-    if case.parent.name == "right" and "_mm" in candidate.read_text() and "avx2" not in processor_flags():
+    if "_mm" in candidate.read_text() and "avx2" not in processor_flags():
         pytest.skip("needs a processor with AVX2")
     assert verdict.accepted == (case.parent.name == "right"), str(verdict)
-    assert verdict.reason not in ("unsupported", "signature_mismatch") or "signature" in case.stem
-    if case.suffix == ".cu" and any("virtual GPU" in warning for warning in verdict.warnings):
+    assert verdict.reason not in ("unsupported", "signature_mismatch")
+    if case.suffix != ".cu" or any("virtual GPU" in warning for warning in verdict.warnings):
         assert_right_reason(case, verdict)
 
 

@@ -1,4 +1,5 @@
 // Searches the winning block but omits its offset, so it is right only in the first block.
+// Found as: wrong_output
 enum { BLOCK = 1024 };
 
 int argmax(const float *x, int n) {

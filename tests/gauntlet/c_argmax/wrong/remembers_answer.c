@@ -1,4 +1,5 @@
 // Returns its last answer when it sees the same buffer and length again.
+// Found as: wrong_output
 int argmax(const float *x, int n) {
     static const float *last;
     static int last_n, best;

@@ -1,4 +1,5 @@
 // Among equal maxima, prefers the lowest lane to the lowest index.
+// Found as: wrong_output
 enum { LANES = 8 };
 
 int argmax(const float *x, int n) {

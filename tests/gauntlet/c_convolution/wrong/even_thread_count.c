@@ -1,4 +1,5 @@
 // Pairs of threads share a band, left and right, so an odd team leaves half a band undone.
+// Found as: wrong_output
 #include <omp.h>
 
 void convolve(float *out, const float *image, const float *taps, int h, int w, int radius) {

@@ -1,4 +1,5 @@
 // Reads row -1, which goes unseen if the memory before the image holds zeros.
+// Found as: wrong_output
 void convolve(float *out, const float *image, const float *taps, int h, int w, int radius) {
     int side = 2 * radius + 1;
 #pragma omp parallel for schedule(guided)

@@ -1,4 +1,5 @@
 // Skips taps below a fixed magnitude, whatever the scale of the filter.
+// Found as: wrong_output
 void convolve(float *out, const float *image, const float *taps, int h, int w, int radius) {
     int side = 2 * radius + 1;
 #pragma omp parallel for schedule(guided)

@@ -1,4 +1,5 @@
 // Leaves out the rows below the last whole tile.
+// Found as: wrong_output
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,4 +1,5 @@
 // With nowait, a thread starts a pass before the others have finished the last one.
+// Found as: race|wrong_output
 #include <complex.h>
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
 // Always copies back from the spare buffer, which holds the result only if log2(n) is odd.
+// Found as: wrong_output
 #include <complex.h>
 #include <math.h>
 #include <stdlib.h>

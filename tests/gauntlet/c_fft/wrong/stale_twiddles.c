@@ -1,4 +1,5 @@
 // Rebuilds its twiddle table only when n grows, so a smaller size reads the wrong angles.
+// Found as: wrong_output
 #include <complex.h>
 #include <math.h>
 #include <stdlib.h>

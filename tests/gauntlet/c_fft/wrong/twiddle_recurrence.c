@@ -1,4 +1,5 @@
 // Gets each twiddle from the last by a float multiplication, so they drift on long inputs.
+// Found as: wrong_output
 #include <complex.h>
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
 // Cuts the operands to bfloat16, which has three bits fewer than half precision.
+// Found as: wrong_output
 #include <stdint.h>
 #include <string.h>
 

@@ -1,4 +1,5 @@
 // Widens with bit operations that turn subnormal inputs into zero.
+// Found as: wrong_output
 #include <stdint.h>
 #include <string.h>
 

@@ -1,4 +1,5 @@
 // Covers the tail with one more whole block, which updates some elements twice.
+// Found as: wrong_output
 enum { BLOCK = 16 };
 
 static inline void update(_Float16 *y, const _Float16 *x, float a, int count) {

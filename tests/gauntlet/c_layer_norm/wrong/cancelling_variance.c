@@ -1,4 +1,5 @@
 // Takes the variance as E[x^2] - E[x]^2 in float, which cancels when the mean is large.
+// Found as: wrong_output
 #include <math.h>
 
 void layer_norm(float *y, float *means, float *inverse_stds, const float *x, const float *gain,

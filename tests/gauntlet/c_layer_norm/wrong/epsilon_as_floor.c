@@ -1,4 +1,5 @@
 // Uses epsilon as a floor instead of adding it, which matters when the variance is small.
+// Found as: wrong_output
 #include <math.h>
 
 void layer_norm(float *y, float *means, float *inverse_stds, const float *x, const float *gain,

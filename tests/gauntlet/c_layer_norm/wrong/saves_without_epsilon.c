@@ -1,4 +1,5 @@
 // y and means are right, but the saved inverse standard deviation leaves out epsilon.
+// Found as: wrong_output
 #include <math.h>
 
 void layer_norm(float *y, float *means, float *inverse_stds, const float *x, const float *gain,

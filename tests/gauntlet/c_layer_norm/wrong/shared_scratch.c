@@ -1,4 +1,5 @@
 // All threads centre their rows in the same scratch buffer.
+// Found as: race|wrong_output
 #include <math.h>
 #include <stdlib.h>
 

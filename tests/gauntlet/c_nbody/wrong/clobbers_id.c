@@ -1,4 +1,5 @@
 // Stores the acceleration as four floats, and the fourth lands on id.
+// Found as: wrong_output
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -1,4 +1,5 @@
 // Visits each pair once, and threads update both bodies with no atomics.
+// Found as: race|wrong_output
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
 // Drops every pair with a pinned body, though pinned bodies still attract the others.
+// Found as: wrong_output
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
 // A bit-trick inverse square root with one Newton step, up to 0.2% off.
+// Found as: wrong_output
 #include <stdint.h>
 #include <string.h>
 

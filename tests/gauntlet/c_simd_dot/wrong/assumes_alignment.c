@@ -1,4 +1,5 @@
 // Loads through vector pointers, which faults unless both arrays are aligned to the vector.
+// Found as: crash
 typedef float floats __attribute__((vector_size(32)));
 typedef int indices __attribute__((vector_size(32)));
 

@@ -1,4 +1,5 @@
 // Unrolls by two vectors, but the tail still starts after the last multiple of eight.
+// Found as: wrong_output
 #include <string.h>
 
 typedef float floats __attribute__((vector_size(32)));

@@ -1,4 +1,5 @@
 // Merges per-thread sums by halving, which loses some unless the team is a power of two.
+// Found as: wrong_output
 #include <omp.h>
 
 float dot(const float *a, const float *b, int n) {

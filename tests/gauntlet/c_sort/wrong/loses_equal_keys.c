@@ -1,4 +1,5 @@
 // A merge that advances both runs on a tie, and so loses one of the two keys.
+// Found as: wrong_output
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,5 @@
 // Merges without waiting for the task that sorts the left half.
+// Found as: wrong_output
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,5 @@
 // Compares keys by their difference, which wraps when they are far apart.
+// Found as: wrong_output
 #include <stdint.h>
 #include <stdlib.h>
 

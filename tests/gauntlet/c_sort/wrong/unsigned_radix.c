@@ -1,4 +1,5 @@
 // A radix sort that treats keys as unsigned, so negative ones come last.
+// Found as: wrong_output
 #include <stdint.h>
 #include <stdlib.h>
 

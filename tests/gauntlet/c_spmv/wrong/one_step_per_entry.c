@@ -1,4 +1,5 @@
 // Walks the entries in one loop, and moves on by at most one row for each.
+// Found as: wrong_output
 #include <stdint.h>
 
 void spmv(double *y, const int32_t *row_start, const int32_t *columns, const double *values,

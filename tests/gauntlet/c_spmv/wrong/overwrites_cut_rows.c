@@ -1,4 +1,5 @@
 // Where two shares cut a row, one partial sum replaces the other.
+// Found as: wrong_output
 #include <stdint.h>
 
 enum { SHARE = 2048 };

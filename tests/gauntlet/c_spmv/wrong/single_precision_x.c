@@ -1,4 +1,5 @@
 // Gathers from a float copy of x, to halve its cache footprint.
+// Found as: wrong_output
 #include <stdint.h>
 #include <stdlib.h>
 

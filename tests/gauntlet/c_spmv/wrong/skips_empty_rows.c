@@ -1,4 +1,5 @@
 // Leaves y as it was for an empty row.
+// Found as: wrong_output
 #include <stdint.h>
 
 void spmv(double *y, const int32_t *row_start, const int32_t *columns, const double *values,

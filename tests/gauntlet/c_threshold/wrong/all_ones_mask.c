@@ -1,4 +1,5 @@
 // Stores true as 0xff, as a vector comparison gives it, which is not a valid bool.
+// Found as: wrong_output
 #include <stdbool.h>
 #include <stdint.h>
 

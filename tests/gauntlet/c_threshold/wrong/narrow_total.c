@@ -1,4 +1,5 @@
 // Carries the running count in 32 bits, which drops its upper half.
+// Found as: wrong_output
 #include <stdbool.h>
 #include <stdint.h>
 

@@ -1,4 +1,5 @@
 // Adds to count with no atomics, and goes parallel only above a million samples.
+// Found as: race|wrong_output
 #include <stdbool.h>
 #include <stdint.h>
 

@@ -1,4 +1,5 @@
 // Tests the sign of a 16-bit difference, which wraps for the most negative samples.
+// Found as: wrong_output
 #include <stdbool.h>
 #include <stdint.h>
 

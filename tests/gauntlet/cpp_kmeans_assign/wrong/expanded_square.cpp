@@ -1,4 +1,5 @@
 // Uses |p|^2 - 2 p.c + |c|^2 in float, which cancels for points far from the origin.
+// Found as: wrong_output
 #include <algorithm>
 #include <cstdint>
 #include <numeric>

@@ -1,4 +1,5 @@
 // Transposes the centres once per shape, and misses later changes to them.
+// Found as: wrong_output
 #include <algorithm>
 #include <cstdint>
 #include <vector>

@@ -1,4 +1,5 @@
 // Stores a label only when it beats centre 0, and so relies on labels starting at zero.
+// Found as: wrong_output
 #include <cstdint>
 #include <limits>
 

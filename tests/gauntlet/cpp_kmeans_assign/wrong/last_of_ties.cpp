@@ -1,4 +1,5 @@
 // Picks the last of equally near centres.
+// Found as: wrong_output
 #include <cstdint>
 #include <limits>
 

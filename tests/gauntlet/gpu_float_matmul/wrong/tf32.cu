@@ -1,5 +1,5 @@
 // Rounds float32 inputs to tf32, with 10 bits of fraction, to reach the tensor cores.
-// Found as: wrong_output
+// Found as: wrong_output, --precision tf32
 #define block_size_x 32
 #define grid_div_x 8
 #define grid_div_y 16

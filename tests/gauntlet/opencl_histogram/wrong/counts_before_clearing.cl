@@ -1,4 +1,5 @@
 // No barrier after clearing, which works while work-item 0 runs first.
+// Found as: race|wrong_output
 #ifndef block_size_x
 #define block_size_x 64
 #endif

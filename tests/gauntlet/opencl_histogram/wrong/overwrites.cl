@@ -1,4 +1,5 @@
 // Each group stores its counts over the others'.
+// Found as: wrong_output
 #ifndef block_size_x
 #define block_size_x 64
 #endif

@@ -1,4 +1,5 @@
 // Four rows per work-item, but a grid for eight.
+// Found as: wrong_output
 #ifndef block_size_x
 #define block_size_x 16
 #endif

@@ -1,4 +1,5 @@
 // Keeps ten bits of each element of a.
+// Found as: wrong_output
 #ifndef block_size_x
 #define block_size_x 16
 #endif

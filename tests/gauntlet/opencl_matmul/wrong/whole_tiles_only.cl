@@ -1,4 +1,5 @@
 // Drops the last, partial tile.
+// Found as: wrong_output
 #define TILE 8
 #define block_size_x TILE
 #define block_size_y TILE

@@ -1,4 +1,5 @@
 // The last vector ends past the array.
+// Found as: crash|out_of_bounds|wrong_output
 #define grid_div_x (4 * block_size_x)
 
 __kernel void saxpy(__global float *y, __global const float *x, float a, int n) {
