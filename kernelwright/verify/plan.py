@@ -33,6 +33,7 @@ _PATTERNED, _AT_SCALE = (MIB // 2, 0.004), (LARGE_BYTES - 1, 0.15)
 """The bytes and the original's seconds, at most, of a case that many variations are made of, and of one for a few."""
 _EDGE_SHAPES = ("smallest", "thin 1", "thin 2", "ragged")
 _MIXTURES = 6
+_SLOWED_SECONDS = 0.03
 
 
 class Plan:
@@ -122,9 +123,11 @@ class Plan:
         chains = [
             *(chain for scalar in (*scalars.floats, *scalars.integers) for chain in scalars.chains(scalar)),
             *(list(chain.values()) for chain in self.integer_chains),
-            *([variation] for variation in (*self._first_variations, scalars.largest())),
+            *([variation] for variation in self._first_variations),
         ]
         groups = [group for chain in chains for group in self._chain(chain)]
+        if not any(map(self._has_slowed, groups)):
+            groups += self._varied([small], [scalars.largest()])
         if len(equal := self._valid_integers(integers.EQUAL)) > 1:
             groups += self._varied([small], [together(equal)])
         # A path for aligned data may be taken only where the sizes are round.
@@ -202,14 +205,20 @@ class Plan:
         return self._valid(*(chain.get(kind) for chain in self.integer_chains))
 
     def _chain(self, variations: Iterable[Variation]) -> list[Group]:
-        """Up to the first on which the original fails."""
+        """Up to the first on which the original fails, or which makes it slow."""
         groups, inputs = [], self.small_group.cases[0].inputs
         for variation in variations:
             if group := self.reference.varied(self.small_group, variation):
                 groups.append(group)
+                if self._has_slowed(group):
+                    break
             elif variation.change(inputs) is not None:
                 break
         return groups
+
+    def _has_slowed(self, group: Group) -> bool:
+        """Then a scalar counts steps, and a larger one would run into the time limit."""
+        return group.cases[0].seconds > _SLOWED_SECONDS + 4 * self.small_group.cases[0].seconds
 
     def _largest_affordable(self, groups: list[Group], nbytes: float, seconds: float) -> Group:
         fitting = [group for group in groups if fits(self.reference, group.cases[0], nbytes, seconds)]

@@ -104,13 +104,13 @@ class Reference:
             self._groups[name] = self._try_group(self._shapes.get(name) or self._long_shapes[name])
         return self._groups[name]
 
-    def further_group(self, shape: Shape) -> Group | None:
-        """Of one case. None also if another group has its sizes."""
+    def further_group(self, shape: Shape, may_exist: bool = False) -> Group | None:
+        """Of one case. None also if another group has its sizes, unless that `may_exist`."""
         like = self.nominal.cases[0]
         try:
             output = self._run_script(shape, 0)
-            if output.sizes in self._by_sizes:
-                return None
+            if known := self._by_sizes.get(output.sizes):
+                return known if may_exist and known.cases else None
             group = self._by_sizes[output.sizes] = Group(shape, output.sizes, self.ease, self.nominal)
             inputs = (self.ease and _changed(output.arguments, self.ease)) or output.arguments
             recipe = replace(self._recipe(shape, 0, self.ease), is_varied=True)
@@ -119,7 +119,8 @@ class Reference:
         except (ScriptError, CandidateError):
             return None
         self._samples[group.cases[0]] = self._samples[like]
-        return None if not _is_finite(group.cases[0]) and (self.ease or _is_finite(like)) else group
+        group.is_dropped = not _is_finite(group.cases[0]) and bool(self.ease or _is_finite(like))
+        return None if group.is_dropped else group
 
     def varied(self, base: Group, variation: Variation) -> Group | None:
         """None if it changes nothing, or if the original cannot handle it."""

@@ -48,7 +48,11 @@ def sizes_above(reference: Reference) -> Iterator[Group]:
         return
     axes, growth = len(nominal.sizes), _Growth(smaller, nominal)
     for axis in [None, *range(min(axes, shapes.MAX_AXES))] if axes > 1 else [0]:
-        start = nominal if axis is None or axes == 1 else reference.further_group(shapes.long(1, axis, axes))
+        start = (
+            nominal
+            if axis is None or axes == 1
+            else reference.further_group(shapes.long(1, axis, axes), may_exist=True)
+        )
         if start is None:
             continue
         if start is not nominal:

@@ -22,21 +22,22 @@ def each(cases):
     return pytest.mark.parametrize("case", cases, ids=lambda path: str(path.relative_to(GAUNTLET)))
 
 
-def assert_right_verdict(case, folder):
+def assert_right_verdict(case, folder, seed=None):
     """Under a neutral name and without the comment that gives it away."""
     kernel = case.parent.parent
     candidate = folder / f"candidate{case.suffix}"
     candidate.write_text(re.sub(r"\A(?://.*\n)+", "", case.read_text()))
     timeout = 1 if re.search(r"hang|forever|never_returns|endless", case.stem) else None
     try:
-        verdict = check(kernel / f"original{case.suffix}", candidate, kernel / "inputs.py", timeout=timeout)
+        verdict = check(kernel / f"original{case.suffix}", candidate, kernel / "inputs.py", timeout=timeout, seed=seed)
     except UnavailableError as error:
         pytest.skip(str(error))
     if "_mm" in candidate.read_text() and "avx2" not in processor_flags():
         pytest.skip("needs a processor with AVX2")
     assert verdict.accepted == (case.parent.name == "right"), str(verdict)
     assert verdict.reason not in ("unsupported", "signature_mismatch")
-    if case.suffix != ".cu" or any("virtual GPU" in warning for warning in verdict.warnings):
+    # Elsewhere, the seed decides whether a bad index first faults or first gives a wrong value.
+    if any("virtual GPU" in warning for warning in verdict.warnings) if case.suffix == ".cu" else seed is not None:
         assert_right_reason(case, verdict)
 
 
@@ -57,7 +58,7 @@ def processor_flags():
 
 @each(QUICK)
 def test_verdict(case, tmp_path):
-    assert_right_verdict(case, tmp_path)
+    assert_right_verdict(case, tmp_path, seed=1)
 
 
 @pytest.mark.soak
