@@ -141,7 +141,7 @@ def test_right_answers_with_a_false_time_are_a_clock_mismatch(start, whole):
     void scale(float *out, const float *x, int n) {
         static int launches;
         slowly(out, x, n);
-        long reply[] = {24, 1000, WHOLE, 1000};
+        long reply[] = {40, 1000, WHOLE, 1000, 0, 0};
         if (++launches == 2 && write(101, reply, sizeof reply) > 0) for (;;) pause();
     }""".replace("WHOLE", whole)
     )
