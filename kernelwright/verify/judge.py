@@ -62,6 +62,10 @@ class Judge:
 
     def require_sight(self) -> None:
         """Raises OriginalError unless false answers can be told from the original's."""
+        # A device compiles the wider build at its first launch, which can be while the nominal data is being made.
+        for case in next(self.reference.groups()).cases[:1]:
+            for slot in case.outputs[:1]:
+                self._noise.is_measured(case, slot)
         for group in self.reference.groups():
             self._require_expected(group)
         SightTest(self.plan, self._leeway).run()
