@@ -29,7 +29,7 @@ from kernelwright.verify.variations import (
     uneven,
 )
 
-_PATTERNED, _AT_SCALE = (MIB // 2, 0.004), (LARGE_BYTES - 1, 0.15)
+_PATTERNED, _AT_SCALE = (MIB // 2, 0.004), (LARGE_BYTES - 1, 0.04)
 """The bytes and the original's seconds, at most, of a case that many variations are made of, and of one for a few."""
 _EDGE_SHAPES = ("smallest", "thin 1", "thin 2", "ragged")
 _MIXTURES = 6

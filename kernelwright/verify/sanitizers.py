@@ -26,6 +26,8 @@ _MIN_TIMEOUT = 1.0
 _ORIGINAL_SECONDS, _ORIGINAL_SLOWDOWN = 20.0, 30
 """It runs only after a finding, which is worth waiting for."""
 _MAX_BYTES = 1024 * MIB
+_MAX_ORIGINAL_SECONDS = 0.05
+"""Dearer cases would take much of a sweep's time. Thin shapes reach the same lengths cheaply."""
 _TINY_BYTES = 16 * 1024
 """Up to here every case of a group is run, and above only one."""
 _MEASURABLE_SECONDS = 1e-3
@@ -98,7 +100,11 @@ class SanitizerSearch:
         with closing(device.worker(self._memory, device.cores)) as worker:
             candidate = _Subject(worker, program)
             for judge, group, case in cases:
-                if case.nbytes > _MAX_BYTES or slowdown * case.seconds >= seconds_left:
+                if (
+                    case.nbytes > _MAX_BYTES
+                    or case.seconds > _MAX_ORIGINAL_SECONDS
+                    or slowdown * case.seconds >= seconds_left
+                ):
                     left_out += 1
                     continue
                 started = time.monotonic()
