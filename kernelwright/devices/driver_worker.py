@@ -14,8 +14,8 @@ from kernelwright.devices.arguments import Arguments
 from kernelwright.devices.base import Memory, Timing, Worker, impossible_time, overdue
 from kernelwright.devices.discovery import DriverDevice, load_program
 from kernelwright.devices.discrete import DiscreteMemory
-from kernelwright.devices.driver import WORKING
 from kernelwright.devices.layout import Layout, Placement
+from kernelwright.devices.passing import passed_arguments
 from kernelwright.devices.program import KernelProgram, Program
 from kernelwright.errors import CandidateError, KernelwrightError
 from kernelwright.sandbox.job import garbled
@@ -118,13 +118,7 @@ class DiscreteWorker(DriverWorker):
 
 def _call(program: KernelProgram, arguments: Arguments, offsets: Sequence[int]) -> dict[str, object]:
     signature, size = program.geometry.signature, program.geometry.dimensions(arguments.arrays)
-
-    def place(slot: int) -> tuple[object, ...]:
-        if slot in arguments.array_slots:
-            return "array", WORKING, offsets[slot], arguments.sizes[slot]
-        return "scalar", arguments.scalar(slot).tobytes().hex()
-
-    passed = [place(slot) for slot in range(len(signature.parameters))]
+    passed = passed_arguments(signature, arguments, offsets)
     for local, nbytes in zip(signature.local_arguments, size.local_bytes, strict=True):
         passed.insert(local.position, ("local", nbytes))
     symbols = enumerate(program.symbols, len(signature.parameters))

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from kernelwright.errors import SourceError, suggest
-from kernelwright.kernel.declarations import Declared, TypeTable, join_complex_types
+from kernelwright.kernel.declarations import TypeTable, join_complex_types
 from kernelwright.kernel.device_syntax import ENTRY_MARK
-from kernelwright.kernel.signature import RETURNED, LocalArgument, Parameter, Signature
+from kernelwright.kernel.launchers import is_launcher, set_by_host
+from kernelwright.kernel.parameters import parameter_of, returned_by
+from kernelwright.kernel.signature import LocalArgument, Parameter, Signature
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.syntax import inner_declarator, parse, statement_start, text_of, walk, without_directives
 
@@ -49,7 +51,8 @@ def parse_signature(source: Source, name: str | None = None) -> Signature:
     root = parse(text, source.language)
     functions = _functions(root)
     plain_name, template_arguments = _split_template(name) if name else (name, None)
-    function = _choose(_entry_points(functions, text, source) if on_device else functions, plain_name, source.path)
+    offered = _entry_points(functions, text, source, plain_name) if on_device else functions
+    function = _choose(offered, plain_name, source.path)
     types = TypeTable(root, source.language)
     full_name, spelling = _instantiate(function, template_arguments, types, source.path)
     listed = function.declarator.child_by_field_name("parameters")
@@ -64,19 +67,24 @@ def parse_signature(source: Source, name: str | None = None) -> Signature:
             )
         declared = types.declared(node, node.child_by_field_name("declarator"))
         declared = replace(declared, type_name=spelling.get(declared.type_name, declared.type_name))
-        parameter = _parameter(declared, declared.name or f"argument_{position}", source.path)
+        parameter = parameter_of(declared, declared.name or f"argument_{position}", source.path)
         words = set(re.findall(r"[a-z]\w*", _with_qualifiers(node, text))) if source.language == "opencl" else set()
         if "local" in words:
             size = declared.dtype.itemsize if declared.dtype is not None else 1
             local_arguments.append(LocalArgument(parameter.name, position - 1, size))
         else:
             parameters.append(replace(parameter, is_const=True) if "constant" in words else parameter)
-    if on_device:
-        constants = _constants(root, text, types, _reachable_words(function, functions), source.path)
-        return Signature(full_name, tuple(parameters), None, True, constants, tuple(local_arguments))
-    returned = _returned(function, types, source.path)
-    returned = returned and replace(returned, type_name=spelling.get(returned.type_name, returned.type_name))
-    return Signature(full_name, tuple(parameters), returned)
+    launches = source.language == "cuda" and is_launcher(_head(function, text))
+    returned = None
+    if launches or not on_device:
+        returned = returned_by(function.name, function.definition, function.declarator, types, source.path)
+        returned = returned and replace(returned, type_name=spelling.get(returned.type_name, returned.type_name))
+    if not on_device:
+        return Signature(full_name, tuple(parameters), returned)
+    used = _reachable_words(function, functions)
+    bodies = [text_of(f.definition) for f in functions if f is function or f.short_name in used]
+    constants = _constants(root, text, types, used - set_by_host(bodies), source.path)
+    return Signature(full_name, tuple(parameters), returned, True, constants, tuple(local_arguments), launches)
 
 
 def _functions(root: Node) -> list[_Function]:
@@ -107,9 +115,14 @@ def _with_qualifiers(node: Node, text: str, end: Node | None = None) -> str:
     return text[start : (end or node).end_byte]
 
 
-def _entry_points(functions: list[_Function], text: str, source: Source) -> list[_Function]:
-    mark = ENTRY_MARK[source.language]
-    found = [f for f in functions if mark.search(_with_qualifiers(f.definition, text, f.declarator))]
+def _head(function: _Function, text: str) -> str:
+    return _with_qualifiers(function.definition, text, function.declarator)
+
+
+def _entry_points(functions: list[_Function], text: str, source: Source, name: str | None) -> list[_Function]:
+    found = [f for f in functions if ENTRY_MARK[source.language].search(_head(f, text))]
+    if source.language == "cuda" and name:
+        found += [f for f in functions if name in (f.name, f.short_name) and is_launcher(_head(f, text))]
     if not found:
         keyword = "__global__" if source.language == "cuda" else "__kernel"
         raise SourceError(f"{source.path} defines no {keyword} function.", "Check its syntax, and mark the kernel.")
@@ -170,7 +183,7 @@ def _constants(root: Node, text: str, types: TypeTable, used: set[str], path: st
                     "Declare it as numbers, with a size made of literals and macros.",
                 )
             name = _qualified(declared.name, node)
-            as_array = _parameter(replace(declared, pointers=1, extents=()), name, path)
+            as_array = parameter_of(replace(declared, pointers=1, extents=()), name, path)
             found.append(replace(as_array, is_const=True, extents=declared.extents))
     return tuple(sorted(found, key=lambda parameter: parameter.name))
 
@@ -192,34 +205,3 @@ def _choose(functions: list[_Function], name: str | None, path: str) -> _Functio
         hint = "Rename the overloads." if name else "Choose one with --kernel NAME (in a pipeline: `kernel`)."
         raise SourceError(f"{path} has several entry points: {names}.", hint)
     return choices[0]
-
-
-def _parameter(declared: Declared, name: str, path: str) -> Parameter:
-    depth = declared.pointers + bool(declared.extents)
-    untyped_memory = declared.type_name == "void" and depth == 1
-    if declared.is_function or depth > 1 or (declared.dtype is None and not untyped_memory):
-        what = "a function" if declared.is_function else "an array of pointers" if depth > 1 else declared.type_name
-        raise SourceError(
-            f"{path}: '{name}' has a type that cannot be passed from numpy ({what}).",
-            "Use numbers, structs of numbers, and flat arrays of those; wrap the kernel if you need to.",
-        )
-    is_array = depth == 1 or (declared.is_reference and not declared.is_const)
-    is_reference = declared.is_reference and is_array and not depth
-    dtype, lanes = declared.dtype, 1
-    if declared.is_vector and dtype is not None:
-        dtype, lanes = dtype[0] if is_array else dtype, len(dtype.names or ())
-    return Parameter(
-        name, declared.type_name, dtype, is_array, declared.is_const, declared.extents, is_reference, lanes
-    )
-
-
-def _returned(function: _Function, types: TypeTable, path: str) -> Parameter | None:
-    declared = types.declared(function.definition, None)
-    if declared.pointers or function.definition.child_by_field_name("declarator") != function.declarator:
-        raise SourceError(
-            f"{path}: {function.name} returns a pointer, which cannot be compared.",
-            "Write the result into an array argument instead.",
-        )
-    if declared.type_name == "void":
-        return None
-    return Parameter(RETURNED, declared.type_name, _parameter(declared, RETURNED, path).dtype, is_array=True)

@@ -60,12 +60,14 @@ class Signature:
     name: str
     parameters: tuple[Parameter, ...]
     returns: Parameter | None = None
-    """A returned value is treated as one more output: an array of one element, in last place."""
+    """A returned value is treated as one more output: an array of one element, after the parameters."""
     on_device: bool = False
-    """A CUDA or OpenCL kernel. Its slots are its parameters, its constants, and last PROBLEM_SIZE."""
+    """A CUDA or OpenCL entry point. Its last slots are its constants, and PROBLEM_SIZE."""
     constants: tuple[Parameter, ...] = ()
     """The `__constant__` variables that it reads and a script fills. Each is an array, even of one element."""
     local_arguments: tuple[LocalArgument, ...] = ()
+    is_launcher: bool = False
+    """A host function that launches kernels. Its pointers are device pointers."""
 
     def __str__(self) -> str:
         returned = self.returns.type_name if self.returns else "void"
@@ -75,9 +77,8 @@ class Signature:
 
     @property
     def slots(self) -> tuple[Parameter, ...]:
-        if self.on_device:
-            return (*self.parameters, *self.constants, PROBLEM_SIZE)
-        return (*self.parameters, self.returns) if self.returns else self.parameters
+        own = (*self.parameters, self.returns) if self.returns else self.parameters
+        return (*own, *self.constants, PROBLEM_SIZE) if self.on_device else own
 
     def takes_same_as(self, other: Signature) -> bool:
         if [(p.name, p.extents) for p in self.constants] != [(p.name, p.extents) for p in other.constants]:
@@ -105,10 +106,11 @@ class Signature:
             _bind_array(parameter, argument) if parameter.is_array else _bind_scalar(parameter, argument)
             for parameter, argument in zip(self.parameters, arguments, strict=True)
         ]
-        if self.on_device:
-            size = (*(problem_size or [self._longest_output(bound)]), 1, 1)[:3]
-            return [*bound, *self._bind_constants(constants or {}), np.array(size, PROBLEM_SIZE.dtype)]
-        return [*bound, np.zeros(1, self.returns.dtype)] if self.returns else bound
+        own = [*bound, np.zeros(1, self.returns.dtype)] if self.returns else bound
+        if not self.on_device:
+            return own
+        size = (*(problem_size or [self._longest_output(bound)]), 1, 1)[:3]
+        return [*own, *self._bind_constants(constants or {}), np.array(size, PROBLEM_SIZE.dtype)]
 
     def _longest_output(self, bound: Sequence[Array]) -> int:
         pairs = zip(self.parameters, bound, strict=True)

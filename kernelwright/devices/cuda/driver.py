@@ -1,11 +1,13 @@
 """Launches cubins, inside the sandbox. A subclass supplies the few calls in which the bindings differ."""
 
-import sys
 import time
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from kernelwright.devices.cuda.values import values_of
 from kernelwright.devices.driver import HELPER, WORKING, Driver
 from kernelwright.devices.virtual_gpu import extensions
 
@@ -89,8 +91,7 @@ class CudaDriver(Driver):
     def _time(self, program: Loaded, call: dict[str, Any], cold: bool) -> float:
         for symbol, offset, size in call["constants"]:
             self.copy_on_device(self.address_of(program.module, symbol), 0, self.buffers[WORKING] + offset, size)
-        names = call.get("names") or ["" for _ in call["arguments"]]
-        values = [self._value(name, *argument) for name, argument in zip(names, call["arguments"], strict=True)]
+        values = values_of(call, self._locate, self._write)
         if call["shared_bytes"]:
             self.allow_shared_bytes(program.kernel, call["shared_bytes"])
         if cold:
@@ -107,13 +108,12 @@ class CudaDriver(Driver):
         # Without a clock, the host's time serves to set timeouts, and is never reported.
         return self.milliseconds(self._start, self._end) / 1e3 if self._has_clock else time.perf_counter() - started
 
-    def _value(self, name: str, kind: str, what: str, offset: int = 0, size: int = 0) -> bytes:
-        if kind != "array":
-            return bytes.fromhex(what)
-        address = int(self.buffers[what] + offset)
-        if self._extensions and name:
-            address = self._extensions.narrow(address, size, name)
-        return address.to_bytes(8, sys.byteorder)
+    def _locate(self, buffer: str, offset: int, size: int, name: str) -> int:
+        address = int(self.buffers[buffer] + offset)
+        return self._extensions.narrow(address, size, name) if self._extensions and name else address
+
+    def _write(self, buffer: str, offset: int, data: bytes) -> None:
+        self.upload(self.buffers[buffer], offset, np.frombuffer(data, np.uint8).copy())
 
     def _events_tell_time(self) -> bool:
         self.record(self._start)
