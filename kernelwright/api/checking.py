@@ -35,12 +35,17 @@ def check(
     backend: str | None = None,
     device: str | None = None,
     precision: str | None = None,
+    language: str | None = None,
+    sources: Sequence[str | Path] = (),
+    allow_libraries: Sequence[str] = (),
+    candidate_kernel: str | None = None,
 ) -> Verdict:
     """Whether `candidate` does what `original` does. Bad input raises KernelwrightError."""
     problem = Problem(
         Path(original), kernel, inputs=Path(inputs) if inputs else None, seed=seed, flags=tuple(flags),
         timeout=timeout, rtol=rtol, atol=atol, memory_mb=memory_mb, backend=backend, device=device,
-        precision=precision,
+        precision=precision, language=language, sources=tuple(map(Path, sources)),
+        allow_libraries=tuple(allow_libraries), candidate_kernel=candidate_kernel,
     )  # fmt: skip
     return check_against(problem, Path(candidate))
 
@@ -54,7 +59,9 @@ def check_against(problem: Problem, candidate: Path) -> Verdict:
 
         workbench = stack.enter_context(LocalWorkbench(problem, home("checks")))
         # A candidate is not trusted to name files: it gets the headers beside it and beside the original.
-        source = read_source(candidate, header_roots=(candidate.parent, problem.source.parent))
+        source = read_source(
+            candidate, header_roots=(candidate.parent, problem.source.parent), language=problem.language
+        )
         original = workbench.kernel
         try:
             verdict = workbench.check_once(source, test, started)

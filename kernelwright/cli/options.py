@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -24,6 +25,19 @@ def _problem_options(
     device: Device = None,
     precision: Annotated[
         str | None, Option(metavar="tf32|fp16|bf16", help="Allow the error of operands that are rounded to this type.")
+    ] = None,
+    language: Annotated[
+        str | None, Option(metavar="c|cpp|cuda|opencl", help="The language, where the extension does not say.")
+    ] = None,
+    sources: Annotated[
+        list[Path] | None, Option("--source", metavar="FILE", help="One more file to compile and link.")
+    ] = None,
+    allow_libraries: Annotated[
+        list[str] | None,
+        Option("--allow-library", metavar="NAME", help="A library that a candidate launcher may call, such as cublas."),
+    ] = None,
+    candidate_kernel: Annotated[
+        str | None, Option(metavar="NAME", help="The candidate's entry point, if it has several.")
     ] = None,
 ) -> None:
     """Only its signature is used."""

@@ -24,6 +24,7 @@ from kernelwright.common.document import Quoted
 from kernelwright.config.serving import pool_for, require_cron, require_pool_name, require_timezone
 from kernelwright.errors import InputError, suggest
 from kernelwright.kernel.knobs import Value, parse_value
+from kernelwright.kernel.source import language_named
 from kernelwright.kernel.test import Test, read_test
 from kernelwright.models.registry import BUNDLED, NONE, ModelSettings
 from kernelwright.sandbox.policy import Limits
@@ -127,6 +128,14 @@ class KernelEntry(Section):
     """An input script. It sets the timed size."""
     kernel: str | None = None
     """The entry point, if the file has several."""
+    candidate_kernel: str | None = None
+    """The entry point of rewrites, if it is not the original's."""
+    language: Annotated[str, _checked(language_named)] | None = None
+    """c, cpp, cuda or opencl, where the extension does not say."""
+    sources: Several[File] = []
+    """More files to compile and link."""
+    allow_libraries: Several[str] = []
+    """The libraries that a candidate launcher may call, such as cublas."""
     name: str | None = None
     """What results and recordings call it. By default, the entry point."""
     knobs: Knobs = {}

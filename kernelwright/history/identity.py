@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from kernelwright.common.stored import to_json
-from kernelwright.kernel.source import read_source
 from kernelwright.kernel.test import read_test
 from kernelwright.workbench.problem import Problem
 
@@ -27,11 +26,13 @@ _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)[>"]', re.MULT
 
 def identity_of(problem: Problem, environment: Mapping[str, str] | None = None) -> Identity:
     """From every field of the problem. A file counts by its contents."""
-    text, test = read_source(problem.source).text, read_test(problem.inputs) if problem.inputs else None
+    text, test = problem.read().text, read_test(problem.inputs) if problem.inputs else None
     parts: dict[str, Any] = {part.name: getattr(problem, part.name) for part in fields(problem)}
     parts |= {"source": text, "inputs": None, "flags": [re.sub(r"^(-[IL]).+", r"\1", flag) for flag in problem.flags]}
     parts |= {_SCRIPT: test and test.script, _DATA: test.data_paths if test else [], ENVIRONMENT: environment}
-    parts[_HEADERS] = [*_headers(text, problem), *_libraries(problem)]
+    others = tuple(source.text for source in problem.build_settings.sources)
+    parts["sources"] = others
+    parts[_HEADERS] = [*_headers("\n".join([text, *others]), problem), *_libraries(problem)]
     # A part that is unset is left out, so that a new field leaves the identity of earlier runs as it was.
     defaults = {part.name: part.default for part in fields(problem)}
     return {name: digest(_by_contents(value)) for name, value in parts.items() if value != defaults.get(name)}
@@ -41,7 +42,7 @@ def summary_of(problem: Problem) -> str:
     """All that journals of format version 1 know a problem by. A recording's kernels are found by it."""
     tolerance = problem.tolerance and dict(zip(("rtol", "atol"), problem.tolerance, strict=True))
     how = problem.flags, tolerance, problem.cache == "cold"
-    return digest(read_source(problem.source).text, problem.kernel, problem.knobs, problem.restrictions, how)
+    return digest(problem.read().text, problem.kernel, problem.knobs, problem.restrictions, how)
 
 
 def changed_parts(before: Identity, now: Identity) -> list[str]:

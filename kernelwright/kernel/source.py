@@ -11,7 +11,7 @@ from pathlib import Path
 
 from kernelwright.common.files import read_text
 from kernelwright.common.limits import limit
-from kernelwright.errors import SourceError
+from kernelwright.errors import SourceError, suggest
 
 LANGUAGES = {".c": "c", ".cpp": "cpp", ".cc": "cpp", ".cxx": "cpp", ".cu": "cuda", ".cl": "opencl"}
 DEVICE_LANGUAGES = ("cuda", "opencl")
@@ -23,6 +23,8 @@ _COMMENT_OR_STRING = re.compile(
     r"""//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"|'(?:\\[^\n][^'\n]{0,8}|[^'\\\n])'""", re.DOTALL
 )
 _LOCAL_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
+_Folded = tuple[str, tuple[str, ...]]
+"""A text, and the headers in it."""
 _PRAGMA_ONCE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+once\b", re.MULTILINE)
 
 
@@ -34,21 +36,33 @@ class Source:
     language: str
     path: str
     """Where the text is stored, for messages."""
+    headers: tuple[str, ...] = ()
+    """The absolute path of each header that is folded in, in the order in which they open in the text."""
 
     @property
     def suffix(self) -> str:
         return next(suffix for suffix, language in LANGUAGES.items() if language == self.language)
 
 
-def read_source(path: Path, header_roots: tuple[Path, ...] | None = None) -> Source:
+def read_source(path: Path, header_roots: tuple[Path, ...] | None = None, language: str | None = None) -> Source:
     """Reads a kernel file. With `header_roots`, only headers under those folders are read."""
     text = read_text(path, "kernel")
-    language = LANGUAGES.get(path.suffix.lower())
+    language = language or LANGUAGES.get(path.suffix.lower())
     if language is None:
         raise SourceError(
             f"Cannot tell the language of {path} from its extension.", f"Use one of: {', '.join(LANGUAGES)}."
         )
-    return Source(_fold_headers(text, path, header_roots, ()), language, str(path))
+    text, headers = _fold_headers(text, path, header_roots, ())
+    return Source(text, language, str(path), headers)
+
+
+def language_named(name: str) -> str:
+    """Our name for a language that the user has named."""
+    word = name.lower()
+    language = {"c++": "cpp"}.get(word) or LANGUAGES.get(f".{word}", word)
+    if language not in LANGUAGES.values():
+        raise SourceError(f"There is no language '{name}'.", suggest(word, dict.fromkeys(LANGUAGES.values())))
+    return language
 
 
 def without_comments(text: str, strings_too: bool = False) -> str:
@@ -65,28 +79,32 @@ def line_directive(line: int, path: str) -> str:
     return f"#line {line} {json.dumps(Path(path).name, ensure_ascii=False)}\n"
 
 
-def _fold_headers(text: str, path: Path, roots: tuple[Path, ...] | None, parents: tuple[Path, ...]) -> str:
+def _fold_headers(text: str, path: Path, roots: tuple[Path, ...] | None, parents: tuple[Path, ...]) -> _Folded:
     parents = (*parents, path.resolve())
     if len(parents) > _DEEPEST_INCLUDE:
         raise SourceError(f"The headers of {parents[0]} are nested over {_DEEPEST_INCLUDE} deep, at {path}.")
 
     @functools.cache
-    def folded(name: str) -> str | None:
+    def folded(name: str) -> _Folded | None:
         if (header := _find_header(name, path, roots)) is None:
             return None
-        body = "" if header in parents else _guarded(_fold_headers(read_text(header, "header"), header, roots, parents))
-        return f"{line_directive(1, header.name)}{body}\n"
+        body, inner = (
+            ("", ()) if header in parents else _fold_headers(read_text(header, "header"), header, roots, parents)
+        )
+        return f"{line_directive(1, header.name)}{_guarded(body)}\n", (str(header), *inner)
 
-    parts, done, line, size, most = [], 0, 1, len(text), limit("SOURCE_BYTES")
+    parts, headers, done, line, size, most = [], list[str](), 0, 1, len(text), limit("SOURCE_BYTES")
     for match in _LOCAL_INCLUDE.finditer(without_comments(text)):
-        if (contents := folded(match[1])) is None:
+        if (found := folded(match[1])) is None:
             continue
+        contents, opened = found
+        headers += opened
         line += text.count("\n", done, match.start())
         parts += [text[done : match.start()], contents + line_directive(line, path.name)]
         done, size = match.end(), size + len(parts[-1]) - len(match[0])
         if size > most.value:
             raise SourceError(f"{path} and its headers are over {most}.", most.hint)
-    return "".join(parts) + text[done:]
+    return "".join(parts) + text[done:], tuple(headers)
 
 
 def _find_header(name: str, includer: Path, roots: tuple[Path, ...] | None) -> Path | None:

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kernelwright.errors import SetupError, suggest
+from kernelwright.kernel.source import Source
 from kernelwright.sandbox.tools import build_tool
 
 MIB = 2**20
@@ -63,6 +64,10 @@ class BuildSettings:
     backend: str | None = None
     """By default, the best one for the language that works here."""
     device: str | None = None
+    sources: tuple[Source, ...] = ()
+    """More files, compiled and linked with the original and every candidate."""
+    allow_libraries: tuple[str, ...] = ()
+    """Those that a candidate launcher may call, as the user named them."""
 
     def folders(self, *options: str) -> list[Path]:
         """Those that the flags name with these options: -I for headers, -L for libraries."""

@@ -21,14 +21,14 @@ from kernelwright.kernel.knobs import (
 )
 from kernelwright.kernel.macros import read_macros
 from kernelwright.kernel.sizes import extent_macros
-from kernelwright.kernel.source import Source, line_directive, read_source
+from kernelwright.kernel.source import Source, line_directive
 from kernelwright.languages.registry import language_of
 from kernelwright.languages.toolchain import Toolchain
 from kernelwright.workbench.problem import Problem
 
 
 def load_original(problem: Problem) -> tuple[Kernel, Toolchain]:
-    source = read_source(problem.source)
+    source = problem.read()
     toolchain = Toolchain(language_of(source), problem.build_settings)
     try:
         source = _with_listed_declared(toolchain, source, problem.knobs)

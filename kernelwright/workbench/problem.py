@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from kernelwright.errors import InputError, suggest
+from kernelwright.kernel.source import Source, language_named, read_source
 from kernelwright.sandbox.policy import BuildSettings, Limits
 
 if TYPE_CHECKING:
@@ -47,6 +48,14 @@ class Problem:
     """Kernel Tuner cache files that the guided search starts from."""
     precision: str | None = None
     """One of PRECISIONS: candidates may round their operands to it."""
+    language: str | None = None
+    """The source's, in place of what its extension says."""
+    sources: tuple[Path, ...] = field(default=(), metadata={"option": "--source"})
+    """More files to compile and link."""
+    allow_libraries: tuple[str, ...] = field(default=(), metadata={"option": "--allow-library"})
+    """Those that a candidate launcher may call."""
+    candidate_kernel: str | None = None
+    """A candidate's entry point, where its name is not the original's."""
 
     def __post_init__(self) -> None:
         numbers = (self.timeout, self.rtol, self.atol)
@@ -54,6 +63,8 @@ class Problem:
             raise InputError("The timeout must be a positive number, and tolerances must not be negative.")
         if self.precision not in (None, *PRECISIONS):
             raise InputError(f"There is no precision '{self.precision}'.", suggest(str(self.precision), PRECISIONS))
+        if self.language is not None:
+            object.__setattr__(self, "language", language_named(self.language))
 
     @property
     def tolerance(self) -> tuple[float, float] | None:
@@ -67,7 +78,11 @@ class Problem:
     @property
     def build_settings(self) -> BuildSettings:
         flags = (flag[:2] + os.path.abspath(flag[2:]) if re.match(r"-[IL].", flag) else flag for flag in self.flags)
-        return BuildSettings(self.limits, tuple(flags), self.backend, self.device)
+        sources = tuple(read_source(path) for path in self.sources)
+        return BuildSettings(self.limits, tuple(flags), self.backend, self.device, sources, self.allow_libraries)
+
+    def read(self) -> Source:
+        return read_source(self.source, language=self.language)
 
     def check_command(self, candidate: str) -> str:
         """The command that checks a candidate's file against this problem."""
