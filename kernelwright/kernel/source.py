@@ -5,7 +5,9 @@ from __future__ import annotations
 import functools
 import hashlib
 import json
+import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,10 +15,19 @@ from kernelwright.common.files import read_text
 from kernelwright.common.limits import limit
 from kernelwright.errors import SourceError, suggest
 
-LANGUAGES = {".c": "c", ".cpp": "cpp", ".cc": "cpp", ".cxx": "cpp", ".cu": "cuda", ".cl": "opencl"}
+LANGUAGES = {".c": "c", ".cpp": "cpp", ".cc": "cpp", ".cxx": "cpp", ".c++": "cpp", ".cu": "cuda", ".cl": "opencl"}
 DEVICE_LANGUAGES = ("cuda", "opencl")
-HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".cuh", ".clh", *LANGUAGES}
+_HEADER_LANGUAGES = {".cuh": "cuda", ".clh": "opencl", ".hpp": "cpp", ".hh": "cpp", ".hxx": "cpp"}
+_OF_ANY_LANGUAGE = (".h", ".inc", ".inl")
+HEADER_SUFFIXES = {*_OF_ANY_LANGUAGE, *_HEADER_LANGUAGES, *LANGUAGES}
+INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]{1,255})[>"]', re.MULTILINE)
 
+_EVIDENCE = {
+    "cuda": re.compile(r"\b__global__\b|>>>\s*\("),
+    "opencl": re.compile(r"\b__kernel\b|\bget_(?:global|local)_id\s*\("),
+    "cpp": re.compile(r"\btemplate\s*<|\bnamespace\s+\w|\bclass\s+\w+\s*[{:]|\w::\w|#\s*include\s*<\w+>"),
+}
+_FOR_ANOTHER_LANGUAGE = re.compile(r"(?ms)^[ \t]*#[ \t]*if[^\n]*\b__(?:cplusplus|CUDACC__)\b.*?^[ \t]*#[ \t]*e")
 _DEEPEST_INCLUDE = 200
 """As in GCC."""
 _COMMENT_OR_STRING = re.compile(
@@ -44,22 +55,51 @@ class Source:
         return next(suffix for suffix, language in LANGUAGES.items() if language == self.language)
 
 
-def read_source(path: Path, header_roots: tuple[Path, ...] | None = None, language: str | None = None) -> Source:
+def read_source(
+    path: Path, header_roots: tuple[Path, ...] | None = None, language: str | None = None, is_included: bool = False
+) -> Source:
     """Reads a kernel file. With `header_roots`, only headers under those folders are read."""
-    text = read_text(path, "kernel")
-    language = language or LANGUAGES.get(path.suffix.lower())
-    if language is None:
+    text = read_text(path, "header" if is_included else "kernel")
+    language = language or stated_language(path)
+    if language is None and path.suffix.lower() not in _OF_ANY_LANGUAGE:
         raise SourceError(
-            f"Cannot tell the language of {path} from its extension.", f"Use one of: {', '.join(LANGUAGES)}."
+            f"Cannot tell the language of {path} from its extension.",
+            f"Use one of: {', '.join(LANGUAGES)}. Or name it, as in --language c (in a pipeline: `language`).",
         )
     text, headers = _fold_headers(text, path, header_roots, ())
-    return Source(text, language, str(path), headers)
+    return Source(_guarded(text) if is_included else text, language or "c", str(path), headers)
+
+
+def stated_language(path: Path) -> str | None:
+    """What a file's extension says, or a header's text."""
+    suffix = path.suffix.lower()
+    if suffix in LANGUAGES or suffix not in HEADER_SUFFIXES:
+        return LANGUAGES.get(suffix)
+    if _HEADER_LANGUAGES.get(suffix) in DEVICE_LANGUAGES:
+        return _HEADER_LANGUAGES[suffix]
+    code = _FOR_ANOTHER_LANGUAGE.sub("", without_comments(read_text(path, "kernel"), strings_too=True))
+    return next((name for name, sign in _EVIDENCE.items() if sign.search(code)), _HEADER_LANGUAGES.get(suffix))
+
+
+def find_header(name: str, folders: Sequence[Path]) -> Path | None:
+    """In the folders of -I."""
+    found = (Path(os.path.normpath(folder / name)) for folder in folders if _is_a_project(folder))
+    return next((path for path in found if _is_under(path, folders) and os.path.isfile(path)), None)
+
+
+def _is_a_project(folder: Path) -> bool:
+    """We know the C library's and the toolkit's types by name, and their headers are slow to read."""
+    return not any(os.path.isfile(folder / name) for name in ("stdio.h", "cuda_runtime.h", "cub/cub.cuh"))
+
+
+def _is_under(path: Path, folders: Sequence[Path]) -> bool:
+    return any(Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)) for folder in folders)
 
 
 def language_named(name: str) -> str:
     """Our name for a language that the user has named."""
     word = name.lower()
-    language = {"c++": "cpp"}.get(word) or LANGUAGES.get(f".{word}", word)
+    language = LANGUAGES.get(f".{word}", word)
     if language not in LANGUAGES.values():
         raise SourceError(f"There is no language '{name}'.", suggest(word, dict.fromkeys(LANGUAGES.values())))
     return language
@@ -86,7 +126,7 @@ def _fold_headers(text: str, path: Path, roots: tuple[Path, ...] | None, parents
 
     @functools.cache
     def folded(name: str) -> _Folded | None:
-        if (header := _find_header(name, path, roots)) is None:
+        if (header := _local_header(name, path, roots)) is None:
             return None
         body, inner = (
             ("", ()) if header in parents else _fold_headers(read_text(header, "header"), header, roots, parents)
@@ -107,7 +147,7 @@ def _fold_headers(text: str, path: Path, roots: tuple[Path, ...] | None, parents
     return "".join(parts) + text[done:], tuple(headers)
 
 
-def _find_header(name: str, includer: Path, roots: tuple[Path, ...] | None) -> Path | None:
+def _local_header(name: str, includer: Path, roots: tuple[Path, ...] | None) -> Path | None:
     if Path(name).is_absolute():
         return None
     for folder in (includer.parent, *(roots or ())):

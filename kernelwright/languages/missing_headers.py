@@ -1,0 +1,181 @@
+"""Builds a source without the headers that are not installed, where its entry point does not need them."""
+
+from __future__ import annotations
+
+import bisect
+import json
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from kernelwright.errors import CandidateError
+from kernelwright.kernel.source import INCLUDE, Source, find_header, line_directive, read_source, without_comments
+from kernelwright.languages.cuda.declarations import Declaration
+from kernelwright.languages.reach import Reach
+
+T = TypeVar("T")
+Place = tuple[str, int]
+"""A file's name and a line, as a compiler reports them."""
+
+_MISSING = re.compile(
+    r"error: (?:(\S+): No such file|'([^'\n]+)' file not found|(?:cannot|could not) open source file \"([^\"\n]+)\")"
+)
+_ERROR = re.compile(r"(?m)^(.+?)[:(](\d+)[):](?:\d+:)?:? (?:\w+ )?error")
+_LINE = re.compile(r'#line (\d+)(?: (".*"))?$')
+_BASIC_TYPES = "#include <stddef.h>\n#include <stdint.h>\n"
+"""Nearly any header brings these in."""
+_MAX_ROUNDS = 40
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """The text to compile."""
+
+    code: str
+    lacks_headers: bool
+
+
+class MissingHeaders:
+    """Learns from the compiler which headers are missing, and which declarations cannot do without. Thread-safe."""
+
+    def __init__(self, folders: Sequence[Path], report: Callable[[str], None]) -> None:
+        """`folders` are those of -I. `report` is told of each header that a build did without."""
+        self._folders, self._report = tuple(folders), report
+        self._excused: set[str] = set()
+        self._missing: set[str] = set()
+        self._reported: set[str] = set()
+        self._refused: set[str] = set()
+        self._reporting = threading.Lock()
+
+    def excuse(self, source: Source) -> None:
+        """Only what a user's file includes may be missing. A model's invention would break the user's build."""
+        self._excused |= self._included(source.text)
+
+    def around(self, source: Source, code: str, entry: str | None, compile_: Callable[[Attempt], T]) -> T:
+        """What `compile_` makes of `code`, or else of what `entry` needs of it. With no entry, only includes go."""
+        failure = None
+        for _ in range(_MAX_ROUNDS):
+            text, lacking = self._without_includes(code, source)
+            reach = Reach(text, entry) if lacking and entry else None
+            try:
+                result = compile_(Attempt(reach.without(self._dropped(reach)) if reach else text, bool(lacking)))
+            except CandidateError as error:
+                if error.reason != "compile_error":
+                    raise
+                names = {"".join(name) for name in _MISSING.findall(error.message)} & self._excused - lacking
+                self._missing |= names
+                if self._without_includes(code, source)[1] != lacking:
+                    continue
+                if not lacking:
+                    raise
+                failure = _needs(lacking, error)
+                if not (reach and self._refuse(reach, _Lines(text, source), error.message)):
+                    break
+            else:
+                self._tell(lacking if entry else set())
+                return result
+        raise failure or CandidateError("compile_error", f"It lacks these headers: {', '.join(sorted(self._missing))}.")
+
+    def _included(self, code: str) -> set[str]:
+        """Also by way of the headers that -I finds."""
+        found, seen, pending = set[str](), set[Path](), [code]
+        while pending:
+            for name in INCLUDE.findall(without_comments(pending.pop())):
+                found.add(name)
+                if (header := find_header(name, self._folders)) and header not in seen:
+                    seen.add(header)
+                    pending.append(read_source(header, language="c").text)
+        return found
+
+    def _without_includes(self, code: str, source: Source, parents: tuple[Path, ...] = ()) -> tuple[str, set[str]]:
+        """And the names of those that went. A header that leads to one is written out, so that its include can go."""
+        if not self._missing:
+            return code, set()
+        pieces, lacking, at, lines = [], set[str](), 0, _Lines(code, source)
+        for include in INCLUDE.finditer(without_comments(code)):
+            name, header = include[1], find_header(include[1], self._folders)
+            if name in self._missing:
+                text, inner = "" if source.language == "opencl" else _BASIC_TYPES, {name}
+            elif header and header not in parents and self._included(include[0]) & self._missing:
+                own = read_source(header, language=source.language, is_included=True)
+                text, inner = self._without_includes(own.text, own, (*parents, header))
+                text = f"{line_directive(1, own.path)}{text}\n"
+            else:
+                continue
+            file, line = lines.place(include.start())
+            pieces += [code[at : include.start()], text, line_directive(line, file)]
+            lacking, at = lacking | inner, include.end()
+        return "".join([*pieces, code[at:]]), lacking
+
+    def _dropped(self, reach: Reach) -> Iterator[Declaration]:
+        return (d for d in reach.all if d.start not in reach.kept or _spelled(reach, d) in self._refused)
+
+    def _refuse(self, reach: Reach, lines: _Lines, messages: str) -> bool:
+        """Notes the declarations that have errors and can go. Whether there were any."""
+        errors, refused = {(file, int(line)) for file, line in _ERROR.findall(messages)}, set()
+        dropped = {declaration.start for declaration in self._dropped(reach)}
+        for declaration in (d for d in reach.all if d.start not in dropped):
+            end = declaration.end
+            if declaration.start in reach.needed:
+                # Its name may be only a local variable's, or an overload's for a type that nobody can now name.
+                # If it is needed after all, its name must be undefined and not come to mean something else.
+                others = [d for d in reach.all if d.names & declaration.names and d is not declaration]
+                is_overload = declaration.is_function and any(other.body for other in others)
+                if not is_overload and (declaration.is_function or others):
+                    continue
+                end = declaration.body if is_overload and declaration.body else end
+            if errors & lines.places(declaration.start, end):
+                refused.add(_spelled(reach, declaration))
+        self._refused |= refused
+        return bool(refused)
+
+    def _tell(self, lacking: set[str]) -> None:
+        with self._reporting:
+            if new := sorted(lacking - self._reported):
+                self._reported |= lacking
+                self._report(
+                    f"Not found: {', '.join(new)}. The entry point was built without, and without the code that it "
+                    "does not reach. If a macro from there bears on it, add the folder with --flag=-IFOLDER."
+                )
+
+
+class _Lines:
+    """Where a compiler takes each offset of a text to be."""
+
+    def __init__(self, text: str, source: Source) -> None:
+        self._starts, self._places = list[int](), list[Place]()
+        at, file, number = 0, Path(source.path).name, 1
+        for line in text.split("\n"):
+            self._starts.append(at)
+            self._places.append((file, number))
+            at, number = at + len(line) + 1, number + 1
+            if directive := _LINE.match(line):
+                file, number = _unquoted(directive[2]) if directive[2] else file, int(directive[1])
+
+    def place(self, offset: int) -> Place:
+        return self._places[bisect.bisect_right(self._starts, offset) - 1]
+
+    def places(self, start: int, end: int) -> set[Place]:
+        return set(self._places[bisect.bisect_right(self._starts, start) - 1 : bisect.bisect_right(self._starts, end)])
+
+
+def _unquoted(name: str) -> str:
+    try:
+        return str(json.loads(name))
+    except ValueError:
+        return name[1:-1]
+
+
+def _spelled(reach: Reach, declaration: Declaration) -> str:
+    return reach.plain[declaration.start : declaration.end]
+
+
+def _needs(lacking: set[str], error: CandidateError) -> CandidateError:
+    return CandidateError(
+        "compile_error",
+        f"It includes {', '.join(sorted(lacking))}, which cannot be found, and the entry point does not build without. "
+        f"Install what is missing, or add its folder with --flag=-IFOLDER.\n{error.message}",
+    )
