@@ -1,0 +1,9 @@
+blocks = dim(128)
+weights = np.zeros(blocks, [("step", np.float16), ("base", np.float16), ("codes", np.uint8, 16)])
+weights["step"] = rng.uniform(0.01, 0.1, blocks)
+weights["base"] = rng.uniform(-0.8, 0, blocks)
+weights["codes"] = rng.integers(0, 256, (blocks, 16))
+activations = np.zeros(blocks, [("step", np.float16), ("codes", np.int8, 32)])
+activations["step"] = rng.uniform(0.002, 0.05, blocks)
+activations["codes"] = rng.integers(-127, 128, (blocks, 32))
+input = [weights, activations, 32 * blocks]

@@ -1,0 +1,10 @@
+blocks = dim(32)
+weights = np.zeros(blocks, [("codes", np.uint8, 32), ("gains", np.int8, 4), ("step", np.float16)])
+weights["codes"] = rng.integers(0, 256, (blocks, 32))
+weights["gains"] = rng.integers(-32, 32, (blocks, 4))
+weights["step"] = rng.uniform(0.001, 0.01, blocks)
+activations = np.zeros(blocks, [("step", np.float32), ("codes", np.int8, 128), ("totals", np.int16, 4)])
+activations["step"] = rng.uniform(0.002, 0.05, blocks)
+activations["codes"] = rng.integers(-127, 128, (blocks, 128))
+activations["totals"] = activations["codes"].reshape(blocks, 4, 32).sum(axis=2)
+input = [128 * blocks, np.zeros(1, np.float32), 0, weights, 0, activations, 0, 1]
