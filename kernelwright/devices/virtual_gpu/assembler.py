@@ -37,13 +37,25 @@ def unsupported(feature: str) -> UnsupportedError:
 
 def assemble(ptx: str, entry: str | None, marks_returns: bool, library: Path, limits: Limits) -> bytes:
     """Of one kernel or all, compiled in the sandbox or found in the cache. Raises CandidateError."""
+    return _compiled(_translated(ptx, entry, marks_returns, defers=False), library, limits)
+
+
+def assemble_unit(ptx: str, marks_returns: bool, library: Path, limits: Limits) -> bytes:
+    """Of a translation unit of host code, whose unsupported kernels matter only if it launches them."""
+    return _compiled(_translated(ptx, None, marks_returns, defers=True), library, limits)
+
+
+def _translated(ptx: str, entry: str | None, marks_returns: bool, defers: bool) -> str:
     try:
-        code = translate(ptx, entry, marks_returns)
+        return translate(ptx, entry, marks_returns, defers)
     except UnsupportedPtxError as error:
         raise unsupported(str(error)) from None
     except PtxError as error:
         # NVIDIA's assembler has passed it, so the fault is more likely ours than the kernel's.
         raise unsupported(f"this PTX ({error})") from None
+
+
+def _compiled(code: str, library: Path, limits: Limits) -> bytes:
     flags = _flags(library, Path("out"))
     # The library's path stands for its headers, its compiler and this processor.
     cached = home("cache", "virtual-gpu") / hashlib.sha256(repr((code, flags)).encode()).hexdigest()

@@ -1,12 +1,15 @@
-"""The calls that our driver has and NVIDIA's lacks, as a worker makes them inside the sandbox."""
+"""The calls that our driver and runtime have and NVIDIA's lack, as a worker makes them inside the sandbox."""
 
 import ctypes
+import re
+from collections.abc import Sequence
 from typing import Any
 
 from kernelwright.kernel.counts import COUNTS
 
 NAME = "Virtual GPU"
 _MESSAGE = ctypes.c_char * 600
+_TRIPLE = ctypes.c_uint32 * 3
 _REASONS = {2: "out_of_bounds", 4: "divergent_barrier"}
 """By machine.h's Fault. Any other is a crash."""
 
@@ -15,8 +18,27 @@ class _Outcome(ctypes.Structure):
     """As in machine/machine.h."""
 
     _fields_ = (
-        *(("fault", ctypes.c_int), ("message", _MESSAGE), ("unwritten_read", _MESSAGE), ("race", _MESSAGE)),
+        ("fault", ctypes.c_int),
+        *((name, _MESSAGE) for name in ("message", "unwritten_scratch", "unwritten_read", "race")),
         ("counts", ctypes.c_uint64 * len(COUNTS)),
+    )
+
+
+class _Launch(ctypes.Structure):
+    _fields_ = (
+        *(("kernel", ctypes.c_char * 120), ("grid", _TRIPLE), ("block", _TRIPLE)),
+        ("shared_bytes", ctypes.c_uint32),
+    )
+
+
+class _Record(ctypes.Structure):
+    """As in driver/record.cpp."""
+
+    _fields_ = (
+        ("outcome", _Outcome),
+        *((name, _MESSAGE) for name in ("unsupported", "failed_launch", "failed_call")),
+        *((name, ctypes.c_uint64) for name in ("live_allocations", "live_bytes", "launch_count")),
+        ("launches", _Launch * 256),
     )
 
 
@@ -28,7 +50,7 @@ class Extensions:
         self._views: list[ctypes.c_uint64] = []
 
     def narrow(self, address: int, size: int, name: str) -> int:
-        """An address for one array, by which a kernel can reach nothing else. It lasts until `outcome`."""
+        """An address for one array, by which a kernel can reach nothing else. It lasts until `free_views`."""
         view, title = ctypes.c_uint64(), f"'{name}'".encode()
         if status := self._library.kernelwrightNarrow(
             ctypes.byref(view), ctypes.c_uint64(address), ctypes.c_size_t(size), title
@@ -44,8 +66,69 @@ class Extensions:
         """Of the last launch."""
         found = _Outcome()
         self._library.kernelwrightLastOutcome(ctypes.byref(found))
+        self.free_views()
+        return _described(found)
+
+    def offer_images(self, images: Sequence[bytes]) -> None:
+        """For the host library that is opened next: that of each translation unit, in the order of linking."""
+        count = len(images)
+        if status := ctypes.CDLL("libcudart.so.13").kernelwrightOfferImages(
+            count, (ctypes.c_char_p * count)(*images), (ctypes.c_size_t * count)(*map(len, images))
+        ):
+            raise RuntimeError(f"the runtime cannot load a launcher's kernels (error {status})")
+
+    def begin_call(self) -> None:
+        """Of a host launcher."""
+        self._library.kernelwrightBeginCall()
+
+    def call_outcome(self) -> dict[str, Any]:
+        """Of all that any thread did since `begin_call`. Wait for the device first."""
+        record = _Record()
+        self._library.kernelwrightEndCall(ctypes.byref(record))
+        found = _described(record.outcome)
+        self.free_views()
+        if record.failed_call:
+            found["findings"].append(_text(record.failed_call))
+        launches = [
+            {"kernel": _text(one.kernel), "grid": [*one.grid], "block": [*one.block], "shared_bytes": one.shared_bytes}
+            for one in record.launches[: record.launch_count]
+        ]
+        return found | {
+            **{name: _text(getattr(record, name)) for name in ("unsupported", "failed_launch", "failed_call")},
+            **{name: getattr(record, name) for name in ("live_allocations", "live_bytes", "launch_count")},
+            "unwritten_scratch": _text(record.outcome.unwritten_scratch),
+            "launches": launches,
+        }
+
+    def free_views(self) -> None:
         while self._views:
-            self._library.cuMemFree_v2(self._views.pop())
-        findings = [text.decode(errors="replace") for text in (found.unwritten_read, found.race) if text]
-        fault = [_REASONS.get(found.fault, "crash"), found.message.decode(errors="replace")] if found.fault else None
-        return {"fault": fault, "findings": findings, "counts": dict(zip(COUNTS, found.counts, strict=True))}
+            self._library.kernelwrightFreeView(self._views.pop())
+
+
+def last_words(stderr: str) -> dict[str, Any]:
+    """What is known of a call's outcome when the launcher has ended its process."""
+
+    def announced(topic: str) -> list[Any]:
+        return re.findall(rf"\[virtual GPU: {topic}\] (.*)", stderr)[-1:]
+
+    return {
+        "fault": next((_fault(int(kind), message) for kind, message in announced(r"fault (\d)")), None),
+        "unsupported": next(iter(announced("unsupported")), None),
+        "failed_launch": next(iter(announced("failed launch")), None),
+    }
+
+
+def _described(found: _Outcome) -> dict[str, Any]:
+    return {
+        "fault": _fault(found.fault, _text(found.message)) if found.fault else None,
+        "findings": [_text(one) for one in (found.unwritten_scratch, found.unwritten_read, found.race) if one],
+        "counts": dict(zip(COUNTS, found.counts, strict=True)),
+    }
+
+
+def _fault(kind: int, message: str | None) -> list[str | None]:
+    return [_REASONS.get(kind, "crash"), message]
+
+
+def _text(message: bytes) -> str | None:
+    return message.decode(errors="replace") or None

@@ -1,4 +1,4 @@
-"""Builds our libcuda.so.1: the driver API and the machine behind it. Run as a module, it prints the folder."""
+"""Builds our libcuda.so.1, with the machine behind it, and our libcudart. Run as a module, it prints their folder."""
 
 from __future__ import annotations
 
@@ -23,7 +23,8 @@ from kernelwright.sandbox.tools import compile_own, find_compiler, identity_of
 
 MACHINE = Path(__file__).with_name("machine")
 _DRIVER = Path(__file__).with_name("driver")
-_SONAME = "libcuda.so.1"
+_RUNTIME = Path(__file__).with_name("runtime")
+_SONAME, _RUNTIME_SONAME = "libcuda.so.1", "libcudart.so.13"
 _COMMON_FLAGS = ("-std=gnu++17", "-fPIC", "-fno-exceptions", "-fvisibility=hidden")
 MACHINE_FLAGS = (
     *_COMMON_FLAGS,
@@ -38,8 +39,9 @@ MACHINE_FLAGS = (
 """For the machine, and for the translated modules that call it."""
 _DRIVER_FLAGS = (*_COMMON_FLAGS, "-O0", "-fno-rtti")
 # The machine's threads outlive a dlclose.
-_LINK_FLAGS = ("-shared", "-pthread", f"-Wl,-soname,{_SONAME},-Bsymbolic,-z,defs,-z,nodelete,--as-needed", "-ldl")
+_LINK_FLAGS = ("-shared", "-pthread", "-Wl,-Bsymbolic,-z,defs,-z,nodelete,--as-needed", "-ldl")
 _API_HEADERS = ("cuda.h", "cudaGL.h", "cudaEGL.h", "cudaVDPAU.h")
+_RUNTIME_HEADERS = ("cuda_runtime_api.h", "cuda_gl_interop.h", "cuda_egl_interop.h", "cuda_vdpau_interop.h")
 _TEST_CLOCK = "KERNELWRIGHT_TEST_CLOCK"
 _OLDEST_COMPILER = 11
 
@@ -61,6 +63,17 @@ def build_library(test_clock: bool = False) -> Path:
     return library
 
 
+def build_runtime(test_clock: bool = False) -> Path:
+    """The runtime API for host code that nvcc built. It lies beside the library that it calls."""
+    driver = build_library(test_clock)
+    runtime = driver.with_name(_RUNTIME_SONAME)
+    if not runtime.exists():
+        with take(driver.with_name("lock")), tempfile.TemporaryDirectory(dir=driver.parent) as folder:
+            if not runtime.exists():
+                _make_runtime(runtime, driver, Path(folder))
+    return runtime
+
+
 def cuda_headers() -> Path:
     """The folder of NVIDIA's cuda.h."""
     if header := in_nvidia_wheels("include/cuda.h"):
@@ -69,7 +82,7 @@ def cuda_headers() -> Path:
 
 
 def _identity(compiler: Path, headers: Path, flags: list[str]) -> str:
-    sources = [Path(__file__), *_files(_DRIVER, ".cpp", ".h"), *_files(MACHINE, ".cpp", ".h")]
+    sources = [Path(__file__), *(path for part in (_DRIVER, MACHINE, _RUNTIME) for path in _files(part, ".cpp", ".h"))]
     facts = (identity_of(compiler), _processor(), flags, (headers / "cuda.h").stat().st_size)
     return hashlib.sha256(repr((facts, [(path.name, path.read_bytes()) for path in sources])).encode()).hexdigest()[:16]
 
@@ -107,7 +120,24 @@ def _link(compiler: Path, units: list[Path], library: Path) -> None:
     library.parent.mkdir(exist_ok=True)
     if not (for_linkers := library.with_name("libcuda.so")).is_symlink():
         for_linkers.symlink_to(_SONAME)
-    _make(compiler, units, library, _LINK_FLAGS)
+    _make(compiler, units, library, [*_LINK_FLAGS, f"-Wl,-soname,{_SONAME}"])
+
+
+def _make_runtime(runtime: Path, driver: Path, workshop: Path) -> None:
+    compiler, headers = find_compiler("cpp"), cuda_headers()
+    _list_runtime_declarations(headers, workshop)
+    flags = ["-c", "-pipe", *_DRIVER_FLAGS, f"-isystem{headers}", f"-I{workshop}"]
+
+    def compile_unit(source: Path) -> Path:
+        compile_own(compiler, [source], unit := workshop / f"{source.stem}.o", flags)
+        return unit
+
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        units = list(pool.map(compile_unit, _files(_RUNTIME, ".cpp")))
+    # Programs ask for each symbol in the version that NVIDIA's library gives it.
+    (versions := workshop / "versions").write_text(f"{_RUNTIME_SONAME} {{ global: *; }};\n")
+    linking = [f"-Wl,-soname,{_RUNTIME_SONAME},-rpath,$ORIGIN", "-Xlinker", f"--version-script={versions}"]
+    _make(compiler, [*units, driver], runtime, [*_LINK_FLAGS, *linking])
 
 
 def _make(compiler: Path, inputs: list[Path], output: Path, flags: Sequence[str]) -> None:
@@ -138,12 +168,22 @@ def _list_declarations(headers: Path, folder: Path) -> None:
     _write_lines(folder / "declared_results.h", (f"RESULT({name})" for name in results))
 
 
+def _list_runtime_declarations(headers: Path, folder: Path) -> None:
+    text = "".join((headers / name).read_text(errors="replace") for name in _RUNTIME_HEADERS)
+    calls = set(re.findall(r"cudaError_t\s+CUDARTAPI\s+(cuda\w+)", text))
+    calls |= {f"{name}_{suffix.lower()}" for suffix, name in re.findall(r"__CUDART_API_(PTDS|PTSZ)\((cuda\w+)", text)}
+    errors = (headers / "driver_types.h").read_text(errors="replace")
+    results = set(re.findall(r"^ +(cudaSuccess|cudaError\w+) += +\d", errors, re.MULTILINE))
+    _write_lines(folder / "declared_runtime_calls.h", (f'CALL("{name}")' for name in calls))
+    _write_lines(folder / "declared_runtime_results.h", (f"RESULT({name})" for name in results))
+
+
 def _write_lines(path: Path, lines: Iterable[str]) -> None:
     path.write_text("".join(f"{line}\n" for line in sorted(lines)))
 
 
 if __name__ == "__main__":
     try:
-        print(build_library().parent)
+        print(build_runtime().parent)
     except SetupError as error:
         sys.exit(str(error))

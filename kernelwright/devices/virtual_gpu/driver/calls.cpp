@@ -153,4 +153,4 @@ CUresult cuGetErrorString(CUresult result, const char **words) {
     return CUDA_SUCCESS;
 }
 
-EXPORTED const char *kernelwrightLastMessage() { return message; }
+const char *kernelwrightLastMessage() { return message; }

@@ -68,7 +68,9 @@ const char *readable(Address start, u64 size, Place place) {
 }
 
 void report_freed(const Lane &lane) {
-    poison(lane.context, CUDA_ERROR_ILLEGAL_ADDRESS, "Memory was freed before a queued copy or memset of it ran.");
+    constexpr char MESSAGE[] = "Memory was freed before a queued copy or memset of it ran.";
+    record_host_fault(MESSAGE);
+    poison(lane.context, CUDA_ERROR_ILLEGAL_ADDRESS, MESSAGE);
 }
 
 struct Copy : Work {
@@ -86,7 +88,15 @@ struct Copy : Work {
         return true;
     }
 
+    // A target that was never written stays so, and whoever reads it is found then.
+    bool hides_unwritten_bytes(Address target, Address source) const {
+        if (from.place != Place::device || is_written(source, shape.width)) return false;
+        return to.place != Place::device || is_written(target, shape.width);
+    }
+
     bool copy_row(Address target, Address source) const {
+        if (is_recording() && hides_unwritten_bytes(target, source))
+            record_unwritten_copy("A copy reads bytes of an allocation that were never written.");
         if (to.place == Place::device && from.place == Place::device) return copy(target, source, shape.width);
         const char *bytes = readable(source, shape.width, from.place);
         char *room = writable(target, shape.width, to.place);

@@ -6,10 +6,7 @@
 #include <cuda.h>
 #pragma GCC visibility pop
 
-#include "../machine/machine.h"
-
-// For entry points that cuda.h does not declare.
-#define EXPORTED extern "C" __attribute__((visibility("default")))
+#include "extensions.h"
 
 #define TRY(call) \
     do { \
@@ -170,6 +167,8 @@ void return_memory(u64 size);
 CUresult allocate_on_device(Context *context, CUdeviceptr *address, u64 size);
 CUresult free_in_order(const Lane &lane, CUdeviceptr address);
 CUresult check_managed(Address start, u64 size);
+// Of those that were made after the id `since`, and that nothing has freed.
+void count_allocations_since(u64 since, u64 &count, u64 &bytes);
 void destroy_allocations(const Context *context);
 
 // copies.cpp
@@ -221,5 +220,16 @@ u32 max_threads_of(const Kernel &kernel);
 // launches.cpp
 
 CUresult launch(const CUlaunchConfig &config, CUfunction function, void **arguments, void **extra);
+
+// record.cpp
+
+// Whether a host launcher is being called.
+bool is_recording();
+void record_launch(const Launch &launch);
+// The reason is the last message.
+void record_refusal(const Launch &launch, CUresult error);
+void record_outcome(const Launch &launch, const Outcome &outcome);
+void record_host_fault(const char *message);
+void record_unwritten_copy(const char *message);
 
 }  // namespace kernelwright::driver

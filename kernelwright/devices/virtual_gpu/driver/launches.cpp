@@ -31,6 +31,7 @@ struct KernelRun : Work {
         last_outcome = kernelwright::run(launch);
         instructions_run += last_outcome.counts.instructions;
         fflush(stdout);
+        record_outcome(launch, last_outcome);
         if (last_outcome.fault != Fault::none)
             poison(lane.context, result_of(last_outcome.fault), last_outcome.message);
     }
@@ -83,9 +84,17 @@ CUresult check_shared_memory(const Function &function, u32 dynamic_bytes) {
             "The block needs %llu bytes of shared memory, but the device has %u.", total, device.max_shared_bytes);
     REQUIRE(dynamic_bytes <= function.max_dynamic_shared_bytes, INVALID_VALUE,
             "The launch has %u bytes of dynamic shared memory, but %s allows %u: raise its "
-            "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES.",
+            "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES (cudaFuncAttributeMaxDynamicSharedMemorySize).",
             dynamic_bytes, function.kernel->name, function.max_dynamic_shared_bytes);
     return CUDA_SUCCESS;
+}
+
+CUresult check(const Launch &launch, const Function &function, const CUlaunchConfig &config) {
+    const char *lacking = launch.kernel->unsupported;
+    REQUIRE(!lacking, NOT_SUPPORTED, "The virtual GPU does not support %s.", lacking);
+    for (unsigned i = 0; i < config.numAttrs; i++) TRY(check_attribute(config.attrs[i]));
+    TRY(check_geometry(launch));
+    return check_shared_memory(function, config.sharedMemBytes);
 }
 
 CUresult gather(const Kernel &kernel, void **arguments, char *parameters) {
@@ -123,14 +132,15 @@ CUresult launch(const CUlaunchConfig &config, CUfunction handle, void **argument
     REQUIRE(function->context == lane.context, INVALID_HANDLE, "The kernel was loaded in another context.");
     REQUIRE(!arguments || !extra, INVALID_VALUE, "The arguments are given both singly and in 'extra'.");
     REQUIRE(config.attrs || !config.numAttrs, INVALID_VALUE, "The launch's attributes are null.");
-    for (unsigned i = 0; i < config.numAttrs; i++) TRY(check_attribute(config.attrs[i]));
 
     const Kernel &kernel = *function->kernel;
     const Launch wanted = {function->image, &kernel, {config.gridDimX, config.gridDimY, config.gridDimZ},
                            {config.blockDimX, config.blockDimY, config.blockDimZ}, config.sharedMemBytes, nullptr,
                            counts_traffic};
-    TRY(check_geometry(wanted));
-    TRY(check_shared_memory(*function, config.sharedMemBytes));
+    if (CUresult failure = check(wanted, *function, config)) {
+        record_refusal(wanted, failure);
+        return failure;
+    }
 
     KernelRun *work = new KernelRun;
     char *parameters = new char[kernel.parameter_bytes]();
@@ -140,6 +150,7 @@ CUresult launch(const CUlaunchConfig &config, CUfunction handle, void **argument
         delete work;
         return failure;
     }
+    record_launch(wanted);
     return submit(lane, work);
 }
 

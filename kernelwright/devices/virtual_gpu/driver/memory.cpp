@@ -70,6 +70,11 @@ CUresult find_to_free(Address start, Allocation *&allocation) {
     allocation = allocation_starting_at(start);
     REQUIRE(allocation && !is_page_locked(allocation) && !allocation->is_being_freed, INVALID_VALUE,
             "%#llx is not the start of an allocation on the device, or was freed already.", start);
+    if (allocation->kind == Kind::view && is_recording()) {
+        constexpr char MESSAGE[] = "It frees one of its arguments, which belong to its caller.";
+        record_host_fault(MESSAGE);
+        return refuse(CUDA_ERROR_INVALID_VALUE, MESSAGE);
+    }
     return check_not_shown(allocation);
 }
 
@@ -167,6 +172,11 @@ CUresult check_managed(Address start, u64 size) {
     return CUDA_SUCCESS;
 }
 
+void count_allocations_since(u64 since, u64 &count, u64 &bytes) {
+    for (const Allocation *one = newest_allocation(); one && one->id > since; one = older_than(one))
+        if (one->kind != Kind::view && one->kind != Kind::registered && !one->is_being_freed) count++, bytes += one->size;
+}
+
 // Newest first, so a view goes before what it shows.
 void destroy_allocations(const Context *context) { allocations.destroy_all_of(context); }
 
@@ -228,6 +238,20 @@ EXPORTED CUresult kernelwrightNarrow(CUdeviceptr *view, CUdeviceptr start, size_
     *view = narrow(start, size, name);
     REQUIRE(*view, OUT_OF_MEMORY, "The machine has no address left for '%s'.", name);
     add(shown->context, Kind::view, *view, size)->shown = shown;
+    return CUDA_SUCCESS;
+}
+
+EXPORTED CUresult kernelwrightFreeView(CUdeviceptr start) {
+    ENTER_CONTEXT();
+    Allocation *view = allocation_starting_at(start);
+    REQUIRE(view && view->kind == Kind::view, INVALID_VALUE, "%#llx is not what kernelwrightNarrow gave.", start);
+    TRY(check_not_shown(view));
+    return free_when_idle(view);
+}
+
+CUresult kernelwrightBytesBehind(void **bytes, CUdeviceptr start, size_t size) {
+    ENTER_CONTEXT();
+    REQUIRE((*bytes = to_write(start, size)), INVALID_VALUE, "%#llx is in no allocation.", start);
     return CUDA_SUCCESS;
 }
 

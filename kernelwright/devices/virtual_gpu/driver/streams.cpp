@@ -1,4 +1,6 @@
 // Streams and events. Work runs as late as the rules allow, and the newest first, so that a missing wait shows.
+#include <sys/random.h>
+
 #include "driver.h"
 
 namespace kernelwright::driver {
@@ -81,6 +83,17 @@ void finish(Work *work) {
     retire(work);
 }
 
+// Waits that come in the order of the launches would hide a missing dependency between streams. So at every other
+// wait of a launcher, by chance, newer work goes first.
+void finish_for_host(Work *work) {
+    u8 coin = 0;
+    if (is_recording()) getrandom(&coin, sizeof coin, 0);
+    const u64 id = work->id;
+    const Context *context = work->lane.context;
+    if (coin % 2 == 0) return finish(work);
+    while (queued_work(id)) finish(last_work_of(context));
+}
+
 // One step towards `work`, if there is any, so that a loop of queries ends.
 CUresult approach(Work *work, const Context *context) {
     if (!work) return CUDA_SUCCESS;
@@ -140,7 +153,7 @@ CUresult submit_and_wait(const Lane &lane, Work *work) {
 }
 
 CUresult wait_for(const Lane &lane) {
-    while (Work *work = last_work_in(lane)) finish(work);
+    while (Work *work = last_work_in(lane)) finish_for_host(work);
     return health_of(lane.context);
 }
 
@@ -241,7 +254,7 @@ CUresult cuEventSynchronize(CUevent handle) {
     ENTER();
     Event *event;
     TRY(find_event(handle, event));
-    if (Work *mark = queued_work(event->mark)) finish(mark);
+    if (Work *mark = queued_work(event->mark)) finish_for_host(mark);
     return health_of(event->context);
 }
 

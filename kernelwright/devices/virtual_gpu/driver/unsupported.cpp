@@ -1,14 +1,17 @@
 // Every call in NVIDIA's headers exists, so that any program links. Those that no other file defines end here.
 #include "driver.h"
 
-using namespace kernelwright::driver;
+namespace {
 
-EXPORTED CUresult kernelwrightUnsupported() {
-    return refuse(CUDA_ERROR_NOT_SUPPORTED, "The virtual GPU does not offer this call.");
+CUresult refuse_call(const char *name) {
+    kernelwright::driver::Turn turn;
+    if (kernelwright::driver::is_recording()) kernelwrightNoteUnsupported(name);
+    return kernelwright::driver::refuse(CUDA_ERROR_NOT_SUPPORTED, "The virtual GPU does not offer this call.");
 }
 
-// Weak, so that the linker prefers a definition in any other file.
-#define CALL(name) asm(".weak " name "\n.set " name ", kernelwrightUnsupported");
+}  // namespace
+
+#define CALL(name) STAND_IN(name, refuse_call)
 #include "declared_calls.h"
 CALL("cuProfilerInitialize")
 

@@ -41,7 +41,7 @@ __attribute__((noinline)) void track_written(Thread &thread, Access access, cons
                                              u32 size, u32 site) {
     Block &block = block_of(thread);
     if ((access == LOAD || access == UPDATE) && !allocation.was_written(address, size))
-        block.note(block.unwritten_read(), thread, "reads byte %llu of %s, at %s, which was never written.",
+        block.note(block.unwritten_scratch(), thread, "reads byte %llu of %s, at %s, which was never written.",
                    address - allocation.start, allocation.name, block.place(site));
     if (access != LOAD) allocation.note_written(address, size);
 }

@@ -15,7 +15,7 @@ constexpr u32 FIRST_RANGE = 1 << (48 - RANGE_BITS), MAX_HOST_MAPPINGS = 4096;
 constexpr u64 PAGE = 4096, ALIGNMENT = 256;
 
 Allocation host_mappings[MAX_HOST_MAPPINGS];
-u32 host_mapping_count, last_range;
+u32 host_mapping_count, last_range, junk_turn;
 
 // Ranges are used in turn, so that a freed address stays invalid for long.
 Allocation *claim_range(u64 size, const char *name, u64 page_offset) {
@@ -70,10 +70,12 @@ Address allocate(u64 size, const char *name) {
     u8 *written = static_cast<u8 *>(calloc(size / 8 + 1, 1));
     Allocation *allocation = bytes && written ? claim_range(size, name, 0) : nullptr;
     if (!allocation) return free(bytes), free(written), 0;
-    memset(bytes, JUNK[last_range % (sizeof JUNK - 1)], size);
+    memset(bytes, JUNK[junk_turn++ % (sizeof JUNK - 1)], size);
     allocation->bytes = bytes, allocation->written = written, allocation->owns_bytes = true;
     return allocation->start;
 }
+
+void restart_junk(u32 turn) { junk_turn = turn; }
 
 bool map_host_memory(void *start, u64 size) {
     static char name[] = "host memory";
@@ -119,6 +121,11 @@ char *to_write(Address start, u64 size) {
     if (!found) return nullptr;
     found->note_written(start, size);
     return found->bytes + (start - found->start);
+}
+
+bool is_written(Address start, u64 size) {
+    const Allocation *found = allocation_holding(start, size);
+    return !found || found->was_written(start, size);
 }
 
 bool copy(Address to, Address from, u64 size) {

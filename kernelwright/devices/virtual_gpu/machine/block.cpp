@@ -3,8 +3,6 @@
 #include <sched.h>
 #include <stdarg.h>
 
-#include <initializer_list>
-
 #include "allocations.h"
 
 namespace kernelwright {
@@ -30,10 +28,7 @@ void Block::run_share_of(Grid &grid) {
     configure(grid);
     for (u64 seed; grid.claim(index, seed);) run(seed);
     pthread_mutex_lock(&grid.lock);
-    for (u64 Counts::*count : {&Counts::instructions, &Counts::bytes_loaded, &Counts::bytes_stored,
-                               &Counts::sectors_loaded, &Counts::sectors_stored, &Counts::shared_requests,
-                               &Counts::bank_conflicts, &Counts::tensor_instructions, &Counts::tensor_multiply_adds})
-        grid.outcome.counts.*count += counts.*count;
+    grid.outcome.counts += counts;
     pthread_mutex_unlock(&grid.lock);
 }
 

@@ -68,6 +68,7 @@ public:
     [[noreturn]] __attribute__((format(printf, 4, 5), cold)) void fault(Fault, const Thread *, const char *format, ...);
     __attribute__((format(printf, 4, 5), cold)) void note(char *finding, const Thread &, const char *format, ...);
     char *unwritten_read() const { return launch_grid->outcome.unwritten_read; }
+    char *unwritten_scratch() const { return launch_grid->outcome.unwritten_scratch; }
     char *race() const { return launch_grid->outcome.race; }
 
 private:

@@ -36,6 +36,7 @@ struct Kernel {
     u32 shared_count, shared_bytes, local_bytes;
     u32 max_threads;        // from .maxntid, or 0
     u32 required_block[3];  // from .reqntid, or zeros
+    const char *unsupported;  // why it has no code, or null
 };
 
 struct Variable {

@@ -15,6 +15,8 @@ struct Extent {
 
 // It holds junk, and counts as never written. 0 if there is no room. `name` is copied, for messages.
 Address allocate(u64 size, const char *name);
+// Allocations take the kinds of junk in turn. This sets where they go on.
+void restart_junk(u32 turn);
 // Lets kernels reach host memory at its own address: pinned or managed memory.
 bool map_host_memory(void *start, u64 size);
 // The same bytes at an address of their own, outside which no access strays unnoticed. 0 if they are not allocated.
@@ -28,6 +30,8 @@ Extent allocation_at(Address inside);
 const char *to_read(Address start, u64 size);
 // The same, and the range counts as written.
 char *to_write(Address start, u64 size);
+// True of a range that is not allocated.
+bool is_written(Address start, u64 size);
 // What was never written stays so. False unless each range lies in one allocation.
 bool copy(Address to, Address from, u64 size);
 
@@ -51,6 +55,14 @@ struct Counts {
     u64 bytes_loaded, bytes_stored, sectors_loaded, sectors_stored;  // global memory
     u64 shared_requests, bank_conflicts;
     u64 tensor_instructions, tensor_multiply_adds;
+
+    void operator+=(const Counts &more) {
+        instructions += more.instructions;
+        bytes_loaded += more.bytes_loaded, bytes_stored += more.bytes_stored;
+        sectors_loaded += more.sectors_loaded, sectors_stored += more.sectors_stored;
+        shared_requests += more.shared_requests, bank_conflicts += more.bank_conflicts;
+        tensor_instructions += more.tensor_instructions, tensor_multiply_adds += more.tensor_multiply_adds;
+    }
 };
 
 constexpr int MESSAGE_BYTES = 600;
@@ -59,6 +71,7 @@ struct Outcome {
     Fault fault;
     char message[MESSAGE_BYTES];  // the fault in words, with its source line
     // Empty, or the first of its kind. These may be harmless, so they stop nothing; they explain a wrong answer.
+    char unwritten_scratch[MESSAGE_BYTES];  // in global memory
     char unwritten_read[MESSAGE_BYTES], race[MESSAGE_BYTES];
     Counts counts;
 };

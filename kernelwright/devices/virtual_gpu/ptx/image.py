@@ -102,6 +102,11 @@ class Image:
             f"{len(shared)}, {end}, {min(uses[0].local_bytes, 2**31)}, {min(x * y * z, 2**31)}, {{{required}}}}}"
         )
 
+    def unsupported_entry(self, kernel: Function, feature: str) -> str:
+        """For a kernel that can be found, but not launched."""
+        name, reason = quoted(kernel.name.encode()), quoted(feature.encode(errors="replace"))
+        return f"{{{name}, nullptr, nullptr, 0, 0, nullptr, 0, 0, 0, 0, {{}}, {reason}}}"
+
     def head(self) -> str:
         return (
             f'#include "kernel.h"\nusing namespace kernelwright;\nstatic u64 addresses[{len(self._variables) + 1}];\n'

@@ -17,17 +17,18 @@ from kernelwright.devices.virtual_gpu.ptx.syntax import (
     Label,
     PtxError,
     Scope,
+    UnsupportedPtxError,
 )
 
 _LEAVING = ("bra", "brx", "ret", "exit")
 _HINTS = ("maxntid", "reqntid", "minnctapersm", "maxnctapersm", "maxnreg", "noreturn")
 
 
-def translate(ptx: str, entry: str | None = None, marks_returns: bool = False) -> str:
+def translate(ptx: str, entry: str | None = None, marks_returns: bool = False, defers: bool = False) -> str:
     """With `entry`, other kernels are left out. Raises PtxError or UnsupportedPtxError.
 
     `marks_returns` promises a RETURN_MARK at each `return;`, so a thread that ends without one has branched around
-    any barrier that the others reach.
+    any barrier that the others reach. With `defers`, what a kernel lacks is reported only when it is launched.
     """
     module = parse(ptx)
     kernels = [one for one in module.functions.values() if one.is_kernel and one.body and entry in (None, one.name)]
@@ -36,17 +37,29 @@ def translate(ptx: str, entry: str | None = None, marks_returns: bool = False) -
     image, bodies = Image(module), dict[str, _Body]()
     tables, entries = [], []
     for kernel in kernels:
-        reached = [kernel.name]
-        for name in reached:
-            if name not in bodies:
-                bodies[name] = _Body(image, module.functions[name])
-            reached += [callee for callee in bodies[name].uses.functions if callee not in reached]
-        own_tables, own_entry = image.kernel_entry(kernel, [bodies[name].uses for name in reached])
+        try:
+            reached = _reached_from(kernel, image, bodies)
+        except UnsupportedPtxError as error:
+            if not defers:
+                raise
+            entries.append(image.unsupported_entry(kernel, str(error)))
+            continue
+        bodies |= reached
+        own_tables, own_entry = image.kernel_entry(kernel, [body.uses for body in reached.values()])
         tables.append(own_tables)
         entries.append(own_entry)
     tail = image.tail(entries, marks_returns)
     prototypes = [f"{body.prototype};\n" for body in bodies.values()]
     return "".join([image.head(), *prototypes, *map(str, bodies.values()), *tables, tail])
+
+
+def _reached_from(kernel: Function, image: Image, known: dict[str, _Body]) -> dict[str, _Body]:
+    """The kernel first, and then all that it may call."""
+    names, reached = [kernel.name], {}
+    for name in names:
+        reached[name] = known.get(name) or _Body(image, image.module.functions[name])
+        names += [callee for callee in reached[name].uses.functions if callee not in names]
+    return reached
 
 
 class _Body:
