@@ -1,0 +1,211 @@
+"""Which of a source's functions is the entry point."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from kernelwright.errors import SourceError, suggest
+from kernelwright.kernel.device_syntax import ENTRY_MARK
+from kernelwright.kernel.functions import Function, reachable_words
+from kernelwright.kernel.launchers import is_launcher
+from kernelwright.kernel.macros import words_in
+from kernelwright.kernel.signature import Signature
+from kernelwright.kernel.source import Source
+
+_NAME = re.compile(r"(?P<plain>[^<(]*)(?:<(?P<arguments>.*?)>?\s*)??(?:\((?P<types>[^()]*)\)\s*)?", re.DOTALL)
+_ARGUMENT = re.compile(r"(?:[^,<(]|<<|<[^>]*>|\([^)]*\))+")
+_USES_THE_DEVICE = re.compile(r"cu(?:daLaunch|blas|dnn|fft|rand|solver|sparse|tlass)\w*|cub|thrust")
+_MEANS = "kernelwright_means"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What is known of an entry point before its source is read."""
+
+    name: str | None = None
+    """As the user gave it. It may have template arguments, and an overload's types: `sum<float, 4>(float *, int)`."""
+    like: Signature | None = None
+    """The original's, for a candidate."""
+    knobs: tuple[str, ...] = ()
+    """Each is the argument of a template parameter of its name, unless another is given."""
+
+    @classmethod
+    def of(cls, wanted: Wanted) -> Entry:
+        return wanted if isinstance(wanted, Entry) else cls(wanted)
+
+    @property
+    def option(self) -> str:
+        return "--candidate-kernel" if self.like else "--kernel"
+
+    def probe(self) -> str:
+        """Text to append to a source before its macros are expanded, because template arguments may be macros."""
+        names = (self.name or "", self.like.name if self.like else "")
+        words = words_in(" ".join([*self.knobs, *(name.partition("<")[2] for name in names)]))
+        return "".join(f'\n\n{_MEANS} "{word}" {word};' for word in sorted(words))
+
+
+Wanted: TypeAlias = Entry | str | None
+"""A name alone stands for an Entry of that name."""
+
+
+def read_probe(expanded: str) -> tuple[str, dict[str, str]]:
+    """The text without what became of `Entry.probe`, and what each word there expands to."""
+    answer = re.compile(rf'{_MEANS} "(\w+)"([^;]*);')
+    return answer.sub("", expanded), {word: " ".join(text.split()) for word, text in answer.findall(expanded)}
+
+
+def split_name(name: str) -> tuple[str, list[str] | None, list[str] | None]:
+    """The plain name, its template arguments, and its parameters' types."""
+    if not (parts := _NAME.fullmatch(name)):
+        return name, None, None
+    arguments, types = (
+        None if listed is None else [item.strip() for item in _ARGUMENT.findall(listed) if item.strip()]
+        for listed in parts.group("arguments", "types")
+    )
+    return parts["plain"].strip(), arguments, types
+
+
+class EntryPoints:
+    """In CUDA these are kernels, and the host functions that launch them."""
+
+    def __init__(self, functions: Sequence[Function], source: Source, read: Callable[[Function], Signature]) -> None:
+        """`read` raises SourceError for a function that cannot be called from a script."""
+        primaries = {function.name for function in functions}
+        self._all = [f for f in functions if f.name != "main" and not _specialises(f, primaries)]
+        self._path, self._language, self._read = source.path, source.language, read
+        mark = ENTRY_MARK.get(source.language)
+        self._kernels = [f for f in self._all if not mark or mark.search(f.head)]
+        self._hosts = [f for f in self._all if source.language == "cuda" and is_launcher(f.head)]
+
+    def choose(self, entry: Entry) -> Function:
+        if entry.name is not None:
+            choices = self._called(entry.name, entry.like)
+        elif entry.like:
+            choices = self._counterparts(entry.like)
+        else:
+            choices = self._by_default(self._kernels, self._launchers(), False)
+        if not choices and self._language in ENTRY_MARK:
+            keyword = "__global__" if self._language == "cuda" else "__kernel"
+            raise SourceError(f"{self._path} defines no {keyword} function.", "Check its syntax, and mark the kernel.")
+        if not choices:
+            raise SourceError(f"{self._path} defines no kernel function.", "The file needs a function other than main.")
+        if len(choices) > 1:
+            raise self._several(choices, entry)
+        return choices[0]
+
+    def is_overloaded(self, function: Function) -> bool:
+        return self._language in ("cpp", "cuda") and sum(other.name == function.name for other in self._all) > 1
+
+    def _named(self, plain: str) -> list[Function]:
+        offered = [*self._kernels, *self._hosts]
+        return [f for f in offered if f.name == plain] or [f for f in offered if f.short_name == plain]
+
+    def _called(self, name: str, like: Signature | None) -> list[Function]:
+        plain, arguments, types = split_name(name)
+        if not (choices := self._named(plain)):
+            if offered := [function.name for function in (*self._kernels, *self._launchers())]:
+                raise SourceError(f"{self._path} defines no function '{plain}'.", suggest(plain, offered))
+            return []
+        if types is not None:
+            wanted = _compared(types)
+            if not (fitting := [f for f in choices if _compared(self._types(f)) == wanted]):
+                listed = ", ".join(self._overloads(choices))
+                raise SourceError(f"{self._path} defines no function '{name}'.", f"Choose from: {listed}.")
+            choices = fitting
+        if len(choices) > 1 and like:
+            choices = self._matching(choices, like) or choices
+        if len(choices) > 1 and like:
+            choices = [f for f in choices if (f in self._hosts) == like.is_launcher] or choices
+        if len(choices) > 1:
+            choices = [f for f in choices if _is_template(f) == (arguments is not None)] or choices
+        return choices
+
+    def _counterparts(self, like: Signature) -> list[Function]:
+        """The original's name comes first, unless it has become a helper with other parameters."""
+        plain = split_name(like.name)[0]
+        plain = plain if self._named(plain) else plain.rpartition("::")[2]
+        namesakes = self._called(like.name.replace(split_name(like.name)[0], plain, 1), like) if self._named(plain) else []
+        if namesakes and (self._matching(namesakes, like) or _uncalled(namesakes, self._all)):
+            return namesakes
+        launchers = self._launchers()
+        # A private helper that happens to take the same is no answer.
+        kernels = [f for f in self._kernels if not f.is_private or self._hosts or _uncalled([f], self._all)]
+        fitting = self._by_default(self._matching(kernels, like), self._matching(launchers, like), like.is_launcher)
+        return fitting or namesakes or self._by_default(self._kernels, launchers, like.is_launcher)
+
+    def _by_default(self, kernels: list[Function], launchers: list[Function], wants_launcher: bool) -> list[Function]:
+        kernels = _outermost(kernels)
+        if launchers and (wants_launcher or not kernels):
+            return _outermost(launchers)
+        if launchers and len(every := _outermost(self._kernels)) > 1:
+            names = {kernel.short_name for kernel in every}
+            drivers = [f for f in launchers if names <= reachable_words(f, self._all)]
+            if len(drivers := _outermost(drivers)) == 1:
+                return drivers
+        return kernels
+
+    def _launchers(self) -> list[Function]:
+        """A host function that takes no array is a harness."""
+        kernels = {kernel.short_name for kernel in self._kernels}
+        launching = {f.short_name for f in self._hosts if "<<<" in f.body} | kernels
+
+        def launches(function: Function) -> bool:
+            words = reachable_words(function, self._all) | {function.short_name}
+            return bool(words & launching) or any(map(_USES_THE_DEVICE.fullmatch, words))
+
+        return [f for f in self._hosts if launches(f) and self._takes_arrays(f)]
+
+    def _takes_arrays(self, function: Function) -> bool:
+        if (signature := self._signature(function)) is None:
+            return _is_template(function)
+        return any(p.type_name != "char" and (p.is_array or p.dtype is None or p.dtype.names) for p in signature.parameters)
+
+    def _signature(self, function: Function) -> Signature | None:
+        try:
+            return self._read(function)
+        except SourceError:
+            return None
+
+    def _matching(self, functions: Iterable[Function], like: Signature) -> list[Function]:
+        return [f for f in functions if (signature := self._signature(f)) and signature.takes_same_as(like)]
+
+    def _types(self, function: Function) -> list[str]:
+        signature = self._signature(function)
+        return [str(p).removesuffix(p.name).strip() for p in signature.parameters] if signature else ["..."]
+
+    def _overloads(self, functions: Iterable[Function]) -> list[str]:
+        return [f"{f.name}({', '.join(self._types(f))})" if self.is_overloaded(f) else f.name for f in functions]
+
+    def _several(self, choices: list[Function], entry: Entry) -> SourceError:
+        names = self._overloads(choices)
+        message = f"{self._path} has several entry points: {', '.join(names)}."
+        for kind, others in (("launchers", self._launchers()), ("kernels", self._kernels if self._hosts else [])):
+            if entry.name is None and (others := [f for f in others if f not in choices]):
+                message += f" It also has the {kind} {', '.join(self._overloads(others))}."
+        key = entry.option[2:].replace("-", "_")
+        return SourceError(message, f"Choose one, as in {entry.option} '{names[0]}' (in a pipeline: `{key}`).")
+
+
+def _specialises(function: Function, names: set[str]) -> bool:
+    return "<" in function.name and function.name.partition("<")[0].strip() in names
+
+
+def _is_template(function: Function) -> bool:
+    return function.definition.parent is not None and function.definition.parent.type == "template_declaration"
+
+
+def _compared(types: Iterable[str]) -> list[str]:
+    return [re.sub(r"\bconst\b|\s", "", spelled) for spelled in types]
+
+
+def _uncalled(functions: Sequence[Function], callers: Sequence[Function]) -> list[Function]:
+    called = {word for caller in callers for word in caller.mentions}
+    return [function for function in functions if function.short_name not in called]
+
+
+def _outermost(functions: list[Function]) -> list[Function]:
+    choices = _uncalled(functions, functions) or functions
+    return [function for function in choices if not function.is_private] or choices
