@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kernelwright.common.files import home
-from kernelwright.errors import OriginalError
-from kernelwright.kernel.source import read_source
+from kernelwright.errors import CandidateError, KnobError, OriginalError
+from kernelwright.kernel.source import HEADER_SUFFIXES, read_source, stated_language
 from kernelwright.kernel.test import read_test
 from kernelwright.sandbox.policy import UNCONFINED_WARNING, Limits, confinement
 from kernelwright.sandbox.script_job import ScriptJob
-from kernelwright.workbench.problem import Problem
+from kernelwright.workbench.problem import Problem, Settings
 
 if TYPE_CHECKING:
+    from kernelwright.kernel.knobs import Value
     from kernelwright.kernel.results import Verdict
 
 
@@ -39,6 +40,8 @@ def check(
     sources: Sequence[str | Path] = (),
     allow_libraries: Sequence[str] = (),
     candidate_kernel: str | None = None,
+    params: Mapping[str, Value] | None = None,
+    candidate_params: Mapping[str, Value] | None = None,
 ) -> Verdict:
     """Whether `candidate` does what `original` does. Bad input raises KernelwrightError."""
     problem = Problem(
@@ -46,8 +49,20 @@ def check(
         timeout=timeout, rtol=rtol, atol=atol, memory_mb=memory_mb, backend=backend, device=device,
         precision=precision, language=language, sources=tuple(map(Path, sources)),
         allow_libraries=tuple(allow_libraries), candidate_kernel=candidate_kernel,
+        params=settings_from(params or {}), candidate_params=settings_from(candidate_params or {}),
     )  # fmt: skip
     return check_against(problem, Path(candidate))
+
+
+def settings_from(params: Mapping[str, Value]) -> Settings:
+    if not params:
+        return ()
+    from kernelwright.kernel.knobs import listed_values, parse_value  # it imports numpy
+
+    for name, value in params.items():
+        if len(listed_values(str(value))) != 1:
+            raise KnobError(f"A check takes one value for {name}, not '{value}'.", "To try several, use `tune`.")
+    return tuple((name, parse_value(str(value))) for name, value in params.items())
 
 
 def check_against(problem: Problem, candidate: Path) -> Verdict:
@@ -55,19 +70,40 @@ def check_against(problem: Problem, candidate: Path) -> Verdict:
     with ExitStack() as stack:
         # The script's process imports numpy on another core while we do.
         started = stack.enter_context(closing(ScriptJob(test, problem.limits))) if test else None
+        from kernelwright.workbench.loading import load_given
         from kernelwright.workbench.local import LocalWorkbench
 
+        if (
+            not (problem.language or stated_language(problem.source))
+            and problem.source.suffix.lower() in HEADER_SUFFIXES
+        ):
+            problem = replace(problem, language=stated_language(candidate))
         workbench = stack.enter_context(LocalWorkbench(problem, home("checks")))
-        # A candidate is not trusted to name files: it gets the headers beside it and beside the original.
-        source = read_source(
-            candidate, header_roots=(candidate.parent, problem.source.parent), language=problem.language
-        )
         original = workbench.kernel
+        # A candidate is not trusted to name files: it gets the headers beside it and beside the original.
+        roots = candidate.parent, problem.source.parent
+        source = read_source(candidate, roots, _language_of(candidate, problem, original.source.language))
         try:
             verdict = workbench.check_once(source, test, started)
         except OriginalError as error:
             error.hint = "\n".join(filter(None, (error.hint, original.block_advice())))
             raise
-    advice = {problem.source: original.block_advice(), candidate: original.block_advice(source.text)}
-    verdict = replace(verdict, warnings=(*verdict.warnings, *(f"{path}: {a}" for path, a in advice.items() if a)))
-    return replace(verdict, warnings=(*verdict.warnings, UNCONFINED_WARNING)) if confinement() == "none" else verdict
+        notes = {problem.source: [original.block_advice()]}
+        with suppress(CandidateError):  # the verdict says why
+            kernel = load_given(workbench.toolchain, original, source, problem)
+            is_news = kernel.name != original.name and not problem.candidate_kernel
+            notes.setdefault(candidate, []).extend(
+                [kernel.block_advice(), f"{kernel.name} was checked." if is_news else None]
+            )
+    warnings = [f"{path}: {note}" for path, listed in notes.items() for note in dict.fromkeys(listed) if note]
+    warnings += [UNCONFINED_WARNING] if confinement() == "none" else []
+    return replace(verdict, warnings=(*verdict.warnings, *warnings))
+
+
+def _language_of(candidate: Path, problem: Problem, originals: str) -> str | None:
+    """The user's word holds for both files, but C and C++ may be mixed."""
+    stated, suffix = stated_language(candidate), candidate.suffix.lower()
+    is_mixed = {stated, originals} == {"c", "cpp"}
+    if problem.language:
+        return stated if is_mixed and suffix != problem.source.suffix.lower() else problem.language
+    return stated or (originals if suffix in HEADER_SUFFIXES else None)

@@ -36,9 +36,6 @@ def _problem_options(
         list[str] | None,
         Option("--allow-library", metavar="NAME", help="A library that a candidate launcher may call, such as cublas."),
     ] = None,
-    candidate_kernel: Annotated[
-        str | None, Option(metavar="NAME", help="The candidate's entry point, if it has several.")
-    ] = None,
 ) -> None:
     """Only its signature is used."""
 

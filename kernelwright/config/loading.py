@@ -13,6 +13,7 @@ from kernelwright import suite
 from kernelwright.common.document import Document, KeyPath
 from kernelwright.config.schema import Pipeline, PipelineFile, UnknownKeyError
 from kernelwright.errors import ConfigError, suggest
+from kernelwright.kernel.knobs import listed_values
 
 FILE_NAME = "pipelines.yaml"
 _PLAINER = {
@@ -81,7 +82,7 @@ def knobs_from(params: Iterable[str], where: str) -> dict[str, list[str]]:
     knobs: dict[str, list[str]] = {}
     for param in params:
         name, _, listed = param.partition("=")
-        values = [value.strip() for value in listed.strip("[] ").split(",") if value.strip()]
+        values = listed_values(listed)
         if not name.strip() or not values:
             raise ConfigError(f"{where} {param}: expected a knob and its values.", "Write it as TILE=8,16,32.")
         knobs.setdefault(name.strip(), []).extend(values)

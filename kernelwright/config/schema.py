@@ -128,8 +128,6 @@ class KernelEntry(Section):
     """An input script. It sets the timed size."""
     kernel: str | None = None
     """The entry point, if the file has several."""
-    candidate_kernel: str | None = None
-    """The entry point of rewrites, if it is not the original's."""
     language: Annotated[str, _checked(language_named)] | None = None
     """c, cpp, cuda or opencl, where the extension does not say."""
     sources: Several[File] = []
@@ -335,7 +333,7 @@ class Pipeline(Section):
         named = [entry.pool or self.pool for entry in self.kernels]
         if not any(named):
             return []
-        return [pool_for(name, entry.source) for name, entry in zip(named, self.kernels, strict=True)]
+        return [pool_for(name, entry.source, entry.language) for name, entry in zip(named, self.kernels, strict=True)]
 
     def problem_of(self, entry: KernelEntry) -> Problem:
         return entry.problem(search=self.search, max_configs=self.budget.max_configs)

@@ -62,5 +62,5 @@ def require_servable(pipelines: Iterable[str], path: Path) -> None:
             )
 
 
-def pool_for(named: str | None, source: str) -> str:
-    return named if named and named != _AUTO else language_of_file(Path(source)).pool
+def pool_for(named: str | None, source: str, language: str | None = None) -> str:
+    return named if named and named != _AUTO else language_of_file(Path(source), language).pool

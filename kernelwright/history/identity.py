@@ -12,6 +12,8 @@ from typing import Any
 
 from kernelwright.common.stored import to_json
 from kernelwright.kernel.test import read_test
+from kernelwright.sandbox.policy import BuildSettings
+from kernelwright.workbench.imports import headers_found
 from kernelwright.workbench.problem import Problem
 
 Identity = dict[str, str]
@@ -21,18 +23,19 @@ ENVIRONMENT = "device, driver or compiler"
 _SCRIPT, _DATA, _HEADERS = "input script", "script's data", "headers or libraries"
 REPLAYED_PARTS = (_SCRIPT, _DATA, _HEADERS)
 """With `summary_of`, what a replay must share with its recording. It may be on another machine, with other budgets."""
-_INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)[>"]', re.MULTILINE)
 
 
 def identity_of(problem: Problem, environment: Mapping[str, str] | None = None) -> Identity:
     """From every field of the problem. A file counts by its contents."""
     text, test = problem.read().text, read_test(problem.inputs) if problem.inputs else None
+    settings = problem.build_settings
+    others = tuple(source.text for source in settings.sources)
     parts: dict[str, Any] = {part.name: getattr(problem, part.name) for part in fields(problem)}
-    parts |= {"source": text, "inputs": None, "flags": [re.sub(r"^(-[IL]).+", r"\1", flag) for flag in problem.flags]}
+    parts |= {"source": text, "sources": others, "inputs": None}
+    parts["flags"] = [re.sub(r"^(-[IL]|-include(?==?/)).+", r"\1", flag) for flag in settings.flags]
     parts |= {_SCRIPT: test and test.script, _DATA: test.data_paths if test else [], ENVIRONMENT: environment}
-    others = tuple(source.text for source in problem.build_settings.sources)
-    parts["sources"] = others
-    parts[_HEADERS] = [*_headers("\n".join([text, *others]), problem), *_libraries(problem)]
+    forced = (f'#include "{header}"' for header in settings.forced_includes)
+    parts[_HEADERS] = [*headers_found("\n".join([text, *others, *forced]), settings.headers), *_libraries(settings)]
     # A part that is unset is left out, so that a new field leaves the identity of earlier runs as it was.
     defaults = {part.name: part.default for part in fields(problem)}
     return {name: digest(_by_contents(value)) for name, value in parts.items() if value != defaults.get(name)}
@@ -63,23 +66,6 @@ def _by_contents(value: Any) -> Any:
     return None  # whoever reads the file reports that
 
 
-def _headers(text: str, problem: Problem) -> list[Path]:
-    """Those that the compiler finds through -I. Local ones are a part of the source already."""
-    folders, found = problem.build_settings.folders("-I"), dict[Path, None]()
-    pending: list[tuple[bytes, list[Path]]] = [(text.encode(errors="replace"), [])]
-    while pending:
-        contents, beside = pending.pop()
-        for name in _INCLUDE.findall(contents):
-            with suppress(OSError, ValueError):
-                places = (folder / name.decode() for folder in (*beside, *folders))
-                header = next((place.resolve() for place in places if place.is_file()), None)
-                if header and header not in found:
-                    found[header] = None
-                    pending.append((header.read_bytes(), [header.parent]))
-    return list(found)
-
-
-def _libraries(problem: Problem) -> Iterator[Path]:
-    names = [f"lib{flag[2:]}{suffix}" for flag in problem.flags if flag.startswith("-l") for suffix in (".so", ".a")]
-    folders = problem.build_settings.folders("-L")
-    return (folder / name for folder in folders for name in names if (folder / name).is_file())
+def _libraries(settings: BuildSettings) -> Iterator[Path]:
+    names = [f"lib{flag[2:]}{suffix}" for flag in settings.flags if flag.startswith("-l") for suffix in (".so", ".a")]
+    return (folder / name for folder in settings.folders("-L") for name in names if (folder / name).is_file())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -19,6 +20,10 @@ _NAME = re.compile(r"(?P<plain>[^<(]*)(?:<(?P<arguments>.*?)>?\s*)??(?:\((?P<typ
 _ARGUMENT = re.compile(r"(?:[^,<(]|<<|<[^>]*>|\([^)]*\))+")
 _USES_THE_DEVICE = re.compile(r"cu(?:daLaunch|blas|dnn|fft|rand|solver|sparse|tlass)\w*|cub|thrust")
 _MEANS = "kernelwright_means"
+
+
+class EntryNameError(SourceError):
+    """The user must name an entry point, or name it otherwise."""
 
 
 @dataclass(frozen=True)
@@ -107,13 +112,13 @@ class EntryPoints:
         plain, arguments, types = split_name(name)
         if not (choices := self._named(plain)):
             if offered := [function.name for function in (*self._kernels, *self._launchers())]:
-                raise SourceError(f"{self._path} defines no function '{plain}'.", suggest(plain, offered))
+                raise EntryNameError(f"{self._path} defines no function '{plain}'.", suggest(plain, offered))
             return []
         if types is not None:
             wanted = _compared(types)
             if not (fitting := [f for f in choices if _compared(self._types(f)) == wanted]):
                 listed = ", ".join(self._overloads(choices))
-                raise SourceError(f"{self._path} defines no function '{name}'.", f"Choose from: {listed}.")
+                raise EntryNameError(f"{self._path} defines no function '{name}'.", f"Choose from: {listed}.")
             choices = fitting
         if len(choices) > 1 and like:
             choices = self._matching(choices, like) or choices
@@ -125,9 +130,8 @@ class EntryPoints:
 
     def _counterparts(self, like: Signature) -> list[Function]:
         """The original's name comes first, unless it has become a helper with other parameters."""
-        plain = split_name(like.name)[0]
-        plain = plain if self._named(plain) else plain.rpartition("::")[2]
-        namesakes = self._called(like.name.replace(split_name(like.name)[0], plain, 1), like) if self._named(plain) else []
+        names = (like.name, re.sub(r"^(?:\w+::)+", "", like.name))
+        namesakes = next((self._called(name, like) for name in names if self._named(split_name(name)[0])), [])
         if namesakes and (self._matching(namesakes, like) or _uncalled(namesakes, self._all)):
             return namesakes
         launchers = self._launchers()
@@ -161,7 +165,9 @@ class EntryPoints:
     def _takes_arrays(self, function: Function) -> bool:
         if (signature := self._signature(function)) is None:
             return _is_template(function)
-        return any(p.type_name != "char" and (p.is_array or p.dtype is None or p.dtype.names) for p in signature.parameters)
+        return any(
+            p.type_name != "char" and (p.is_array or p.dtype is None or p.dtype.names) for p in signature.parameters
+        )
 
     def _signature(self, function: Function) -> Signature | None:
         try:
@@ -185,8 +191,10 @@ class EntryPoints:
         for kind, others in (("launchers", self._launchers()), ("kernels", self._kernels if self._hosts else [])):
             if entry.name is None and (others := [f for f in others if f not in choices]):
                 message += f" It also has the {kind} {', '.join(self._overloads(others))}."
-        key = entry.option[2:].replace("-", "_")
-        return SourceError(message, f"Choose one, as in {entry.option} '{names[0]}' (in a pipeline: `{key}`).")
+        if entry.like and all(map(self._signature, choices)) and not self._matching(choices, entry.like):
+            return SourceError(f"{message} None takes the original's arguments.")
+        in_a_pipeline = "" if entry.like else " (in a pipeline: `kernel`)"
+        return EntryNameError(message, f"Choose one, as in {entry.option} {shlex.quote(names[0])}{in_a_pipeline}.")
 
 
 def _specialises(function: Function, names: set[str]) -> bool:

@@ -107,6 +107,10 @@ def read_geometry(expanded: str, signature: Signature) -> Geometry:
     return Geometry(signature, (x, y, z), tuple(grid), "0" if local_bytes else read(SHARED_BYTES, "0"), local_bytes)
 
 
+def is_launch_macro(name: str) -> bool:
+    return name in MACROS or name.startswith(_local_macro(""))
+
+
 def _local_macro(name: str) -> str:
     return f"local_bytes_{name}"
 

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kernelwright.kernel.block_size import block_advice
+from kernelwright.kernel.device_syntax import LAUNCH
 from kernelwright.kernel.knobs import Configuration, Knob, Value, with_values
+from kernelwright.kernel.outline import reachable_code
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import Source
 
@@ -21,6 +23,10 @@ class Kernel:
     restrictions: tuple[str, ...] = ()
     flagged: Configuration = field(default_factory=dict, hash=False)
     """The macros that the user's flags define."""
+    lacks_headers: bool = False
+    """For a compiler: some includes were taken out, so a call to an undeclared function must be an error."""
+    imported: str = field(default="", compare=False)
+    """What it uses of headers that `-I` leads to, as they define it."""
 
     @property
     def name(self) -> str:
@@ -40,5 +46,8 @@ class Kernel:
 
     def block_advice(self, code: str | None = None) -> str | None:
         """On a block size under another name, in this kernel or in `code`, a rewrite of it."""
+        if not self.signature.on_device or (self.signature.is_launcher and code is None):
+            return None
         code = self.code if code is None else code
-        return block_advice(code, self.name, self.flagged) if self.signature.on_device else None
+        is_launcher = LAUNCH.search(reachable_code(code, self.name))
+        return None if is_launcher else block_advice(code, self.name, self.flagged)

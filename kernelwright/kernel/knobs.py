@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from kernelwright.errors import KnobError, suggest
-from kernelwright.kernel.geometry import DEFAULT_BLOCK, MACROS
+from kernelwright.kernel.expressions import compile_expression, meaning
+from kernelwright.kernel.geometry import DEFAULT_BLOCK, MACROS, is_launch_macro
 from kernelwright.kernel.macros import Definition, Met, read_macros, words_in
 from kernelwright.kernel.source import DEVICE_LANGUAGES, Source, line_directive, without_comments
+from kernelwright.kernel.templates import template_parameters
+from kernelwright.kernel.unrolling import with_counts, with_macro_counts
 
 Value: TypeAlias = int | float | str
 Configuration: TypeAlias = dict[str, Value]
@@ -18,6 +23,7 @@ Configuration: TypeAlias = dict[str, Value]
 SHAPES_AN_ARGUMENT, BOUNDS_AN_ARRAY = SIZES = "it shapes an argument", "it says how much of an array there is"
 """Why a knob that states the problem is held."""
 TRUTHS = {"false": 0, "true": 1}
+_MAX_TRIED_DEFAULTS = 100_000
 _PLAIN_VALUE = re.compile(r"(?!.*(?://|/\*))[\w .,+\-*/%()<>:&|^~]{1,200}", re.ASCII)
 
 
@@ -44,6 +50,18 @@ def parse_value(text: str) -> Value:
     return text.lower() if text in ("True", "False") else text  # as Python and YAML spell them
 
 
+def listed_values(text: str) -> list[str]:
+    """`8, 16` is two, and `max(8, N)` is one."""
+    values, depth = [""], 0
+    for character in text.strip("[] "):
+        depth += (character == "(") - (character == ")")
+        if character == "," and depth <= 0:
+            values.append("")
+        else:
+            values[-1] += character
+    return [value.strip() for value in values if value.strip()]
+
+
 def defaults(text: str) -> Configuration:
     """The knobs that the source declares with `#ifndef X` / `#define X value`, in any branch."""
     return {d.name: parse_value(d.body) for d in _definitions(text) if d.is_guarded and d.body}
@@ -54,15 +72,19 @@ def resolve_knobs(
     requested: Mapping[str, Sequence[Value]],
     flagged: Mapping[str, Value] | None = None,
     met: Met | None = None,
+    entry: str = "",
 ) -> tuple[Knob, ...]:
     """The source's declared knobs and the requested ones, each with the value that a build gives it by default.
 
-    `flagged` is what the compiler's flags define. Without `met`, every definition counts.
+    `flagged` is what the compiler's flags define. Without `met`, every definition counts. `entry` is the entry
+    point's name, whose template arguments may be knobs.
     """
     flagged, declared = flagged or {}, defaults(source.text)
     live = [d for d in _definitions(source.text) if d.body and (met is None or d.start in met.definitions)]
     defined = {**flagged, **{d.name: parse_value(d.body) for d in live}}
-    used = words_in(without_comments(source.text, strings_too=True))
+    used = words_used(source.text)
+    named = used | words_in(entry.partition("<")[2])
+    named |= {word for name, listed in requested.items() for word in words_in(" ".join(map(str, listed))) - {name}}
     knobs = {
         name: Knob(name, defined[name], (defined[name],), held_because=_hold(source.text, name, live, bool(requested)))
         for name in declared
@@ -70,13 +92,15 @@ def resolve_knobs(
         if name in defined
     }
     launch_macros = MACROS if source.language in DEVICE_LANGUAGES else ()
-    for name, size in DEFAULT_BLOCK.items() if launch_macros else ():
-        if name in requested and name not in used:
-            defined.setdefault(name, size)
-        elif name in used and name not in defined and name not in requested:
+    unstated = {name: size for name, size in DEFAULT_BLOCK.items() if launch_macros and name not in defined}
+    # The baseline has the default block only where that is among the listed ones.
+    if all(size in requested.get(name, [size]) for name, size in unstated.items()):
+        defined |= {name: size for name, size in unstated.items() if name in requested and name not in used}
+    for name, size in unstated.items():
+        if name in used and name not in requested:
             knobs[name] = Knob(name, size, (size,))
     for name, listed in requested.items():
-        if name not in used and name not in launch_macros:
+        if not name.isidentifier() or (name not in named and not (launch_macros and is_launch_macro(name))):
             hint = (
                 suggest(name, [*defined, *launch_macros])
                 or f"Declare it there: #ifndef {name} / #define {name} VALUE / #endif."
@@ -90,6 +114,23 @@ def resolve_knobs(
         values = _checked(name, listed, defined.get(name))
         knobs[name] = Knob(name, defined.get(name, values[0]), values, is_listed=True)
     return tuple(knobs.values())
+
+
+def words_used(text: str) -> set[str]:
+    return words_in(without_comments(with_macro_counts(text), strings_too=True))
+
+
+def with_allowed_defaults(knobs: Sequence[Knob], free: Collection[str], rules: Sequence[str]) -> tuple[Knob, ...]:
+    """The `free` ones, which nothing defines, get the first values that meet the restrictions."""
+    names = [knob.name for knob in knobs]
+    tests = [compile_expression(rule, names) for rule in rules]
+    choices = [dict.fromkeys((knob.default, *(knob.values if knob.name in free else ()))) for knob in knobs]
+    for values in itertools.islice(itertools.product(*choices), _MAX_TRIED_DEFAULTS):
+        meant = dict(zip(names, map(meaning, values), strict=True))
+        with suppress(ArithmeticError, TypeError, ValueError, KnobError):  # the sweep reports these
+            if all(test(meant) for test in tests):
+                return tuple(replace(knob, default=value) for knob, value in zip(knobs, values, strict=True))
+    return tuple(knobs)
 
 
 def nearby_values(default: Value) -> tuple[Value, ...]:
@@ -108,7 +149,15 @@ def with_values(
 
     A name in `kept` is at its default already, and stays as it is written.
     """
-    text, flagged = source.text, flagged or {}
+    text = with_definitions(replace(source, text=with_macro_counts(source.text)), values, kept, flagged or {})
+    return with_counts(replace(source, text=text), values, flagged or {})
+
+
+def with_definitions(
+    source: Source, values: Mapping[str, Value], kept: Collection[str], flagged: Mapping[str, Value]
+) -> str:
+    """As `with_values`, but unroll pragmas stay as they are."""
+    text = source.text
     spelled = {name: _spelled(value, source) for name, value in values.items()}
     definitions = [d for d in _definitions(text) if d.name in values]
     for d in reversed(definitions):
@@ -116,7 +165,11 @@ def with_values(
             text = f"{text[: d.start]}{'' if d.body else ' '}{spelled[d.name]}{text[d.end :]}"
     overridden = [name for name in values if name not in kept and flagged.get(name, values[name]) != values[name]]
     missing = [name for name in values if all(d.name != name for d in definitions)]
-    header = "".join(f"#undef {name}\n" for name in overridden) + declarations({n: spelled[n] for n in missing})
+    last = template_parameters(text).intersection(missing) if missing else set()
+    if last:
+        text += "\n" + declarations({name: spelled[name] for name in missing if name in last})
+    header = "".join(f"#undef {name}\n" for name in overridden)
+    header += declarations({name: spelled[name] for name in missing if name not in last})
     return header + line_directive(1, source.path) + text if header else text
 
 

@@ -7,16 +7,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from kernelwright.errors import SourceError
 from kernelwright.kernel.dtypes import builtin_dtype
-from kernelwright.kernel.entry_points import Entry, split_name
+from kernelwright.kernel.entry_points import Entry, EntryNameError, split_name
 from kernelwright.kernel.functions import Function
 from kernelwright.kernel.signature import Signature
+from kernelwright.kernel.source import without_comments
 from kernelwright.kernel.syntax import text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_HEAD = re.compile(r"\btemplate\s*<((?:[^<>;{}]|<[^<>;{}]*>){0,2000})>")
 _BUILT_IN = {
     **{"float32": "float", "float64": "double", "int8": "signed char", "int16": "short", "int32": "int"},
     **{"int64": "long", "uint8": "unsigned char", "uint16": "unsigned short", "uint32": "unsigned"},
@@ -43,7 +44,7 @@ def instantiate(function: Function, entry: Entry, meanings: Mapping[str, str], p
     listed = template.child_by_field_name("parameters") if template else None
     if listed is None:
         if given is not None:
-            raise SourceError(f"{path}: {function.name} is not a template.", f"Name it '{function.name}'.")
+            raise EntryNameError(f"{path}: {function.name} is not a template.", f"Name it '{function.name}'.")
         return Instance(function.name)
     parameters = listed.named_children
     if given is None:
@@ -59,13 +60,19 @@ def instantiate(function: Function, entry: Entry, meanings: Mapping[str, str], p
         count = position + 1 if argument else count
         if not (argument or default.strip()) or len(given) > len(parameters):
             example = ", ".join("float" if _is_type(parameter) else "4" for parameter in parameters)
-            raise SourceError(
+            raise EntryNameError(
                 f"{path}: {function.name} is a template of {text_of(listed)}, but got {len(given)} arguments.",
                 f"Name an instance, as in {entry.option} '{function.name}<{example}>'.",
             )
         spelled[name if name not in spelled else f"{name} {position}"] = argument or substituted(default, spelled)
     name = f"{function.name}<{', '.join([*spelled.values()][:count])}>"
     return Instance(name, {name: substituted(text, meanings) for name, text in spelled.items()}, tuple(types))
+
+
+def template_parameters(text: str) -> set[str]:
+    """The names of those of any template in a source. A macro of such a name must be defined after it."""
+    heads = _HEAD.findall(without_comments(text, strings_too=True)) if "template" in text else ()
+    return {name for head in heads for name in re.findall(r"[\w.>]\s+([A-Za-z_]\w*)\s*(?:=[^,]*)?(?:,|$)", head)}
 
 
 def substituted(text: str, words: Mapping[str, str]) -> str:

@@ -6,15 +6,20 @@ import bisect
 import json
 import re
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from kernelwright.errors import CandidateError
+from kernelwright.errors import CandidateError, SetupError
+from kernelwright.kernel.macros import macro_options
 from kernelwright.kernel.source import INCLUDE, Source, find_header, line_directive, read_source, without_comments
 from kernelwright.languages.cuda.declarations import Declaration
+from kernelwright.languages.cuda.expansion import OF_THE_TOOLKIT
 from kernelwright.languages.reach import Reach
+from kernelwright.sandbox.compiler import run_compiler
+from kernelwright.sandbox.policy import BuildSettings
+from kernelwright.sandbox.tools import find_compiler
 
 T = TypeVar("T")
 Place = tuple[str, int]
@@ -53,6 +58,10 @@ class MissingHeaders:
     def excuse(self, source: Source) -> None:
         """Only what a user's file includes may be missing. A model's invention would break the user's build."""
         self._excused |= self._included(source.text)
+
+    def as_learned(self, source: Source, code: str, entry: str) -> Attempt:
+        """What `around` would try first."""
+        return self.around(source, code, entry, lambda attempt: attempt)
 
     def around(self, source: Source, code: str, entry: str | None, compile_: Callable[[Attempt], T]) -> T:
         """What `compile_` makes of `code`, or else of what `entry` needs of it. With no entry, only includes go."""
@@ -175,7 +184,32 @@ def _spelled(reach: Reach, declaration: Declaration) -> str:
 
 def _needs(lacking: set[str], error: CandidateError) -> CandidateError:
     return CandidateError(
-        "compile_error",
-        f"It includes {', '.join(sorted(lacking))}, which cannot be found, and the entry point does not build without. "
-        f"Install what is missing, or add its folder with --flag=-IFOLDER.\n{error.message}",
+        "compile_error", f"{not_found(lacking)} The entry point does not build without.\n{error.message}"
     )
+
+
+def not_found(headers: Collection[str]) -> str:
+    return f"It includes {', '.join(sorted(headers))}, which cannot be found: install it, or use --flag=-IFOLDER."
+
+
+def absent_headers(source: Source, settings: BuildSettings) -> list[str]:
+    """As the host's preprocessor finds them. CUDA's own are left out, because it knows none of those."""
+    if source.language == "opencl":
+        return []
+    language = "c" if source.language == "c" else "cpp"
+    flags = [
+        "-M",
+        "-MG",
+        "-w",
+        "-o",
+        "out",
+        *macro_options(settings.flags),
+        *(f"-I{f}" for f in settings.folders("-I")),
+    ]
+    try:
+        rule = run_compiler(find_compiler(language), replace(source, language=language), source.text, flags, settings)
+    except (CandidateError, SetupError):
+        return []
+    names = rule.output.decode(errors="replace").replace("\\\n", " ").replace("\\ ", "_").split()[2:]
+    absent = [name for name in names if not name.startswith("/")]
+    return [name for name in absent if source.language != "cuda" or not OF_THE_TOOLKIT.match(name)]

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from kernelwright.errors import CandidateError
 from kernelwright.kernel.block_size import implied_block
+from kernelwright.kernel.entry_points import Entry, Wanted
 from kernelwright.kernel.geometry import Geometry, geometry_probe, read_geometry
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.macros import defined_by, macro_options
 from kernelwright.kernel.parser import parse_signature
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import Source, without_comments
+from kernelwright.languages.project_headers import with_project_headers
 from kernelwright.sandbox.compiler import run_compiler
 from kernelwright.sandbox.policy import BuildSettings
 from kernelwright.sandbox.tools import find_compiler
@@ -29,8 +33,10 @@ class Preprocessor:
     predefined: Sequence[str]
     """As -D flags."""
 
-    def describe(self, source: Source, name: str | None) -> Signature:
-        return parse_signature(replace(source, text=self.expand(source, source.text)), name)
+    def describe(self, source: Source, wanted: Wanted) -> Signature:
+        return parse_signature(
+            replace(source, text=self.expand(source, source.text + Entry.of(wanted).probe())), wanted
+        )
 
     def geometry(self, kernel: Kernel, code: str) -> Geometry:
         """How `code`, which is `kernel` with some values for its knobs, asks to be launched."""
@@ -39,6 +45,13 @@ class Preprocessor:
         return read_geometry(expanded, kernel.signature)
 
     def expand(self, source: Source, code: str) -> str:
+        if self.settings.headers:
+            # A library's header may count on the system's in its conditions.
+            with suppress(CandidateError):
+                return self._expand(source, with_project_headers(code, self.settings))
+        return self._expand(source, code)
+
+    def _expand(self, source: Source, code: str) -> str:
         text, defines = without_includes(code), macro_flags(self.settings)
         if not defines and "#" not in text:
             return text

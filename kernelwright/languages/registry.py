@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 
-from kernelwright.kernel.source import LANGUAGES, Source
+from kernelwright.errors import InputError
+from kernelwright.kernel.source import Source, language_named, stated_language
 from kernelwright.languages.base import Language
 from kernelwright.languages.c.language import C, Cpp
 from kernelwright.languages.cuda.language import Cuda
@@ -18,6 +20,8 @@ def language_of(source: Source) -> Language:
     return BY_NAME[source.language]
 
 
-def language_of_file(path: Path) -> Language:
-    """For placing a kernel that has not been read yet. Reading it reports an unknown extension."""
-    return BY_NAME[LANGUAGES.get(path.suffix.lower(), C.name)]
+def language_of_file(path: Path, named: str | None = None) -> Language:
+    """For placing a kernel that has not been read yet. Reading it reports a bad file."""
+    with suppress(InputError):
+        return BY_NAME[language_named(named) if named else stated_language(path) or C.name]
+    return BY_NAME[C.name]

@@ -11,23 +11,30 @@ import time
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from kernelwright.devices.base import AbsentError, Device, UnavailableError
 from kernelwright.devices.discovery import DriverDevice
 from kernelwright.devices.program import Program, Variant
-from kernelwright.errors import CandidateError, InputError, suggest
+from kernelwright.errors import CandidateError, InputError, SourceError, suggest
+from kernelwright.kernel.entry_points import EntryNameError, Wanted
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration, parse_value
 from kernelwright.kernel.macros import Met, defined_by, macro_probe, read_macros, read_met
+from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import Source
 from kernelwright.languages.base import Compiler, Language
+from kernelwright.languages.missing_headers import Attempt, MissingHeaders, absent_headers, not_found
+from kernelwright.languages.preparing import prepared, require_linkable
 from kernelwright.languages.registry import language_of
 from kernelwright.languages.signatures import SignatureGuard
 from kernelwright.sandbox.policy import BuildSettings
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 Built = Program | CandidateError
 _MIN_DRAFTS, _MAX_DRAFTS = 4, 16
 """Per compiler call."""
@@ -43,6 +50,9 @@ class Toolchain:
         self._compilers: dict[Language, Compiler] = {}
         self._programs: dict[bytes, Program] = {}
         self._met: dict[tuple[str, str], Met | None] = {}
+        self._described: dict[tuple[Source, str], Signature] = {}
+        self.missing_headers = MissingHeaders(settings.folders("-I"), self.note)
+        require_linkable(settings.sources, language.name)
         self.flagged: Configuration = {name: parse_value(body) for name, body in defined_by(settings.flags).items()}
         """The macros that the user's flags define."""
         self.signatures = SignatureGuard(self.describe)
@@ -56,8 +66,20 @@ class Toolchain:
         if isinstance(self.device, DriverDevice):
             self.device.build = self.build_source
 
-    def describe(self, source: Source, name: str | None = None) -> Kernel:
-        return Kernel(source, self.compiler_for(source).describe(source, name), flagged=self.flagged)
+    def note(self, text: str) -> None:
+        """Puts it among the warnings of every later verdict and result."""
+        self.device.caveats = (*self.device.caveats, text)
+
+    def describe(self, source: Source, wanted: Wanted = None) -> Kernel:
+        if (key := (source, repr(wanted))) not in self._described:
+            try:
+                self._described[key] = self.compiler_for(source).describe(source, wanted)
+            except SourceError as error:
+                # A type or a macro of the signature may be in one.
+                if not isinstance(error, EntryNameError) and (absent := absent_headers(source, self._settings)):
+                    raise SourceError(f"{error.message} {not_found(absent)}") from None
+                raise
+        return Kernel(source, self._described[key], flagged=self.flagged)
 
     def definitions_met(self, source: Source, names: Collection[str]) -> Met | None:
         """Which definitions of these macros a build carries out. None where nothing could keep it from any."""
@@ -68,7 +90,8 @@ class Toolchain:
         probe = macro_probe(source.text, [name for name in names if name.isidentifier()])
         if (key := (source.language, probe)) not in self._met:
             try:
-                expanded = self.compiler_for(source).expand(source, probe)
+                expand = functools.partial(self.compiler_for(source).expand, source)
+                expanded = self.missing_headers.around(source, probe, None, lambda attempt: expand(attempt.code))
             except CandidateError:  # building it will say why
                 expanded = None
             self._met[key] = None if expanded is None else read_met(expanded)
@@ -80,7 +103,7 @@ class Toolchain:
             raise InputError(
                 f"{source.path} is {language.title}, and the original is {self._language.title}: "
                 "these different languages run on different devices.",
-                "Give both one extension.",
+                "Give both one extension, or name their language with --language.",
             )
         with self._opening:
             if language not in self._compilers:
@@ -93,9 +116,13 @@ class Toolchain:
         key = hashlib.sha256(known_by.encode(errors="replace")).digest()
         if key not in self._programs:
             started = time.monotonic()
-            self._programs[key] = self.compiler_for(kernel.source).build(kernel, code, variant)
+            build = functools.partial(self.compiler_for(kernel.source).build, variant=variant)
+            self._programs[key] = self._compiled(kernel, code, build)
             self._build_seconds = min(2 * self._build_seconds, time.monotonic() - started)
         return self._programs[key]
+
+    def remarks(self, kernel: Kernel, code: str) -> str:
+        return self._compiled(kernel, code, self.compiler_for(kernel.source).remarks)
 
     def build_source(self, source: Source, name: str | None = None) -> Program:
         return self.build(self.describe(source, name), source.text)
@@ -108,7 +135,7 @@ class Toolchain:
             if drafts and len(codes) >= _MIN_DRAFTS * cores:
                 calls = cores * -(-len(codes) // (_MAX_DRAFTS * cores))
                 shares = [codes[first::calls] for first in range(calls)]
-                joined = pool.map(functools.partial(self.compiler_for(kernel.source).drafts, kernel), shares)
+                joined = pool.map(functools.partial(self._drafts, kernel), shares)
                 for share, programs in zip(shares, joined, strict=True):
                     found.update(zip(share, programs or (), strict=False))
             rest = [code for code in codes if code not in found]
@@ -138,6 +165,23 @@ class Toolchain:
         with self._cleanup:
             for compiler in self._compilers.values():
                 compiler.close()
+
+    def _compiled(self, kernel: Kernel, code: str, compile_: Callable[[Kernel, str], T]) -> T:
+        def attempt(text: Attempt) -> T:
+            return compile_(replace(kernel, lacks_headers=text.lacks_headers), text.code)
+
+        code = prepared(kernel, code, self._settings.sources)
+        return self.missing_headers.around(kernel.source, code, _named_by(kernel.signature), attempt)
+
+    def _drafts(self, kernel: Kernel, codes: Sequence[str]) -> list[Program] | None:
+        own, *others = (
+            self.missing_headers.as_learned(
+                kernel.source, prepared(kernel, code, self._settings.sources), _named_by(kernel.signature)
+            )
+            for code in (kernel.code, *codes)
+        )
+        kernel = replace(kernel, source=replace(kernel.source, text=own.code), lacks_headers=own.lacks_headers)
+        return self.compiler_for(kernel.source).drafts(kernel, [attempt.code for attempt in others])
 
     def _try_build(self, kernel: Kernel, code: str) -> Built:
         try:
@@ -175,6 +219,11 @@ class Toolchain:
                 unless_chosen.pop_all()
                 return device
         raise passed_over[0]
+
+
+def _named_by(signature: Signature) -> str:
+    """All that the call to an entry point names."""
+    return " ".join([signature.name, *(constant.name for constant in signature.constants)])
 
 
 def _explain_fallback(cause: UnavailableError, backend: str, device: Device) -> None:

@@ -39,7 +39,7 @@ def run_compiler(
     `also` names one more file to bring back.
     """
     name = "kernel" + source.suffix
-    readable = [*compiler_paths(compiler, settings), *readable]
+    readable = [*compiler_paths(compiler, settings), *settings.headers, *readable]
     policy = Policy(settings.limits, readable, {"PATH": f"{compiler.parent}:/usr/bin:/bin", **(environment or {})})
     with Job([compiler, name, *flags], policy, {name: line_directive(1, source.path) + code}) as job:
         try:
@@ -61,7 +61,7 @@ def stopped(error: CandidateError, output: str = "") -> CandidateError:
 
 def compiler_paths(compiler: Path, settings: BuildSettings) -> list[Path]:
     """What the compiler, and the programs that it builds, must be able to read."""
-    return [*software_under(compiler.resolve().parent.parent), compiler, *settings.folders("-I", "-L")]
+    return [*software_under(compiler.resolve().parent.parent), compiler, *settings.folders("-L")]
 
 
 def library_path(compiler: Path, first: Sequence[Path] = ()) -> dict[str, str]:

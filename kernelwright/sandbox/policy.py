@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -72,6 +73,16 @@ class BuildSettings:
     def folders(self, *options: str) -> list[Path]:
         """Those that the flags name with these options: -I for headers, -L for libraries."""
         return [Path(flag[2:]) for flag in self.flags if flag[:2] in options and flag[2:3] == "/"]
+
+    @property
+    def forced_includes(self) -> list[Path]:
+        """The headers that are read before each source."""
+        return [Path(found[1]) for flag in self.flags if (found := re.fullmatch(r"-include=?(/.*)", flag))]
+
+    @property
+    def headers(self) -> list[Path]:
+        """What a compiler must be able to read for the flags' sake. A forced include may include its neighbours."""
+        return [*self.folders("-I"), *(header.parent for header in self.forced_includes)]
 
 
 def software_under(prefix: Path) -> list[Path]:

@@ -154,7 +154,7 @@ def _require_device(project: Project, pool: str, device: str | None) -> None:
     if not (entries := [entry for name, entry in placed if name == pool]):
         hint = suggest(pool, {name for name, _ in placed}) or "Give a pipeline a `pool`."
         raise InputError(f"No pipeline in {project.path} sends kernels to the pool '{pool}'.", hint)
-    needs = {(language_of_file(Path(e.source)), e.backend, device or e.device) for e in entries}
+    needs = {(language_of_file(Path(e.source), e.language), e.backend, device or e.device) for e in entries}
     for language, backend_name, wanted in needs:
         with closing(Toolchain(language, BuildSettings(backend=backend_name, device=wanted))) as toolchain:
             if not toolchain.device.can_time and not language.is_virtual(backend_name, wanted):

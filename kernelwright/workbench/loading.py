@@ -2,37 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+import shlex
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from kernelwright.errors import CandidateError, KnobError, SourceError
+from kernelwright.kernel.block_size import implied_block
+from kernelwright.kernel.entry_points import Entry, EntryNameError, split_name
 from kernelwright.kernel.expressions import compile_expression
+from kernelwright.kernel.geometry import is_launch_macro
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import (
     BOUNDS_AN_ARRAY,
     SHAPES_AN_ARGUMENT,
+    Configuration,
     Knob,
     Value,
     declarations,
     defaults,
     nearby_values,
     resolve_knobs,
-    with_values,
+    with_allowed_defaults,
+    with_definitions,
+    words_used,
 )
-from kernelwright.kernel.macros import read_macros
+from kernelwright.kernel.macros import read_macros, words_in
 from kernelwright.kernel.sizes import extent_macros
-from kernelwright.kernel.source import Source, line_directive
+from kernelwright.kernel.source import Source, line_directive, without_comments
+from kernelwright.kernel.templates import template_parameters
 from kernelwright.languages.registry import language_of
 from kernelwright.languages.toolchain import Toolchain
+from kernelwright.workbench.imports import imported_by
 from kernelwright.workbench.problem import Problem
 
 
 def load_original(problem: Problem) -> tuple[Kernel, Toolchain]:
-    source = problem.read()
-    toolchain = Toolchain(language_of(source), problem.build_settings)
+    source, settings, params = problem.read(), problem.build_settings, dict(problem.params)
+    values = {**problem.knobs, **{name: (value,) for name, value in params.items()}}
+    toolchain = Toolchain(language_of(source), settings)
     try:
-        source = _with_listed_declared(toolchain, source, problem.knobs)
-        kernel = _describe(toolchain, source, problem.kernel, problem.knobs, problem.restrictions)
+        for own in (source, *settings.sources):
+            toolchain.missing_headers.excuse(own)
+        if listing := problem.listing:
+            flags = shlex.join(settings.flags[len(problem.flags) :]) or "no flag that is needed"
+            toolchain.note(f"{listing.database} lists {source.path}, and gave {flags}.")
+        source = _with_listed_declared(toolchain, source, values, problem.kernel)
+        kernel = _describe(toolchain, source, Entry(problem.kernel), values, problem.restrictions, params)
+        _require_effect(kernel, values, source)
+        kernel = replace(kernel, imported=imported_by(kernel, settings))
         return replace(kernel, knobs=tuple(_held_if_a_size(toolchain, kernel))), toolchain
     except BaseException as error:
         toolchain.close()
@@ -44,43 +62,129 @@ def load_original(problem: Problem) -> tuple[Kernel, Toolchain]:
 def load_candidate(
     toolchain: Toolchain, original: Kernel, source: Source, knobs: Mapping[str, Sequence[Value]], rules: tuple[str, ...]
 ) -> Kernel:
-    """Raises CandidateError unless the source offers the original's entry point."""
-    wanted = f"It must define: {original.signature}"
+    """A rewrite. Raises CandidateError unless the source offers the original's entry point, by its name."""
+    entry = Entry(split_name(original.name)[0], original.signature)
+    arguments = words_in(original.name.partition("<")[2]) & template_parameters(source.text)
+    lost = arguments - read_macros(source.text).by_name.keys()
+    knobs = {**{k.name: (k.default, *k.values) for k in original.knobs if k.name in lost}, **knobs}
     try:
-        kernel = _describe(toolchain, source, original.name, knobs, rules)
+        return _fitting(_describe(toolchain, source, entry, knobs, rules), original)
     except KnobError as error:
         raise CandidateError("bad_knobs", str(error)) from None
     except SourceError as error:
-        raise CandidateError("signature_mismatch", f"{error.message} {wanted}") from None
+        raise _mismatch(error.message, original) from None
+
+
+def load_given(toolchain: Toolchain, original: Kernel, source: Source, problem: Problem) -> Kernel:
+    """A candidate of the user's, which may have another name and macros of its own.
+
+    Raises CandidateError where it does not fit the original, and InputError where the options do not fit it.
+    """
+    toolchain.missing_headers.excuse(source)
+    entry, own, shared = (
+        Entry(problem.candidate_kernel, original.signature),
+        dict(problem.candidate_params),
+        dict(problem.params),
+    )
+
+    def described(inherited: Configuration) -> Kernel:
+        params = inherited | own
+        # A launch macro may be in terms of a knob that only the original has.
+        named = words_in(" ".join(str(value) for name, value in params.items() if is_launch_macro(name)))
+        params = {n: v for n, v in original.defaults.items() if n in named and not _has_macro(source, n, True)} | params
+        values = {name: (value,) for name, value in params.items()}
+        declared = _with_listed_declared(toolchain, source, values, entry.name)
+        return _describe(toolchain, declared, entry, values, (), params)
+
+    inherited = {
+        name: value for name, value in shared.items() if not is_launch_macro(name) and _has_macro(source, name)
+    }
+    launch = {name: value for name, value in shared.items() if is_launch_macro(name)}
+    try:
+        kernel = described(inherited)
+        if launch and (source.text == problem.read().text or not _states_its_launch(source, kernel)):
+            kernel = described(inherited | launch)
+    except EntryNameError:
+        raise
+    except SourceError as error:
+        raise _mismatch(error.message, original) from None
+    _require_effect(kernel, own, source)
+    return _fitting(kernel, original)
+
+
+def _fitting(kernel: Kernel, original: Kernel) -> Kernel:
     if not kernel.signature.takes_same_as(original.signature):
-        raise CandidateError("signature_mismatch", f"It defines {kernel.signature}. {wanted}")
+        raise _mismatch(f"It defines {kernel.signature}.", original)
     return kernel
+
+
+def _mismatch(message: str, original: Kernel) -> CandidateError:
+    return CandidateError("signature_mismatch", f"{message} It must define: {original.signature}")
+
+
+def _has_macro(source: Source, name: str, defined: bool = False) -> bool:
+    """Unless it must be `defined`, it is enough that the source uses the name and has no variable of it."""
+    if name in read_macros(source.text).by_name or defined:
+        return name in read_macros(source.text).by_name
+    declaration = rf"\b(?:int|uint|unsigned|long|auto|float|double|using|\w+_t)\s+{re.escape(name)}\b"
+    is_free = name in words_used(source.text) and not re.search(declaration, without_comments(source.text))
+    return is_free or name in template_parameters(source.text)
+
+
+def _states_its_launch(source: Source, kernel: Kernel) -> bool:
+    return any(map(is_launch_macro, read_macros(source.text).by_name)) or bool(implied_block(source.text, kernel.name))
+
+
+def _require_effect(kernel: Kernel, names: Collection[str], written: Source) -> None:
+    """Refuses a knob that would change nothing, and so would only seem to have been tried."""
+    macros, parameters = read_macros(kernel.code), template_parameters(written.text)
+    in_force = macros.reached([*words_in(kernel.name), *filter(is_launch_macro, macros.by_name)])
+    for name in names:
+        if name in parameters and name not in in_force and name not in read_macros(written.text).by_name:
+            raise KnobError(
+                f"The knob {name} is a template parameter in {written.path}, but no argument of {kernel.name}.",
+                f"Name the template with it, as in 'NAME<{name}>', or have the code that launches it use a macro.",
+            )
+        if kernel.signature.is_launcher and is_launch_macro(name) and name not in words_used(written.text):
+            raise KnobError(
+                f"{name} does not apply to {kernel.name} in {written.path}: a launcher sets its own launch.",
+                "In a check, --param is for the original and --candidate-param for the candidate alone.",
+            )
 
 
 def _describe(
     toolchain: Toolchain,
     source: Source,
-    name: str | None,
+    entry: Entry,
     values: Mapping[str, Sequence[Value]],
     rules: tuple[str, ...],
+    chosen: Collection[str] = (),
 ) -> Kernel:
+    """The knobs in `chosen` take their first value as the default, whatever the source says."""
     met = toolchain.definitions_met(source, [*defaults(source.text), *values])
-    knobs = resolve_knobs(source, values, toolchain.flagged, met)
+    knobs = resolve_knobs(source, values, toolchain.flagged, met, entry.name or "")
+    knobs = tuple(replace(knob, default=knob.values[0]) if knob.name in chosen else knob for knob in knobs)
     for rule in rules:
         compile_expression(rule, [knob.name for knob in knobs])
     # A knob that the source uses but never defines takes its first value as the default.
+    free = values.keys() - read_macros(source.text).by_name.keys() - toolchain.flagged.keys()
+    if rules and any(map(is_launch_macro, free)):
+        knobs = with_allowed_defaults(knobs, free, rules)
     written = {knob.name: knob.default for knob in knobs}
-    source = replace(source, text=with_values(source, written, kept=written))
-    return replace(toolchain.describe(source, name), knobs=knobs, restrictions=rules)
+    source = replace(source, text=with_definitions(source, written, written.keys() - chosen, toolchain.flagged))
+    entry = replace(entry, knobs=tuple(sorted(written.keys() & template_parameters(source.text))))
+    return replace(toolchain.describe(source, entry), knobs=knobs, restrictions=rules)
 
 
-def _with_listed_declared(toolchain: Toolchain, source: Source, values: Mapping[str, Sequence[Value]]) -> Source:
+def _with_listed_declared(
+    toolchain: Toolchain, source: Source, values: Mapping[str, Sequence[Value]], entry: str | None
+) -> Source:
     """A listed knob that only dead branches define gets a definition that counts, with its first value."""
     met = toolchain.definitions_met(source, [*defaults(source.text), *values])
     if met is None:
         return source
     dead = (values.keys() & read_macros(source.text).by_name.keys()) - met.names
-    knobs = resolve_knobs(source, values, toolchain.flagged, met)
+    knobs = resolve_knobs(source, values, toolchain.flagged, met, entry or "")
     header = declarations({knob.name: knob.default for knob in knobs if knob.name in dead})
     return replace(source, text=header + line_directive(1, source.path) + source.text) if header else source
 

@@ -1,7 +1,8 @@
 """What the user asks of one kernel. It travels down whole from the command line, a pipeline or the library.
 
 A new field is at once a part of a run's identity and of the command that reproduces a verdict. Give it a line in
-cli/options.py and in config/schema.py's KernelEntry, and an argument in api/checking.py.
+cli/options.py and in config/schema.py's KernelEntry, and an argument in api/checking.py. What only `check` takes
+is in cli/check.py, and is no pipeline key.
 """
 
 from __future__ import annotations
@@ -9,18 +10,21 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from kernelwright.errors import InputError, suggest
-from kernelwright.kernel.source import Source, language_named, read_source
+from kernelwright.kernel.source import Source, language_named, read_source, stated_language
 from kernelwright.sandbox.policy import BuildSettings, Limits
+from kernelwright.workbench.compile_commands import Listing, find_listing
 
 if TYPE_CHECKING:
     from kernelwright.kernel.knobs import Value
 
 PRECISIONS = ("tf32", "fp16", "bf16")
+Settings: TypeAlias = "tuple[tuple[str, Value], ...]"
+"""Macros, each with one value."""
 _NOT_FOR_CHECK = {"is_option_of_check": False}
 
 
@@ -55,7 +59,10 @@ class Problem:
     allow_libraries: tuple[str, ...] = field(default=(), metadata={"option": "--allow-library"})
     """Those that a candidate launcher may call."""
     candidate_kernel: str | None = None
-    """A candidate's entry point, where its name is not the original's."""
+    """For one check, as are the next two: the candidate's entry point."""
+    params: Settings = field(default=(), metadata={"option": "--param"})
+    """Macros of the original, and of a candidate that has them too."""
+    candidate_params: Settings = field(default=(), metadata={"option": "--candidate-param"})
 
     def __post_init__(self) -> None:
         numbers = (self.timeout, self.rtol, self.atol)
@@ -76,13 +83,30 @@ class Problem:
         return Limits(self.memory_mb)
 
     @property
+    def listing(self) -> Listing | None:
+        """What a compile_commands.json says of the source."""
+        return find_listing(self.source)
+
+    @property
     def build_settings(self) -> BuildSettings:
-        flags = (flag[:2] + os.path.abspath(flag[2:]) if re.match(r"-[IL].", flag) else flag for flag in self.flags)
-        sources = tuple(read_source(path) for path in self.sources)
-        return BuildSettings(self.limits, tuple(flags), self.backend, self.device, sources, self.allow_libraries)
+        """Its flags are all that count: the user's, and then a compilation database's."""
+        own = tuple(flag[:2] + os.path.abspath(flag[2:]) if re.match(r"-[IL].", flag) else flag for flag in self.flags)
+        language = self.language or stated_language(self.source) or "c"
+        flags, sources = listing.beside(own, language) if (listing := self.listing) else own, []
+        for path in self._other_sources():
+            source = read_source(path, language=stated_language(path) or self.language)
+            if listing := find_listing(path):
+                source = listing.applied_to(source, own)
+                flags += tuple(flag for flag in listing.flags if flag.startswith("-I") and flag not in flags)
+            sources.append(source)
+        return BuildSettings(self.limits, flags, self.backend, self.device, tuple(sources), self.allow_libraries)
 
     def read(self) -> Source:
         return read_source(self.source, language=self.language)
+
+    def moved_to(self, copy: Path) -> Problem:
+        """For a copy of the source, which no compilation database lists."""
+        return replace(self, source=copy, flags=self.build_settings.flags if self.listing else self.flags)
 
     def check_command(self, candidate: str) -> str:
         """The command that checks a candidate's file against this problem."""
@@ -91,5 +115,21 @@ class Problem:
             value, option = getattr(self, part.name), part.metadata.get("option", f"--{part.name.replace('_', '-')}")
             if value == part.default or not part.metadata.get("is_option_of_check", True):
                 continue
-            words += [f"{option}={item}" for item in value] if isinstance(value, tuple) else [option, str(value)]
+            if isinstance(value, tuple):
+                words += [
+                    "=".join(map(str, (option, *(item if isinstance(item, tuple) else [item])))) for item in value
+                ]
+            else:
+                words += [option, str(value)]
         return shlex.join(words)
+
+    def _other_sources(self) -> list[Path]:
+        """Each once. A shell's pattern may well take in the kernel's own file."""
+        for path in self.sources:
+            if path.suffix in (".o", ".a", ".so"):
+                raise InputError(
+                    f"{path}, given with --source, is compiled already.",
+                    f"Give its source, or link it with --flag=-L{path.parent} --flag=-l:{path.name}.",
+                )
+        by_place = {os.path.realpath(path): path for path in self.sources}
+        return [path for place, path in by_place.items() if place != os.path.realpath(self.source)]

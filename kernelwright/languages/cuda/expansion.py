@@ -27,7 +27,7 @@ semaphore set shared_mutex source_location span sstream stack stdexcept stop_tok
 syncstream system_error thread tuple type_traits typeindex typeinfo unordered_map unordered_set utility valarray variant
 vector version
 """
-_OF_THE_TOOLKIT = re.compile(
+OF_THE_TOOLKIT = re.compile(
     r"(?:cu(?:da|b|blas|dnn|fft|file|pti|rand|solver|sparse|te|tlass)|thrust|cooperative_groups|nccl|npp|nv[A-Za-z]|crt/"
     r"|sm_\d|(?:device|driver|vector|builtin|texture|surface|host)_(?:\w+_)?(?:types|functions|defines)\.)"
 )
@@ -95,16 +95,17 @@ class Expander:
             compiler, source = find_compiler(), replace(source, language="c")
             options += [*target.predefined, "-std=gnu2x"]
         options += [flag for flag in flags if flag.startswith(("-D", "-U", "-I"))]
+        options += [flag.replace("=", "", 1) for flag in flags if flag.startswith("-include=")]
         code += f"\n\n{_NAMES} {';'.join(names)}\n"
         absent, tried = _INCLUDE.findall(code), list[str]()
         while True:
-            for name in filter(_OF_THE_TOOLKIT.match, absent):
+            for name in filter(OF_THE_TOOLKIT.match, absent):
                 _write(self._last / name, f"{_NOTE}{name}\n")
             try:
                 output = run_compiler(compiler, source, code, options, self._settings, [self._first, self._last]).output
             except CandidateError as error:
                 # A header that -I finds may ask for more of the toolkit.
-                absent = [name for name in _MISSING.findall(error.message) if _OF_THE_TOOLKIT.match(name)]
+                absent = [name for name in _MISSING.findall(error.message) if OF_THE_TOOLKIT.match(name)]
                 if set(absent) <= set(tried) or len(tried) >= _MOST_MISSING:
                     raise
                 tried += absent

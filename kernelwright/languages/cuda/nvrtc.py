@@ -35,7 +35,7 @@ class Nvrtc:
         self._headers = {**HEADERS, **_whole_cub(self.include)}
         python = python_policy(settings.limits, ("cuda", "nvidia"))
         environment = {**python.environment, "LD_LIBRARY_PATH": str(self._library.parent)}
-        readable = [*python.readable, *settings.folders("-I", "-L")]
+        readable = [*python.readable, *settings.headers, *settings.folders("-L")]
         self._policy = replace(python, readable=readable, environment=environment)
         self._processes = RemotePool(self._start)
         try:

@@ -21,6 +21,7 @@ from kernelwright.devices.opencl.device import OpenCLDevice
 from kernelwright.devices.program import KernelProgram, Program, Variant
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.dtypes import Array
+from kernelwright.kernel.entry_points import Wanted
 from kernelwright.kernel.geometry import AXES, Geometry
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.signature import Signature
@@ -78,7 +79,7 @@ class OpenCLCompiler(Compiler):
         self._largest: list[Array] | None = None
         """The scalars of the largest launch so far, which tell what grid a new build will be timed on."""
 
-    def describe(self, source: Source, name: str | None) -> Signature:
+    def describe(self, source: Source, name: Wanted) -> Signature:
         return self._preprocessor.describe(source, name)
 
     def expand(self, source: Source, code: str) -> str:
