@@ -92,12 +92,10 @@ def resolve_knobs(
         if name in defined
     }
     launch_macros = MACROS if source.language in DEVICE_LANGUAGES else ()
-    unstated = {name: size for name, size in DEFAULT_BLOCK.items() if launch_macros and name not in defined}
-    # The baseline has the default block only where that is among the listed ones.
-    if all(size in requested.get(name, [size]) for name, size in unstated.items()):
-        defined |= {name: size for name, size in unstated.items() if name in requested and name not in used}
-    for name, size in unstated.items():
-        if name in used and name not in requested:
+    for name, size in DEFAULT_BLOCK.items() if launch_macros else ():
+        if name in requested and name not in used:
+            defined.setdefault(name, size)
+        elif name in used and name not in defined and name not in requested:
             knobs[name] = Knob(name, size, (size,))
     for name, listed in requested.items():
         if not name.isidentifier() or (name not in named and not (launch_macros and is_launch_macro(name))):
@@ -120,8 +118,10 @@ def words_used(text: str) -> set[str]:
     return words_in(without_comments(with_macro_counts(text), strings_too=True))
 
 
-def with_allowed_defaults(knobs: Sequence[Knob], free: Collection[str], rules: Sequence[str]) -> tuple[Knob, ...]:
-    """The `free` ones, which nothing defines, get the first values that meet the restrictions."""
+def with_listed_launch(knobs: Sequence[Knob], free: Collection[str], rules: Sequence[str]) -> tuple[Knob, ...]:
+    """Makes the baseline's launch a listed one that meets the restrictions. Nothing defines the `free` knobs."""
+    if any(knob.default not in knob.values for knob in knobs if knob.name in free):
+        knobs = [replace(knob, default=knob.values[0]) if knob.name in free else knob for knob in knobs]
     names = [knob.name for knob in knobs]
     tests = [compile_expression(rule, names) for rule in rules]
     choices = [dict.fromkeys((knob.default, *(knob.values if knob.name in free else ()))) for knob in knobs]

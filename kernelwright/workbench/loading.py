@@ -23,8 +23,8 @@ from kernelwright.kernel.knobs import (
     defaults,
     nearby_values,
     resolve_knobs,
-    with_allowed_defaults,
     with_definitions,
+    with_listed_launch,
     words_used,
 )
 from kernelwright.kernel.macros import read_macros, words_in
@@ -168,8 +168,8 @@ def _describe(
         compile_expression(rule, [knob.name for knob in knobs])
     # A knob that the source uses but never defines takes its first value as the default.
     free = values.keys() - read_macros(source.text).by_name.keys() - toolchain.flagged.keys()
-    if rules and any(map(is_launch_macro, free)):
-        knobs = with_allowed_defaults(knobs, free, rules)
+    if any(map(is_launch_macro, free)):
+        knobs = with_listed_launch(knobs, free, rules)
     written = {knob.name: knob.default for knob in knobs}
     source = replace(source, text=with_definitions(source, written, written.keys() - chosen, toolchain.flagged))
     entry = replace(entry, knobs=tuple(sorted(written.keys() & template_parameters(source.text))))
