@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kernelwright.common.files import home
-from kernelwright.errors import CandidateError, KnobError, OriginalError
+from kernelwright.errors import CandidateError, OriginalError
 from kernelwright.kernel.source import HEADER_SUFFIXES, read_source, stated_language
 from kernelwright.kernel.test import read_test
 from kernelwright.sandbox.policy import UNCONFINED_WARNING, Limits, confinement
 from kernelwright.sandbox.script_job import ScriptJob
-from kernelwright.workbench.problem import Problem, Settings
+from kernelwright.workbench.problem import Problem
 
 if TYPE_CHECKING:
     from kernelwright.kernel.knobs import Value
@@ -49,20 +49,13 @@ def check(
         timeout=timeout, rtol=rtol, atol=atol, memory_mb=memory_mb, backend=backend, device=device,
         precision=precision, language=language, sources=tuple(map(Path, sources)),
         allow_libraries=tuple(allow_libraries), candidate_kernel=candidate_kernel,
-        params=settings_from(params or {}), candidate_params=settings_from(candidate_params or {}),
+        params=_spelled(params), candidate_params=_spelled(candidate_params),
     )  # fmt: skip
     return check_against(problem, Path(candidate))
 
 
-def settings_from(params: Mapping[str, Value]) -> Settings:
-    if not params:
-        return ()
-    from kernelwright.kernel.knobs import listed_values, parse_value  # it imports numpy
-
-    for name, value in params.items():
-        if len(listed_values(str(value))) != 1:
-            raise KnobError(f"A check takes one value for {name}, not '{value}'.", "To try several, use `tune`.")
-    return tuple((name, parse_value(str(value))) for name, value in params.items())
+def _spelled(params: Mapping[str, Value] | None) -> tuple[str, ...]:
+    return tuple(f"{name}={value}" for name, value in (params or {}).items())
 
 
 def check_against(problem: Problem, candidate: Path) -> Verdict:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
@@ -60,6 +60,20 @@ def listed_values(text: str) -> list[str]:
         else:
             values[-1] += character
     return [value.strip() for value in values if value.strip()]
+
+
+def parse_params(params: Iterable[str]) -> Configuration:
+    """Each is written as MACRO=VALUE."""
+    found = {}
+    for param in params:
+        name, _, value = map(str.strip, param.partition("="))
+        if not name or len(listed_values(value)) != 1:
+            raise KnobError(
+                f"'{param[:80]}': a check takes a macro and one value.",
+                "Write it as block_size_x=128. To try several values, use `tune`.",
+            )
+        found[name] = parse_value(value)
+    return found
 
 
 def defaults(text: str) -> Configuration:

@@ -22,6 +22,7 @@ from kernelwright.kernel.knobs import (
     declarations,
     defaults,
     nearby_values,
+    parse_params,
     resolve_knobs,
     with_definitions,
     with_listed_launch,
@@ -38,7 +39,7 @@ from kernelwright.workbench.problem import Problem
 
 
 def load_original(problem: Problem) -> tuple[Kernel, Toolchain]:
-    source, settings, params = problem.read(), problem.build_settings, dict(problem.params)
+    source, settings, params = problem.read(), problem.build_settings, parse_params(problem.params)
     values = {**problem.knobs, **{name: (value,) for name, value in params.items()}}
     toolchain = Toolchain(language_of(source), settings)
     try:
@@ -81,17 +82,15 @@ def load_given(toolchain: Toolchain, original: Kernel, source: Source, problem: 
     Raises CandidateError where it does not fit the original, and InputError where the options do not fit it.
     """
     toolchain.missing_headers.excuse(source)
-    entry, own, shared = (
-        Entry(problem.candidate_kernel, original.signature),
-        dict(problem.candidate_params),
-        dict(problem.params),
-    )
+    entry = Entry(problem.candidate_kernel, original.signature)
+    own, shared = parse_params(problem.candidate_params), parse_params(problem.params)
+    defined = read_macros(source.text).by_name
 
     def described(inherited: Configuration) -> Kernel:
         params = inherited | own
         # A launch macro may be in terms of a knob that only the original has.
         named = words_in(" ".join(str(value) for name, value in params.items() if is_launch_macro(name)))
-        params = {n: v for n, v in original.defaults.items() if n in named and not _has_macro(source, n, True)} | params
+        params = {n: v for n, v in original.defaults.items() if n in named and n not in defined} | params
         values = {name: (value,) for name, value in params.items()}
         declared = _with_listed_declared(toolchain, source, values, entry.name)
         return _describe(toolchain, declared, entry, values, (), params)
@@ -122,10 +121,10 @@ def _mismatch(message: str, original: Kernel) -> CandidateError:
     return CandidateError("signature_mismatch", f"{message} It must define: {original.signature}")
 
 
-def _has_macro(source: Source, name: str, defined: bool = False) -> bool:
-    """Unless it must be `defined`, it is enough that the source uses the name and has no variable of it."""
-    if name in read_macros(source.text).by_name or defined:
-        return name in read_macros(source.text).by_name
+def _has_macro(source: Source, name: str) -> bool:
+    """It is enough that the source uses the name, and has no variable of it."""
+    if name in read_macros(source.text).by_name:
+        return True
     declaration = rf"\b(?:int|uint|unsigned|long|auto|float|double|using|\w+_t)\s+{re.escape(name)}\b"
     is_free = name in words_used(source.text) and not re.search(declaration, without_comments(source.text))
     return is_free or name in template_parameters(source.text)

@@ -12,7 +12,7 @@ import re
 import shlex
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal
 
 from kernelwright.errors import InputError, suggest
 from kernelwright.kernel.source import Source, language_named, read_source, stated_language
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from kernelwright.kernel.knobs import Value
 
 PRECISIONS = ("tf32", "fp16", "bf16")
-Settings: TypeAlias = "tuple[tuple[str, Value], ...]"
-"""Macros, each with one value."""
 _NOT_FOR_CHECK = {"is_option_of_check": False}
 
 
@@ -60,9 +58,9 @@ class Problem:
     """Those that a candidate launcher may call."""
     candidate_kernel: str | None = None
     """For one check, as are the next two: the candidate's entry point."""
-    params: Settings = field(default=(), metadata={"option": "--param"})
-    """Macros of the original, and of a candidate that has them too."""
-    candidate_params: Settings = field(default=(), metadata={"option": "--candidate-param"})
+    params: tuple[str, ...] = field(default=(), metadata={"option": "--param"})
+    """As MACRO=VALUE: for the original, and for a candidate that has the macro too."""
+    candidate_params: tuple[str, ...] = field(default=(), metadata={"option": "--candidate-param"})
 
     def __post_init__(self) -> None:
         numbers = (self.timeout, self.rtol, self.atol)
@@ -115,12 +113,7 @@ class Problem:
             value, option = getattr(self, part.name), part.metadata.get("option", f"--{part.name.replace('_', '-')}")
             if value == part.default or not part.metadata.get("is_option_of_check", True):
                 continue
-            if isinstance(value, tuple):
-                words += [
-                    "=".join(map(str, (option, *(item if isinstance(item, tuple) else [item])))) for item in value
-                ]
-            else:
-                words += [option, str(value)]
+            words += [f"{option}={item}" for item in value] if isinstance(value, tuple) else [option, str(value)]
         return shlex.join(words)
 
     def _other_sources(self) -> list[Path]:

@@ -1,3 +1,4 @@
+import itertools
 import shlex
 import shutil
 from dataclasses import fields, replace
@@ -5,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import typer.main
-from support import SCALE
+from support import ROOT, SCALE
 
 from kernelwright.cli import app
 from kernelwright.config.schema import KernelEntry
@@ -15,7 +16,13 @@ from kernelwright.workbench.problem import Problem
 OTHER_VALUES = {
     **{"kernel": "scale", "knobs": {"A": (1,)}, "restrictions": ("A > 0",), "seed": 1, "flags": ("-DA=1 2",)},
     **{"timeout": 2.0, "rtol": 0.1, "atol": 0.1, "memory_mb": 99, "backend": "c", "device": "0", "cache": "cold"},
-    **{"precision": "tf32"},
+    **{
+        "precision": "tf32",
+        "language": "cpp",
+        "allow_libraries": ("cublas",),
+        "sources": (ROOT / "examples/blur/blur.c",),
+    },
+    **{"candidate_kernel": "k<float, 2>", "params": ("A=max(1, n)",), "candidate_params": ("A=1", "B=2")},
     **{"search": "pso", "max_configs": 3, "warm_start": (Path(__file__),), "inputs": Path(__file__)},
 }
 
@@ -51,6 +58,21 @@ def test_an_edit_to_any_file_is_named(problem, name, part):
     assert changed_parts(before, identity_of(problem)) == [part]
 
 
+def test_another_source_and_a_compilation_database_count_by_what_they_say(problem, write):
+    problem = replace(problem, sources=(write("project/other.c", '#include "other.h"'),))
+    write("project/other.h", ""), write("project/first.h", "")
+    identities = [identity_of(problem)]
+    for name, text in (
+        ("other.h", "int x;"),
+        ("compile_commands.json", '[{"file": "k.c", "command": "cc -DA -include first.h k.c"}]'),
+        ("first.h", "int y;"),
+    ):
+        write(f"project/{name}", text)
+        identities.append(identity_of(problem))
+    changes = [changed_parts(*pair) for pair in itertools.pairwise(identities)]
+    assert changes == [["sources"], ["flags", "headers or libraries"], ["headers or libraries"]]
+
+
 def test_the_device_counts_and_the_folder_does_not(problem, tmp_path):
     moved = shutil.copytree(problem.source.parent, tmp_path / "moved")
     flags = (f"-I{moved}/include", f"-L{moved}/lib", "-lmine")
@@ -59,14 +81,19 @@ def test_the_device_counts_and_the_folder_does_not(problem, tmp_path):
     assert identity_of(problem, {"device": "B"}) != identity_of(problem, {"device": "A"})
 
 
+def spelled(value):
+    return list(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
 def test_the_reproduce_command_gives_every_option_that_check_has_and_no_other():
     words = shlex.split(Problem(Path("a.c"), **OTHER_VALUES).check_command("b.c"))
     command = typer.main.get_command(app).commands["check"]
     parsed = command.make_context("check", words[2:]).params
     for name in parsed.keys() - {"original", "candidate", "as_json"}:
-        assert str(tuple(parsed[name]) if name == "flags" else parsed[name]) == str(OTHER_VALUES[name])
+        assert spelled(parsed[name]) == spelled(OTHER_VALUES[name])
 
 
 def test_a_pipeline_can_set_every_field():
     of_the_run = {"search", "max_configs", "seed"}
-    assert {part.name for part in fields(Problem)} - of_the_run <= KernelEntry.model_fields.keys()
+    of_a_check = {"candidate_kernel", "params", "candidate_params"}  # a pipeline has no candidate file
+    assert {part.name for part in fields(Problem)} - of_the_run - of_a_check <= KernelEntry.model_fields.keys()
