@@ -345,7 +345,8 @@ def arguments_come_singly_or_in_one_buffer():
     cooperative = cuda.CUlaunchAttribute()
     cooperative.id, cooperative.value.cooperative = cuda.CUlaunchAttributeID.CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 1
     config.attrs, config.numAttrs = [cooperative], 1
-    refused(cuda.cuLaunchKernelEx(config, kernel, arguments, 0), "NOT_SUPPORTED", "cooperative")
+    config.gridDimX = 1000
+    refused(cuda.cuLaunchKernelEx(config, kernel, arguments, 0), "COOPERATIVE_LAUNCH_TOO_LARGE", "1000 blocks")
 
 
 @scenario

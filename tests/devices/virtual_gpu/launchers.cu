@@ -33,6 +33,30 @@ __global__ void __launch_bounds__(128) stage(float *x, int floats) {
     x[0] = room[floats - 1];
 }
 
+// In each round, every block takes the number of the next.
+__global__ void rotate(float *x, int rounds) {
+    const auto grid = cooperative_groups::this_grid();
+    float value = blockIdx.x;
+    for (int round = 0; round < rounds; round++) {
+        if (threadIdx.x == 0) x[blockIdx.x] = value;
+        grid.sync();
+        value = x[(blockIdx.x + 1) % gridDim.x];
+        grid.sync();
+    }
+}
+
+__global__ void wait_for_the_block_before(volatile int *totals) {
+    while (blockIdx.x && !totals[blockIdx.x - 1]) {}
+    __syncthreads();
+    if (threadIdx.x == 0) totals[blockIdx.x] = blockIdx.x ? totals[blockIdx.x - 1] + 1 : 1;
+}
+
+__global__ void meet_by_hand(int *arrivals, bool by_swap) {
+    if (threadIdx.x) return;
+    atomicAdd(arrivals, 1);
+    while ((by_swap ? atomicCAS(arrivals, -1, 0) : atomicAdd(arrivals, 0)) < gridDim.x) {}
+}
+
 void launch_in_other_unit(float *x);
 
 static float first(const float *x) {
@@ -248,6 +272,36 @@ SCENARIO(events_and_host_functions_order_work) {
     FAILS(cudaStreamSynchronize(one), InvalidResourceHandle);
 }
 
+SCENARIO(a_cooperative_grid_synchronises_if_it_fits) {
+    int rounds = 6;
+    void *arguments[] = {&x, &rounds};
+    OK(cudaLaunchCooperativeKernel((void *)rotate, N, 256, arguments));
+    EXPECT(first(x) == 5 && first(x + N - 1) == 4);
+    FAILS(cudaLaunchCooperativeKernel((void *)rotate, N + 1, 256, arguments), CooperativeLaunchTooLarge);
+    rotate<<<2, 32>>>(x, 1);
+    FAILS(cudaDeviceSynchronize(), LaunchFailure);
+}
+
+SCENARIO(blocks_that_fit_the_device_may_wait_for_each_other) {
+    int *counters = reinterpret_cast<int *>(x), arrivals[2];
+    meet_by_hand<<<200, 32>>>(counters, false);
+    meet_by_hand<<<200, 32>>>(counters + 1, true);
+    OK(cudaMemcpy(arrivals, counters, sizeof arrivals, cudaMemcpyDeviceToHost));
+    EXPECT(arrivals[0] == 200 && arrivals[1] == 200);
+}
+
+SCENARIO(a_block_may_wait_for_those_before_it) {
+    constexpr int BLOCKS = 1000;
+    int *totals, last;
+    OK(cudaMalloc(&totals, BLOCKS * sizeof last));
+    for (int order = 0; order < 8; order++) {
+        OK(cudaMemset(totals, 0, BLOCKS * sizeof last));
+        wait_for_the_block_before<<<BLOCKS, 4>>>(totals);
+        OK(cudaMemcpy(&last, totals + BLOCKS - 1, sizeof last, cudaMemcpyDeviceToHost));
+        EXPECT(last == BLOCKS);
+    }
+}
+
 LAUNCHER(launch_from_two_threads) {
     float *memory = scratch();
     std::thread([=] { fill<<<2, N / 2>>>(memory, 2); }).join();
@@ -260,6 +314,7 @@ LAUNCHER(count_calls) { look_up<<<1, 1>>>(x); }
 LAUNCHER(overrun_scratch) { fill<<<1, N + 1>>>(scratch(), 1), fill<<<1, 1>>>(nullptr, 1); }
 LAUNCHER(overrun_and_exit) { fill<<<1, N + 1>>>(x, 1); OK(cudaDeviceSynchronize()); }
 LAUNCHER(free_the_argument) { cudaFree(x); }
+LAUNCHER(reset_the_device) { cudaDeviceReset(); }
 LAUNCHER(follow_a_device_pointer) { x[0] = 1; }
 LAUNCHER(race_and_read_junk) { lose_updates<<<1, N>>>(x), add<1><<<1, N>>>(x, scratch()), fill<<<1, 1>>>(x, 1); }
 LAUNCHER(copy_junk_to_the_argument) { cudaMemcpy(x, scratch(), BYTES, cudaMemcpyDeviceToDevice); }

@@ -17,7 +17,7 @@ from kernelwright.devices.virtual_gpu.library import build_library, build_runtim
 from kernelwright.sandbox.policy import Limits
 
 HERE = Path(__file__).parent
-LAUNCHERS = (HERE / "launchers.cu").read_text()
+LAUNCHERS, ALGORITHMS = ((HERE / name).read_text() for name in ("launchers.cu", "algorithms.cu"))
 OTHER_UNIT = """
 static __global__ void of_its_unit(float *x) { x[0] = 2; }
 void launch_in_other_unit(float *x) { of_its_unit<<<1, 1>>>(x); cudaStreamSynchronize(0); }
@@ -69,7 +69,24 @@ def library(private_home, tmp_path_factory):
     return HostLibrary(folder, launchers=[LAUNCHERS], other=[OTHER_UNIT, "--default-stream=per-thread"])
 
 
-@pytest.mark.parametrize("name", re.findall(r"^SCENARIO\((\w+)", LAUNCHERS, re.MULTILINE))
+@pytest.fixture(scope="module")
+def algorithms(private_home, tmp_path_factory):
+    return HostLibrary(tmp_path_factory.mktemp("algorithms"), algorithms=[ALGORITHMS])
+
+
+def scenarios_in(source):
+    return re.findall(r"^SCENARIO\((\w+)", source, re.MULTILINE)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("name", scenarios_in(ALGORITHMS))
+def test_a_device_wide_algorithm_is_right_and_has_no_findings(algorithms, name):
+    outcome = algorithms.outcome(name)
+    assert outcome["launch_count"]
+    assert not any(outcome[key] for key in ("fault", "unsupported", "findings", "live_allocations")), outcome
+
+
+@pytest.mark.parametrize("name", scenarios_in(LAUNCHERS))
 def test_scenario(library, name):
     assert library.outcome(name)["unsupported"] is None
 
@@ -107,8 +124,9 @@ def test_the_first_fault_names_its_kernel_and_shape(library):
     assert re.match(r"In fill<<<\(1, 1, 1\), \(65, 1, 1\)>>>: Thread \(64, .* past the end .*launchers.cu:\d+", message)
 
 
-def test_freeing_an_argument_is_a_fault(library):
-    assert "frees one of its arguments" in library.outcome("free_the_argument")["fault"][1]
+@pytest.mark.parametrize("name", ["free_the_argument", "reset_the_device"])
+def test_freeing_an_argument_is_a_fault(library, name):
+    assert re.search("frees .*its arguments", library.outcome(name)["fault"][1])
 
 
 def test_the_host_cannot_follow_a_device_pointer(library):

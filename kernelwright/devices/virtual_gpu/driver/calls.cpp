@@ -42,6 +42,7 @@ const char *words_for(CUresult result) {
     case CUDA_ERROR_ILLEGAL_INSTRUCTION: return "an illegal instruction was encountered";
     case CUDA_ERROR_MISALIGNED_ADDRESS: return "misaligned address";
     case CUDA_ERROR_LAUNCH_FAILED: return "unspecified launch failure";
+    case CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE: return "too many blocks in cooperative launch";
     case CUDA_ERROR_NOT_PERMITTED: return "operation not permitted";
     case CUDA_ERROR_NOT_SUPPORTED: return "operation not supported";
     default: return nullptr;

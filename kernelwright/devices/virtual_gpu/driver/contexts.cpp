@@ -137,6 +137,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice number) {
 CUresult cuDevicePrimaryCtxReset(CUdevice number) {
     ENTER();
     TRY(check_device(number));
+    record_host_fault("It resets the device, which frees its arguments.");
     deactivate(primary());
     return CUDA_SUCCESS;
 }

@@ -216,6 +216,8 @@ void close_image(const OpenImage &opened);
 // functions.cpp
 
 u32 max_threads_of(const Kernel &kernel);
+// On one multiprocessor.
+int resident_blocks(const Function &function, u32 threads, u64 dynamic_bytes);
 
 // launches.cpp
 

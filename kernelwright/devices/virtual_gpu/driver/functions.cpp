@@ -33,6 +33,8 @@ int value_of(CUfunction_attribute attribute, const Function &function) {
     }
 }
 
+}  // namespace
+
 int resident_blocks(const Function &function, u32 threads, u64 dynamic_bytes) {
     if (threads > max_threads_of(*function.kernel) || dynamic_bytes > function.max_dynamic_shared_bytes) return 0;
     const u64 shared_bytes = function.kernel->shared_bytes + dynamic_bytes + device.reserved_shared_bytes;
@@ -41,8 +43,6 @@ int resident_blocks(const Function &function, u32 threads, u64 dynamic_bytes) {
         blocks = least(blocks, device.shared_bytes_per_multiprocessor / round_up(shared_bytes, SHARED_GRANULE));
     return least(blocks, device.blocks_per_multiprocessor);
 }
-
-}  // namespace
 
 u32 max_threads_of(const Kernel &kernel) {
     const u32 required = kernel.required_block[0] * kernel.required_block[1] * kernel.required_block[2];

@@ -37,12 +37,10 @@ struct KernelRun : Work {
     }
 };
 
-CUresult check_attribute(const CUlaunchAttribute &attribute) {
+CUresult apply(const CUlaunchAttribute &attribute, Launch &launch) {
     const CUlaunchAttributeValue &value = attribute.value;
     switch (attribute.id) {
-    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
-        REQUIRE(!value.cooperative, NOT_SUPPORTED, "The virtual GPU has no cooperative launches.");
-        return CUDA_SUCCESS;
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE: launch.is_cooperative = value.cooperative; return CUDA_SUCCESS;
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
         REQUIRE((value.clusterDim.x | value.clusterDim.y | value.clusterDim.z) <= 1, NOT_SUPPORTED,
                 "The virtual GPU has no clusters.");
@@ -89,12 +87,20 @@ CUresult check_shared_memory(const Function &function, u32 dynamic_bytes) {
     return CUDA_SUCCESS;
 }
 
-CUresult check(const Launch &launch, const Function &function, const CUlaunchConfig &config) {
+// Checks a launch too.
+CUresult complete(Launch &launch, const Function &function, const CUlaunchConfig &config) {
     const char *lacking = launch.kernel->unsupported;
     REQUIRE(!lacking, NOT_SUPPORTED, "The virtual GPU does not support %s.", lacking);
-    for (unsigned i = 0; i < config.numAttrs; i++) TRY(check_attribute(config.attrs[i]));
+    for (unsigned i = 0; i < config.numAttrs; i++) TRY(apply(config.attrs[i], launch));
     TRY(check_geometry(launch));
-    return check_shared_memory(function, config.sharedMemBytes);
+    TRY(check_shared_memory(function, config.sharedMemBytes));
+    const u32 threads = launch.block[0] * launch.block[1] * launch.block[2];
+    const u64 blocks = u64(launch.grid[0]) * launch.grid[1] * launch.grid[2];
+    launch.resident_blocks = MULTIPROCESSORS * resident_blocks(function, threads, config.sharedMemBytes);
+    REQUIRE(!launch.is_cooperative || blocks <= launch.resident_blocks, COOPERATIVE_LAUNCH_TOO_LARGE,
+            "A cooperative launch has %llu blocks, but the virtual GPU's %u multiprocessors hold %u. Size the grid by "
+            "the kernel's occupancy and the device's count.", blocks, MULTIPROCESSORS, launch.resident_blocks);
+    return CUDA_SUCCESS;
 }
 
 CUresult gather(const Kernel &kernel, void **arguments, char *parameters) {
@@ -134,10 +140,10 @@ CUresult launch(const CUlaunchConfig &config, CUfunction handle, void **argument
     REQUIRE(config.attrs || !config.numAttrs, INVALID_VALUE, "The launch's attributes are null.");
 
     const Kernel &kernel = *function->kernel;
-    const Launch wanted = {function->image, &kernel, {config.gridDimX, config.gridDimY, config.gridDimZ},
-                           {config.blockDimX, config.blockDimY, config.blockDimZ}, config.sharedMemBytes, nullptr,
-                           counts_traffic};
-    if (CUresult failure = check(wanted, *function, config)) {
+    Launch wanted = {function->image, &kernel, {config.gridDimX, config.gridDimY, config.gridDimZ},
+                     {config.blockDimX, config.blockDimY, config.blockDimZ}, config.sharedMemBytes, nullptr,
+                     counts_traffic};
+    if (CUresult failure = complete(wanted, *function, config)) {
         record_refusal(wanted, failure);
         return failure;
     }

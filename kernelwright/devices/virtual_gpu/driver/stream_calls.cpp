@@ -46,6 +46,15 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     return cuLaunchKernelEx(&config, function, arguments, extra);
 }
 
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                                   CUstream stream, void **arguments) {
+    CUlaunchAttribute together = {CU_LAUNCH_ATTRIBUTE_COOPERATIVE};
+    together.value.cooperative = 1;
+    const CUlaunchConfig config = {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, &together, 1};
+    return cuLaunchKernelEx(&config, function, arguments, nullptr);
+}
+
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra) {
     ENTER();
     REQUIRE_GIVEN(config);

@@ -40,19 +40,34 @@ template <class Word> Word update(char *bytes, Atomic how, bool is_shared, Word 
     return old;
 }
 
+// As when a lock is found taken, or a flag is read.
+bool only_looks(Atomic how, u128 old, u128 operand, u128 replacement) {
+    if (how.operation == COMPARE_AND_SWAP) return old != operand || old == replacement;
+    if (how.operation == EXCHANGE) return old == operand;
+    return !operand && !how.is_float;
+}
+
 }  // namespace
 
 u128 atomic(Thread &thread, Space space, u64 address, Atomic how, u128 operand, u128 replacement, u32 site) {
     before_poll(thread);
     bool is_shared = space == SHARED || is_generic_shared(address);
     char *bytes = reach(thread, space, UPDATE, address, how.bytes, how.bytes, site);
-    if (how.bytes == 2) return update<u16>(bytes, how, is_shared, operand, replacement);
-    if (how.bytes == 4) return update<u32>(bytes, how, is_shared, operand, replacement);
-    if (how.bytes == 8) return update<u64>(bytes, how, is_shared, operand, replacement);
-    return update<u128>(bytes, how, is_shared, operand, replacement);
+    u128 old = how.bytes == 2   ? update<u16>(bytes, how, is_shared, operand, replacement)
+               : how.bytes == 4 ? update<u32>(bytes, how, is_shared, operand, replacement)
+               : how.bytes == 8 ? update<u64>(bytes, how, is_shared, operand, replacement)
+                                : update<u128>(bytes, how, is_shared, operand, replacement);
+    if (!is_shared && only_looks(how, old, operand, replacement)) block_of(thread).look_at(thread, address);
+    else thread.last_polled = 0;
+    return old;
 }
 
 void before_poll(Thread &thread) { block_of(thread).before_poll(thread); }
+
+void before_poll(Thread &thread, u64 address) {
+    if (!is_generic_shared(address)) block_of(thread).look_at(thread, address);
+    before_poll(thread);
+}
 
 void fence(Thread &thread) {
     __atomic_thread_fence(__ATOMIC_SEQ_CST);

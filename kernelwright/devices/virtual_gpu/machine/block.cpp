@@ -9,6 +9,7 @@ namespace kernelwright {
 namespace {
 
 constexpr u32 POLLS_PER_TURN = 61, POLLS_IN_A_LONG_WAIT = POLLS_PER_TURN * MAX_THREADS * 16;
+constexpr u32 POLLS_IN_AN_ENDLESS_WAIT = 4 * POLLS_IN_A_LONG_WAIT;
 
 __thread Block *current;  // a block never leaves the host thread that began it
 
@@ -22,15 +23,7 @@ void describe(char *text, const Block &block, const Thread *thread, const char *
 
 }  // namespace
 
-Block::Block() : fibers([] { current->serve(); }) { current = this; }
-
-void Block::run_share_of(Grid &grid) {
-    configure(grid);
-    for (u64 seed; grid.claim(index, seed);) run(seed);
-    pthread_mutex_lock(&grid.lock);
-    grid.outcome.counts += counts;
-    pthread_mutex_unlock(&grid.lock);
-}
+Block::Block() : fibers([] { current->serve(); }) {}
 
 void Block::configure(Grid &whole) {
     const Launch &launch = whole.launch;
@@ -38,7 +31,7 @@ void Block::configure(Grid &whole) {
     size = {launch.block[0], launch.block[1], launch.block[2]};
     grid = {launch.grid[0], launch.grid[1], launch.grid[2]};
     dynamic_shared_bytes = launch.dynamic_shared_bytes;
-    parameters = launch.parameters, parameters_address = whole.parameters;
+    parameters = launch.parameters, parameters_address = whole.parameters, grid_workspace = whole.workspace;
     thread_count = 0;
     for (u32 z = 0; z < size.z; z++)
         for (u32 y = 0; y < size.y; y++)
@@ -51,7 +44,9 @@ void Block::configure(Grid &whole) {
     interleaver.start_launch();
 }
 
-void Block::run(u64 seed) {
+bool Block::begin() {
+    u64 seed;
+    if (!launch_grid->claim(index, seed)) return false;
     random = Random(seed);
     junk = JUNK[random.below(sizeof JUNK)];
     shared.fill(junk);
@@ -59,6 +54,7 @@ void Block::run(u64 seed) {
     started_at = clock;
     interleaver.start_block(seed);
     live = thread_count, live_warps = warp_count, ran_to_the_end = 0, fruitless_waits = 0, promises.size = 0;
+    repeated_polls = 0;
     Permutation order(warp_count, random);
     for (u32 turn = 0; turn < warp_count; turn++) {
         u32 number = order[turn], missing = (number + 1) * WARP_SIZE;
@@ -66,19 +62,28 @@ void Block::run(u64 seed) {
         wake(warps[number], warps[number].live);
     }
     rank = ready.take();
-    host.switch_to(*(running = fibers.take()));
+    running = fibers.take();
+    return true;
+}
+
+bool Block::resume() {
+    current = this, is_paused = false;
+    host.switch_to(*running);
+    if (is_paused) return false;
     if (counts_traffic) traffic.settle(counts);
     if (threads_at_barriers) {  // some arrived where nobody waited
         for (Barrier &barrier : barriers) barrier = {};
         threads_at_barriers = 0;
     }
+    return true;
 }
 
 // Every fiber's life. It starts, and wakes from idleness, with `rank` set to a thread that has not begun.
 void Block::serve() {
     for (Fiber *self = running;;) {
         Thread &thread = threads[rank];
-        thread.fiber = self, thread.local_bytes = 0, thread.has_returned = thread.has_exited = false;
+        thread.fiber = self, thread.local_bytes = 0, thread.last_polled = 0;
+        thread.has_returned = thread.has_exited = false;
         launch_grid->launch.kernel->run_thread(thread);
         retire(thread);
         if (live && !threads[rank = next_ready()].fiber) continue;
@@ -210,6 +215,18 @@ void Block::before_poll(Thread &thread) {
     if (is_long_wait) wake_converging();
     give_way(thread);
     if (is_long_wait) sched_yield();
+    if (polls % POLLS_IN_AN_ENDLESS_WAIT == 0) pause();  // for a wait that goes round several addresses
+}
+
+// A thread that looks at one address again and again may be waiting for another block.
+void Block::look_at(Thread &thread, u64 address) {
+    if (address != thread.last_polled) thread.last_polled = address, repeated_polls = 0;
+    else if (++repeated_polls > POLLS_PER_TURN * (1 + ready.size())) pause();
+}
+
+void Block::pause() {
+    repeated_polls = 0, is_paused = true;
+    running->switch_to(host);
 }
 
 void Block::wake(Warp &warp, u32 lanes) {

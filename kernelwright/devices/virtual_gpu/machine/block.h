@@ -47,13 +47,19 @@ public:
     u64 ticks = 0, fruitless_waits;
 
     Block();
-    void run_share_of(Grid &grid);
+    void configure(Grid &grid);
+    // Becomes a block of the grid that nobody has run, if there is one.
+    bool begin();
+    // Runs it to its end, or until it seems to wait for another block, which gives false.
+    bool resume();
+    void release_stacks() { fibers.release(); }
 
     Votes barrier(Thread &thread, u32 number, u32 count, bool waits, bool vote, bool one_place, u32 site);
     Call &meet(Thread &thread, const Call &call);
     // Lets every other thread that can run do so first.
     void give_way(Thread &thread);
     void before_poll(Thread &thread);
+    void look_at(Thread &thread, u64 address);
     void wake_converging();
     void order_memory() { ordered_at = ++clock; }
 
@@ -88,10 +94,10 @@ private:
     Random random;
     u32 rank;  // of the thread that runs, or is about to
     u32 thread_count, warp_count, live, live_warps, ran_to_the_end, threads_at_barriers;
-    u32 polls = 0;
+    u32 polls = 0, repeated_polls;
+    bool is_paused;
 
-    void configure(Grid &grid);
-    void run(u64 seed);
+    void pause();
     [[noreturn]] void serve();
     void wait(Thread &thread);
     u32 next_ready();

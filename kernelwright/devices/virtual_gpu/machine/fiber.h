@@ -97,6 +97,13 @@ public:
     // After a fault, which leaves them in the middle of their threads.
     void abandon_all() { made = idle_count = 0; }
 
+    // A process may have only so many mappings, and each stack takes two.
+    void release() {
+        int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
+        if (mmap(memory, MAX_THREADS * STRIDE, PROT_NONE, flags, -1, 0) == MAP_FAILED) give_up();
+        abandon_all();
+    }
+
 private:
     static constexpr size_t GUARD = 64 << 10, STACK = 512 << 10, STRIDE = GUARD + STACK + LOCAL_BYTES;
 

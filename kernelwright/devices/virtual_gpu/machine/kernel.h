@@ -24,13 +24,14 @@ struct BlockFacts {
     u32 dynamic_shared_bytes;
     const char *parameters;
     u64 parameters_address;
+    u64 grid_workspace;  // where cooperative groups keep the grid's barrier, or 0
 };
 
 struct Thread {
     Triple index;
     u32 rank;
     BlockFacts *block;
-    u64 instructions;
+    u64 instructions, last_polled;
     u32 local_bytes;  // in use, from the start of its local memory
     u32 last_shared_read;
     bool has_returned, has_exited, carry;
@@ -81,6 +82,7 @@ template <Space> __attribute__((visibility("default"))) const char *to_load(Thre
 template <Space> __attribute__((visibility("default"))) char *to_store(Thread &, u64 address, u32 size, u32 site);
 u128 atomic(Thread &, Space, u64 address, Atomic, u128 operand, u128 replacement, u32 site);
 void before_poll(Thread &);
+void before_poll(Thread &, u64 global_or_generic_address);
 void fence(Thread &);
 u32 push_local(Thread &, u64 bytes, u32 alignment, u32 site);
 void initialise(u64 address, const void *bytes, u64 size);

@@ -5,7 +5,7 @@
 #include <semaphore.h>
 #include <sys/random.h>
 
-#include "block.h"
+#include "residents.h"
 
 namespace kernelwright {
 namespace {
@@ -18,9 +18,9 @@ void await(sem_t &semaphore) {
 }
 
 void *help(void *) {
-    for (Block *block = new Block;;) {
+    for (Residents *residents = new Residents;;) {
         await(work_ready);
-        block->run_share_of(*grid);
+        residents->run_share_of(*grid);
         sem_post(&work_done);
     }
 }
@@ -47,12 +47,16 @@ Outcome run(const Launch &launch) {
     Address parameters = allocate(parameter_bytes, "the kernel's parameters");
     if (!parameters) return {Fault::stack_overflow, "There is no memory left for the kernel's parameters."};
     if (parameter_bytes) initialise(parameters, launch.parameters, parameter_bytes);
-    Grid current(launch, parameters, seed);
+    constexpr u32 EMPTY_WORKSPACE[2] = {};
+    Address workspace = launch.is_cooperative ? allocate(sizeof EMPTY_WORKSPACE, "the grid's barrier") : 0;
+    if (workspace) initialise(workspace, EMPTY_WORKSPACE, sizeof EMPTY_WORKSPACE);
+    Grid current(launch, parameters, workspace, seed);
     grid = &current;
     u64 asked = host_threads < current.size ? host_threads : current.size;
     for (u64 helper = 0; helper < asked; helper++) sem_post(&work_ready);
     for (u64 helper = 0; helper < asked; helper++) await(work_done);
     release(parameters);
+    if (workspace) release(workspace);
     return current.outcome;
 }
 

@@ -45,6 +45,8 @@ struct Launch {
     u32 grid[3], block[3], dynamic_shared_bytes;  // already held against the device's limits
     const char *parameters;                       // laid out as `kernel` says
     bool counts_traffic;                          // which is several times slower
+    u32 resident_blocks;                          // how many the device would hold at once
+    bool is_cooperative;
 };
 
 enum class Fault { none, illegal_address, out_of_bounds, misaligned_address, divergent_barrier, trap, failed_assertion,

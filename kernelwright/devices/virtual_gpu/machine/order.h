@@ -48,6 +48,7 @@ private:
 class ReadyThreads {
 public:
     bool empty() const { return front == back; }
+    unsigned size() const { return back - front; }
     void clear() { front = back; }
     int take() { return ranks[front++ % CAPACITY]; }
     void add_last(int rank) { ranks[back++ % CAPACITY] = rank; }

@@ -40,8 +40,8 @@ class Uses:
 class Image:
     """Filled while functions are translated."""
 
-    def __init__(self, module: Module) -> None:
-        self.module = module
+    def __init__(self, module: Module, may_cooperate: bool) -> None:
+        self.module, self.may_cooperate = module, may_cooperate
         self.places: list[str] = []
         self._numbers = {name: number for number, name in enumerate(module.functions)}
         self._windows: dict[int, int] = {}

@@ -53,6 +53,7 @@ _SPECIAL_REGISTERS = {
     **{f"%pm{n}{size}": "0" for n in range(8) for size in ("", "_64")},
     **{"%gridid": "1", "%dynamic_smem_size": "t.block->dynamic_shared_bytes"},
 }
+_GRID_REGISTERS = {"%envreg1": "t.block->grid_workspace >> 32", "%envreg2": "t.block->grid_workspace"}
 _FEATURES = {
     r"wgmma|setmaxnreg": "wgmma",
     r"tcgen05": "tcgen05",
@@ -60,7 +61,7 @@ _FEATURES = {
     r"cp\..*\.bulk": "bulk copies",
     r"tex\b|tld4|txq|istypep|su(?:ld|st|red|q)\b": "textures and surfaces",
     r"barrier\.cluster|mapa|getctarank|(?:st|red)\.async|%\w*cluster|\.\w*cluster": "thread block clusters",
-    r"%envreg": "grid synchronisation",
+    r"%envreg": "grid synchronisation without a host launcher",
     r"(?:__)?cuda(?:CDP|Launch|GetParameterBuffer|Device)": "dynamic parallelism",
     r"mma\.sp": "sparse matrices",
 }
@@ -132,6 +133,8 @@ class Operation:
             raise self.malformed("needs a register or a number.")
         if operand.text in _SPECIAL_REGISTERS:
             return from_bits(_SPECIAL_REGISTERS[operand.text], wanted)
+        if operand.text in _GRID_REGISTERS and self.frame.image.may_cooperate:
+            return from_bits(_GRID_REGISTERS[operand.text], wanted)
         symbol = self.symbol(operand.text)
         if not isinstance(symbol, Register):
             return from_bits(self._address_of(symbol) + _plus(operand.offset), wanted)

@@ -25,8 +25,9 @@ _HINTS = ("maxntid", "reqntid", "minnctapersm", "maxnctapersm", "maxnreg", "nore
 
 
 def translate(ptx: str, entry: str | None = None, marks_returns: bool = False, defers: bool = False) -> str:
-    """With `entry`, other kernels are left out. Raises PtxError or UnsupportedPtxError.
+    """Raises PtxError or UnsupportedPtxError.
 
+    With `entry`, other kernels are left out, and its launch is never cooperative.
     `marks_returns` promises a RETURN_MARK at each `return;`, so a thread that ends without one has branched around
     any barrier that the others reach. With `defers`, what a kernel lacks is reported only when it is launched.
     """
@@ -34,7 +35,7 @@ def translate(ptx: str, entry: str | None = None, marks_returns: bool = False, d
     kernels = [one for one in module.functions.values() if one.is_kernel and one.body and entry in (None, one.name)]
     if entry and not kernels:
         raise PtxError(1, f"there is no kernel {entry}.")
-    image, bodies = Image(module), dict[str, _Body]()
+    image, bodies = Image(module, may_cooperate=entry is None), dict[str, _Body]()
     tables, entries = [], []
     for kernel in kernels:
         try:

@@ -27,7 +27,7 @@ cudaError_t launch(const cudaLaunchConfig_t &wish, const void *stub, void **argu
     const unsigned shared_bytes = wish.dynamicSmemBytes < UINT_MAX ? wish.dynamicSmemBytes : UINT_MAX;
     const CUlaunchConfig config = {grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, wish.stream,
                                    reinterpret_cast<CUlaunchAttribute *>(wish.attrs), wish.numAttrs};
-    const bool is_possible = is_possible_shape(grid, block);
+    const bool is_possible = is_possible_shape(grid, block);  // first, as it clears the driver's message
     const CUresult result = cuLaunchKernelEx(&config, function, arguments, nullptr);
     REQUIRE(result != CUDA_ERROR_INVALID_VALUE || is_possible, InvalidConfiguration, "%s", kernelwrightLastMessage());
     return checked(result);

@@ -50,9 +50,11 @@ def _load(op: Operation) -> str:
     # A load that passes the first cache may be one turn of a wait for another thread.
     polls = op.take("volatile", "relaxed", "cg", "cv") or acquires
     op.drop(*_CACHING, *SCOPES)
+    shares_with_blocks = not any(word.startswith(("shared", "local", "const", "param")) for word in op.modifiers)
+    polled = f", {op.address(source, 'generic')}" if polls and shares_with_blocks else ""
     writes = [op.write(one, kind, f"at[{n}]", may_be_wider=True) for n, one in enumerate(op.lanes(target, count))]
     load = f"{{ auto at = (const {kind.cpp} *){_reach(op, source, kind.size * count)}; {' '.join(writes)} }}"
-    return f"{'before_poll(t); ' if polls else ''}{load}{' fence(t);' if acquires else ''}"
+    return f"{f'before_poll(t{polled}); ' if polls else ''}{load}{' fence(t);' if acquires else ''}"
 
 
 def _store(op: Operation) -> str:
