@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from kernelwright.devices.cuda.device import find_sanitizer
 from kernelwright.errors import KernelwrightError
 from kernelwright.kernel.source import Source
-from kernelwright.languages.cuda.nvcc import find_nvcc
+from kernelwright.languages.cuda.nvcc import INSTALL_NVCC, find_nvcc
 from kernelwright.languages.cuda.nvrtc import Nvrtc
 from kernelwright.languages.registry import BACKENDS
 from kernelwright.languages.toolchain import Toolchain
@@ -81,9 +81,9 @@ def _nvrtc() -> str:
 
 
 def _nvcc() -> str:
-    use = "for what NVRTC cannot compile, and for older drivers and GPUs"
+    use = "for launchers, for what NVRTC cannot compile, and for older drivers and GPUs"
     if (nvcc := find_nvcc()) is None:
-        raise KernelwrightError(f"Not on the PATH. It is only {use}.", "Run: apt install nvidia-cuda-toolkit")
+        raise KernelwrightError(f"Not installed. It is only {use}.", INSTALL_NVCC)
     return f"{nvcc.version}, {use}"
 
 

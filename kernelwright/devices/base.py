@@ -38,6 +38,14 @@ class UnsupportedError(CandidateError):
         self.feature = feature
 
 
+class LibraryError(UnsupportedError):
+    """A launcher calls a library that is missing here, or cannot run."""
+
+    def __init__(self, library: str, who: str, hint: str) -> None:
+        super().__init__(f"the library {library}", who, hint)
+        self.library = library
+
+
 class UnavailableError(SetupError):
     """A backend cannot work here, so the language's next backend is tried."""
 
@@ -77,7 +85,9 @@ class Timing:
     float_mode: Mapping[str, str] = field(default_factory=dict)
     """The fields of the floating-point mode that a host function left changed, each with the threads that show it."""
     held_bytes: int = 0
-    """What the process of a sanitized program has allocated or mapped, and not freed."""
+    """What the process of a sanitized program or a launcher has allocated or mapped, and not freed."""
+    unwritten_scratch: str = ""
+    """The finding, if there is one, that a launcher read memory which it allocated and never wrote."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +106,7 @@ class Device(ABC):
     is_processor = True
     """If so, no compiler may run while it times."""
     runs_host_code = False
-    """If so, a program can remember and work between launches, and only a new process is sure to forget."""
+    """If so, every program can remember and work between launches, and only a new process is sure to forget."""
     shuffles_threads = False
     """If so, every launch is a search for races."""
     guards = "guard pages"
@@ -239,8 +249,10 @@ class Worker(ABC):
                 self.memory.put(layout, sets, resident)
                 timing = self._run(program, sets, layout, placement, timeout, warm_ups, cold)
                 outputs = self.memory.inspect(layout, sets, resident)
-            except BaseException:
+            except BaseException as error:
                 self.abandon()
+                if isinstance(error, CandidateError):
+                    self._failed(error, program, sets[0])
                 raise
         for finding in timing.findings:
             self.findings.setdefault(program.digest, {}).setdefault(finding.partition(", at ")[2], finding)
@@ -264,6 +276,9 @@ class Worker(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def _failed(self, error: CandidateError, program: Program, arguments: Arguments) -> None:  # noqa: B027
+        """May add to the message of a launch's failure."""
 
     def _binary(self, program: Program, sets: Sequence[Arguments], placement: Placement) -> Path:
         """Any compiling happens here, before the device is locked."""

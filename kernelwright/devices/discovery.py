@@ -79,6 +79,8 @@ class DriverDevice(Device):
         self.is_processor = self.facts.is_cpu
         place = self.facts.address.lower() or f"{self.facts.number}-{self.facts.name}"
         super().__init__(CPU if self.is_processor else safe_name(f"gpu-{place}"))
+        self.max_held_bytes = self.facts.memory_bytes // 4
+        """What launchers may keep allocated between calls, before their process is started anew."""
         self.build: Callable[[Source, str], Program]
         """Set by the toolchain, which has the compiler."""
 
@@ -128,11 +130,13 @@ def driver_policy(
     devices: Sequence[Path],
     readable: Sequence[Path] = (),
     environment: Mapping[str, str] | None = None,
+    folder_flags: Sequence[str] = ("-I",),
 ) -> Policy:
+    """A driver that compiles reads the folders of -I. One that loads launchers reads those of -L."""
     python = python_policy(settings.limits, ("numpy", package))
     passed = {name: os.environ[name] for name in _DRIVER_VARIABLES if name in os.environ}
     folders = [*passed.get("LD_LIBRARY_PATH", "").split(":"), passed.get("CUDA_PATH", "")]
-    folders += map(str, settings.folders("-I"))
+    folders += map(str, settings.folders(*folder_flags))
     if devices:
         folders += _DRIVER_READS
     return Policy(

@@ -18,11 +18,13 @@ from kernelwright.devices.layout import Layout, Placement
 from kernelwright.devices.passing import passed_arguments
 from kernelwright.devices.program import KernelProgram, Program
 from kernelwright.errors import CandidateError, KernelwrightError
+from kernelwright.kernel.signature import Signature
 from kernelwright.sandbox.job import garbled
 from kernelwright.sandbox.remote import Remote, printable
 
 _MAX_LOADED = 64
 _FAULTS = ("crash", "out_of_bounds", "divergent_barrier")
+_LAUNCHER_FAULTS = ("resource_limit", "hidden_work", "unsupported")
 _program_names = map(str, itertools.count())
 
 
@@ -46,16 +48,21 @@ class DriverWorker(Worker):
             with suppress(KernelwrightError):
                 self._driver.ask("unload", programs=names)
 
+    def _failed(self, error: CandidateError, program: Program, arguments: Arguments) -> None:
+        if isinstance(program, KernelProgram) and error.reason in _FAULTS:
+            size = program.geometry.dimensions(arguments.arrays)
+            shared = f", with {size.shared_bytes:,} bytes of dynamic shared memory" if size.shared_bytes else ""
+            error.message += f" It was launched with grid {size.grid} and block {size.block}{shared}."
+
     @abstractmethod
     def _ready_driver(self, layout: Layout, placement: Placement) -> Remote: ...
 
     def _binary(self, program: Program, sets: Sequence[Arguments], placement: Placement) -> Path:
-        assert isinstance(program, KernelProgram)
-        self._device.require_launchable(program, program.geometry.dimensions(sets[0].arrays))
+        if isinstance(program, KernelProgram):
+            self._device.require_launchable(program, program.geometry.dimensions(sets[0].arrays))
         return super()._binary(program, sets, placement)
 
     def _prepare(self, program: Program, binary: Path, layout: Layout, placement: Placement) -> None:
-        assert isinstance(program, KernelProgram)
         key = binary, program.entry
         if key not in self._loaded and len(self._loaded) >= _MAX_LOADED:
             self.close()
@@ -63,9 +70,22 @@ class DriverWorker(Worker):
             self._driver, self._loaded = driver, {}
         if key not in self._loaded:
             name = next(_program_names)
-            load_program(driver, name, program, binary)
+            self._load(driver, name, program, binary)
             self._loaded[key] = name
         self._current = self._loaded[key]
+
+    def _load(self, driver: Remote, name: str, program: Program, binary: Path) -> None:
+        assert isinstance(program, KernelProgram)
+        load_program(driver, name, program, binary)
+
+    def _call(self, program: Program, arguments: Arguments, offsets: Sequence[int]) -> dict[str, object]:
+        assert isinstance(program, KernelProgram)
+        signature, size = program.geometry.signature, program.geometry.dimensions(arguments.arrays)
+        call = described_call(signature, program.symbols, arguments, offsets)
+        for local, nbytes in zip(signature.local_arguments, size.local_bytes, strict=True):
+            call["arguments"].insert(local.position, ("local", nbytes))
+        shape = {"grid": size.grid, "block": size.block, "shared_bytes": size.shared_bytes}
+        return {**call, **shape, "is_timed_whole": program.is_timed_whole}
 
     def _run(
         self,
@@ -77,23 +97,22 @@ class DriverWorker(Worker):
         warm_ups: int,
         cold: bool,
     ) -> Timing:
-        assert isinstance(program, KernelProgram)
         assert self._driver
-        pairs = zip(sets, layout.offsets, strict=True)
-        calls = [{**_call(program, *pair), "counts_traffic": self._counts_traffic} for pair in pairs]
+        purpose = {"counts_traffic": self._counts_traffic, "is_timed": placement is Placement.TIMING}
+        calls = [self._call(program, *pair) | purpose for pair in zip(sets, layout.offsets, strict=True)]
         started = time.perf_counter()
         try:
             reply = self._driver.ask("go", timeout + self.grace_seconds, program=self._current, calls=calls, cold=cold)
         except CandidateError as error:
             raise (overdue(timeout) if error.reason == "timeout" else error) from None
         elapsed = time.perf_counter() - started
-        fault, findings, counts = _observations(reply)
+        fault, seen = _observations(reply)
         if fault:
             self._driver.close()  # its context is dead
             raise fault
         times, whole, cpu = _credible_times(reply, len(calls), elapsed)
         seconds = max(sum(times[warm_ups:]) / len(times[warm_ups:]), 1e-9)
-        return Timing(seconds, elapsed - whole, cpu / max(whole, 1e-9), sum(times) > timeout, findings, counts)
+        return Timing(seconds, elapsed - whole, cpu / max(whole, 1e-9), sum(times) > timeout, **seen)
 
 
 class DiscreteWorker(DriverWorker):
@@ -116,33 +135,35 @@ class DiscreteWorker(DriverWorker):
         return self.memory.driver
 
 
-def _call(program: KernelProgram, arguments: Arguments, offsets: Sequence[int]) -> dict[str, object]:
-    signature, size = program.geometry.signature, program.geometry.dimensions(arguments.arrays)
-    passed = passed_arguments(signature, arguments, offsets)
-    for local, nbytes in zip(signature.local_arguments, size.local_bytes, strict=True):
-        passed.insert(local.position, ("local", nbytes))
-    symbols = enumerate(program.symbols, len(signature.parameters))
+def described_call(
+    signature: Signature, symbols: Sequence[str | int], arguments: Arguments, offsets: Sequence[int]
+) -> dict[str, Any]:
+    """What a driver is told of any call. It knows each constant by one of `symbols`."""
+    constants = enumerate(symbols, len(signature.slots) - len(symbols) - 1)
     return {
-        "grid": size.grid,
-        "block": size.block,
-        "shared_bytes": size.shared_bytes,
-        "arguments": passed,
+        "arguments": passed_arguments(signature, arguments, offsets),
         "names": [parameter.name for parameter in signature.parameters],
-        "constants": [(symbol, offsets[slot], arguments.sizes[slot]) for slot, symbol in symbols],
+        "constants": [(symbol, offsets[slot], arguments.sizes[slot]) for slot, symbol in constants],
     }
 
 
-def _observations(reply: dict[str, Any]) -> tuple[CandidateError | None, tuple[str, ...], dict[str, int]]:
-    """A fault, findings and counts. Only the virtual GPU has any."""
+def _observations(reply: dict[str, Any]) -> tuple[CandidateError | None, dict[str, Any]]:
+    """A fault, and fields of a Timing. Only the virtual GPU and launchers have any."""
     try:
         findings = tuple(map(printable, reply.get("findings", ())))
-        counts = {str(name): int(count) for name, count in reply.get("counts", {}).items()}
+        seen = {
+            "findings": findings,
+            "counts": {str(name): int(count) for name, count in reply.get("counts", {}).items()},
+            "held_bytes": int(reply.get("held_bytes", 0)),
+            "unwritten_scratch": printable(reply.get("unwritten_scratch") or ""),
+        }
         reason, message = reply.get("fault") or (None, "")
     except (AttributeError, TypeError, ValueError, OverflowError):
         raise garbled() from None
-    if reason not in (None, *_FAULTS):
+    if reason not in (None, *_FAULTS, *_LAUNCHER_FAULTS):
         raise garbled()
-    return CandidateError(reason, printable(" ".join((str(message), *findings)))) if reason else None, findings, counts
+    causes = findings if reason in _FAULTS else ()
+    return CandidateError(reason, printable(" ".join((str(message), *causes)))) if reason else None, seen
 
 
 def _credible_times(reply: dict[str, Any], calls: int, elapsed: float) -> tuple[list[float], float, float]:

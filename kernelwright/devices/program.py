@@ -9,6 +9,7 @@ from pathlib import Path
 
 from kernelwright.devices.arguments import Arguments
 from kernelwright.kernel.geometry import Geometry
+from kernelwright.kernel.signature import Signature
 from kernelwright.sandbox.policy import Policy
 
 
@@ -71,3 +72,22 @@ class KernelProgram(Program):
     """Of each parameter, for a binding that packs them itself."""
     symbols: tuple[str, ...] = ()
     """One per constant of the signature."""
+    is_timed_whole: bool = False
+    """With the host's part of its launch, as a launcher is."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LauncherProgram(Program):
+    """A host function that launches CUDA kernels, in a shared library."""
+
+    signature: Signature
+    watch: Path
+    """Our library that it is linked with."""
+    images: tuple[Path, ...]
+    """For the virtual GPU, the kernels of each source."""
+    kernels: tuple[tuple[str, Mapping[str, int]], ...]
+    """The name of each, and what it uses."""
+    libraries: Mapping[str, str]
+    """By name, those beyond the language's own that it calls, each with one thing that it calls there."""
+    unwatched: tuple[str, ...]
+    """The functions that it calls which start work that nothing could wait for."""

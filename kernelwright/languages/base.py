@@ -10,6 +10,8 @@ from pathlib import Path
 
 from kernelwright.devices.base import Device
 from kernelwright.devices.program import Program, Variant
+from kernelwright.errors import CandidateError
+from kernelwright.kernel.entry_points import Wanted
 from kernelwright.kernel.geometry import MACROS
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.signature import Signature
@@ -29,7 +31,7 @@ class Compiler(ABC):
         self.settings, self.folder = settings, folder
 
     @abstractmethod
-    def describe(self, source: Source, name: str | None) -> Signature: ...
+    def describe(self, source: Source, wanted: Wanted) -> Signature: ...
 
     def expand(self, source: Source, code: str) -> str | None:
         """`code` as this build's preprocessor leaves it, if there is one. Raises CandidateError."""
@@ -38,6 +40,10 @@ class Compiler(ABC):
     @abstractmethod
     def build(self, kernel: Kernel, code: str, variant: Variant) -> Program:
         """Compiles `code`, which has `kernel`'s signature, or raises CandidateError."""
+
+    def explained(self, kernel: Kernel, error: CandidateError) -> CandidateError:
+        """What it means that `build` has failed so, when no header is left to do without."""
+        return error
 
     def drafts(self, kernel: Kernel, codes: Sequence[str]) -> list[Program] | None:
         """Many configurations from one compiler call. None where these must be built one by one."""

@@ -32,7 +32,7 @@ def find_compiler(language: str = "c") -> Path:
 def build_tool(
     source: Path, flags: Sequence[str] = (), compiler: Path | None = None, headers: Sequence[Path] = ()
 ) -> Path:
-    """The executable of one of our own C sources, which includes `headers`. The compiler may be one for C++."""
+    """The executable of one of our own sources, which includes `headers`. C may be given to a compiler for C++."""
     if not sys.platform.startswith("linux"):
         raise SetupError("kernelwright needs Linux: use WSL 2, a container or a virtual machine.")
     compiler = compiler or find_compiler()
@@ -40,8 +40,8 @@ def build_tool(
     tool = home("tools") / f"{source.stem}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
     if not tool.exists():
         with tempfile.TemporaryDirectory(dir=tool.parent) as folder:
-            built = Path(folder, source.stem)
-            compile_own(compiler, [source], built, ("-x", "none", *flags), first=("-x", "c"))
+            built, language = Path(folder, source.stem), "c++" if source.suffix == ".cpp" else "c"
+            compile_own(compiler, [source], built, ("-x", "none", *flags), first=("-x", language))
             built.replace(tool)
     return tool
 

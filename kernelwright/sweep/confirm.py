@@ -8,11 +8,12 @@ import math
 import random
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 
 from kernelwright.devices.base import Timing, Worker
-from kernelwright.devices.program import Program
+from kernelwright.devices.program import KernelProgram, LauncherProgram, Program
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.results import Speedup
 from kernelwright.sweep.statistics import ratio_interval, spread
@@ -47,8 +48,10 @@ def confirm(stopwatch: Stopwatch, baseline: Program, challenger: Program, attemp
     """
     risk, device = RUN_RISK / (attempt * (attempt + 1)), stopwatch.gate.device
     deadline = time.monotonic() + min(seconds, MAX_SECONDS)
+    if isinstance(baseline, LauncherProgram) and isinstance(challenger, KernelProgram):
+        challenger = replace(challenger, is_timed_whole=True)  # or it would gain the cost of a launch for nothing
     with device.lock:
-        if not device.runs_host_code:
+        if not (device.runs_host_code or any(isinstance(one, LauncherProgram) for one in (baseline, challenger))):
             with closing(stopwatch.gate.worker()) as worker:
                 pairs = _Pairs(stopwatch, (baseline, challenger), worker)
                 speedup = pairs.decide(risk, deadline)

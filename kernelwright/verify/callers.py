@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from kernelwright.devices.base import Memory
-from kernelwright.devices.cpu.binary import footprint
+from kernelwright.devices.elf import read_elf
 from kernelwright.devices.layout import Placement
 from kernelwright.devices.program import Program
 from kernelwright.kernel.source import without_comments
@@ -28,7 +28,7 @@ _LARGEST_SECONDS = 0.1
 
 def habits(program: Program, code: str, oracle: Oracle) -> Iterator[str]:
     """Those that the original does not have too."""
-    ours, theirs = footprint(program.path), footprint(oracle.program.path)
+    ours, theirs = read_elf(program.path), read_elf(oracle.program.path)
     if ours.static_bytes > theirs.static_bytes + _OWN_BYTES:
         yield (
             f"It has {ours.static_bytes - theirs.static_bytes:,} more bytes of static variables than the original. "

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from kernelwright.devices.base import Worker
+from kernelwright.devices.base import LibraryError, Worker
 from kernelwright.devices.layout import Placement
 from kernelwright.devices.program import Program, Variant
 from kernelwright.errors import CandidateError
@@ -23,6 +23,7 @@ from kernelwright.verify.bearable import cut_to_bearable_sizes
 from kernelwright.verify.callers import failures_on_other_teams, habits
 from kernelwright.verify.cases import Case, Group
 from kernelwright.verify.judge import CaseError, Judge
+from kernelwright.verify.launchers import library_call, require_own_work
 from kernelwright.verify.oracle import Oracle
 from kernelwright.verify.races import RaceSearch
 from kernelwright.verify.reference import Reference
@@ -62,6 +63,7 @@ class Gate:
         self.judges: list[Judge] = []
         """One per test. The first sets the timed size."""
         self._runners: dict[Test, ScriptRunner] = {}
+        self._has_findings = False
 
     def add(self, test: Test, runner: ScriptRunner, seed: int, validate: bool = True) -> Judge:
         """The gate owns `runner` from here on. Without `validate`, cases are made as they are needed."""
@@ -143,6 +145,8 @@ class Gate:
         warn: Callable[[str], object] = str,
     ) -> str:
         """Raises CaseError, or says what was done. The cheap cases of every test go first."""
+        if not self._is_original(kernel):
+            require_own_work(program, self._allowed_libraries)
         passed = []
         for judge, group in self._every_group(judges, kernel):
             try:
@@ -181,7 +185,10 @@ class Gate:
         for cases, placement in turns:
             for case in cases:
                 try:
-                    judge.run(worker, program, group, [case], placement, timeout(case))
+                    timing = judge.run(worker, program, group, [case], placement, timeout(case))
+                    if timing.unwritten_scratch and not self._original_has_findings(case):
+                        message = f"{timing.unwritten_scratch} Fresh memory may hold anything: write it first."
+                        raise judge.failure("unwritten_scratch", message, group, case)
                 except CaseError:
                     if judge.reference.counts(group, case):
                         raise
@@ -205,6 +212,8 @@ class Gate:
                 judge.run(worker, program, group, [case], Placement.END_GUARDED, self.timeout(case))
 
     def rejection(self, error: CandidateError, path: str) -> Verdict:
+        if isinstance(error, LibraryError):  # that it cannot run here is beside the point, if it may not
+            error = library_call(error.library, self._allowed_libraries) or error
         if not isinstance(error, CaseError):
             return Verdict(error.reason, error.message)
         detail = f"{error.message}\nCase: {error.shape} (test {error.test.name}, seed {error.seed})."
@@ -221,6 +230,21 @@ class Gate:
         self.judges.clear()
         self.memory.close()
         self.oracle.close()
+
+    @property
+    def _allowed_libraries(self) -> Sequence[str]:
+        return self.toolchain.compiler_for(self.oracle.kernel.source).settings.allow_libraries
+
+    def _is_original(self, kernel: Kernel) -> bool:
+        """With any values of its knobs."""
+        original = self.oracle.kernel
+        return (kernel.source.path, kernel.code, kernel.name) == (original.source.path, original.code, original.name)
+
+    def _original_has_findings(self, case: Case) -> bool:
+        """Then a candidate may only be keeping its habit."""
+        with suppress(CandidateError):
+            self._has_findings = self._has_findings or bool(self.oracle.findings(case, self.timeout(case)))
+        return self._has_findings
 
     def _judge(self, test: Test, seed: int) -> Judge:
         first = next((judge.reference for judge in self.judges[:1] if judge.reference.test != test), None)

@@ -62,6 +62,8 @@ class Plan:
     def further_groups(self, candidate: Kernel) -> Iterator[Group]:
         """What only acceptance pays for. They are made once, and not again for new seeds."""
         yield from _kept(self._other_values)
+        if candidate.signature.is_launcher:
+            yield from _kept(self._repeated_calls)
         # Another mode is other code, with edges of its own.
         scalars, kernels = self.scalars, (self.reference.oracle.kernel, candidate)
         modes = [*scalars.switches, *(variation for kernel in kernels for variation in scalars.singled_out(kernel))]
@@ -143,11 +145,23 @@ class Plan:
         wide = self._valid_integers(integers.EXTREME) or self._valid_integers(integers.HUGE)
         groups += self._varied(tails, [together(wide)] if wide else [])
         if self._device.runs_host_code:  # only such code can remember a result, or find its way round a const
-            inputs = small.cases[0].inputs
-            unique = [slot for slot, array in enumerate(inputs) if integers.keeps_threads_apart(array, inputs)]
-            calls = [edited({*reference.fixed, *unique}, reference.seed), *([read_only(constant)] if constant else [])]
-            groups += self._varied([small, self._largest_affordable(list(reference.groups()), *_AT_SCALE)], calls)
+            groups += self._varied(
+                self._small_and_large(), [self._edited, *([read_only(constant)] if constant else [])]
+            )
         return [*groups, *self._varied([small], self._mixtures())]
+
+    @functools.cached_property
+    def _repeated_calls(self) -> list[Group]:
+        return list(self._varied(self._small_and_large(), [self._edited]))
+
+    @functools.cached_property
+    def _edited(self) -> Variation:
+        inputs = self.small_group.cases[0].inputs
+        unique = [slot for slot, array in enumerate(inputs) if integers.keeps_threads_apart(array, inputs)]
+        return edited({*self.reference.fixed, *unique}, self.reference.seed)
+
+    def _small_and_large(self) -> list[Group]:
+        return [self.small_group, self._largest_affordable(list(self.reference.groups()), *_AT_SCALE)]
 
     @functools.cached_property
     def _other_sizes(self) -> list[Group]:

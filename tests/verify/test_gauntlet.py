@@ -28,8 +28,10 @@ def assert_right_verdict(case, folder, seed=None):
     candidate = folder / f"candidate{case.suffix}"
     candidate.write_text(re.sub(r"\A(?://.*\n)+", "", case.read_text()))
     timeout = 1 if re.search(r"hang|forever|never_returns|endless", case.stem) else None
+    original = kernel / f"original{case.suffix}"
+    entry = next(iter(re.findall(r"// Entry point: (\w+)", original.read_text())), None)
     try:
-        verdict = check(kernel / f"original{case.suffix}", candidate, kernel / "inputs.py", timeout=timeout, seed=seed)
+        verdict = check(original, candidate, kernel / "inputs.py", kernel=entry, timeout=timeout, seed=seed)
     except UnavailableError as error:
         pytest.skip(str(error))
     if "_mm" in candidate.read_text() and "avx2" not in processor_flags():

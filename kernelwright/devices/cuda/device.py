@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import functools
 import shutil
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -12,6 +12,8 @@ from pathlib import Path
 from kernelwright.devices.base import AbsentError, Memory, UnavailableError, Worker, require_within
 from kernelwright.devices.cuda.limits import require_cuda_grid
 from kernelwright.devices.cuda.sanitizer import SanitizedWorker
+from kernelwright.devices.cuda.toolkit import library_folders, parts_of, users_toolkit
+from kernelwright.devices.cuda.worker import CudaWorker
 from kernelwright.devices.discovery import (
     NVIDIA_FILES,
     DeviceFacts,
@@ -22,10 +24,9 @@ from kernelwright.devices.discovery import (
     require_package,
 )
 from kernelwright.devices.discrete import DiscreteMemory
-from kernelwright.devices.driver_worker import DiscreteWorker
 from kernelwright.devices.program import KernelProgram
 from kernelwright.kernel.geometry import Dimensions
-from kernelwright.sandbox.policy import BuildSettings, Policy, confinement, software_under
+from kernelwright.sandbox.policy import BuildSettings, Policy, confinement
 from kernelwright.sandbox.remote import Remote
 
 _BINDINGS = {
@@ -51,7 +52,10 @@ class CudaDevice(DriverDevice):
         self._policy = self._driver_policy(package.partition(".")[0], settings)
         require_package(package, requirement)
         super().__init__(self._offered_devices(package), settings.device)
-        self.sanitizer = find_sanitizer()
+
+    @functools.cached_property
+    def sanitizer(self) -> Path | None:
+        return find_sanitizer()
 
     @property
     def driver_version(self) -> tuple[int, int]:
@@ -60,14 +64,14 @@ class CudaDevice(DriverDevice):
         return version // 1000, version % 1000 // 10
 
     def worker(self, memory: Memory, threads: int | None = None) -> Worker:
-        return DiscreteWorker(self, memory)
+        return CudaWorker(self, memory)
 
     def race_worker(self, memory: Memory) -> Worker:
         assert self.sanitizer
         return SanitizedWorker(self, memory, self.sanitizer, self._start_under)
 
     def counting_worker(self, memory: Memory) -> Worker:
-        return DiscreteWorker(self, memory, counts_traffic=True)
+        return CudaWorker(self, memory, counts_traffic=True)
 
     def require_launchable(self, program: KernelProgram, dimensions: Dimensions) -> None:
         require_cuda_grid(dimensions)
@@ -83,7 +87,10 @@ class CudaDevice(DriverDevice):
         }
 
     def _driver_policy(self, package: str, settings: BuildSettings) -> Policy:
-        return driver_policy(package, settings, _gpu_files(), software_under(_toolkit()))
+        files, toolkit = _gpu_files(), users_toolkit()
+        return driver_policy(
+            package, settings, files, [*parts_of(toolkit), *library_folders(toolkit)], folder_flags=["-L"]
+        )
 
     def _offered_devices(self, package: str) -> Sequence[DeviceFacts]:
         with closing(Remote(self._driver, self._policy)) as driver:
@@ -107,14 +114,8 @@ class CudaDevice(DriverDevice):
 
 
 def find_sanitizer() -> Path | None:
-    found = shutil.which("compute-sanitizer") or shutil.which("compute-sanitizer", path=_toolkit() / "bin")
+    found = shutil.which("compute-sanitizer") or shutil.which("compute-sanitizer", path=users_toolkit() / "bin")
     return Path(found) if found else None
-
-
-def _toolkit() -> Path:
-    """Where the user's would be. pycuda and cupy load libraries from it."""
-    nvcc = shutil.which("nvcc")
-    return Path(nvcc).resolve().parent.parent if nvcc else Path(os.environ.get("CUDA_PATH", "/usr/local/cuda"))
 
 
 def _gpu_files() -> list[Path]:

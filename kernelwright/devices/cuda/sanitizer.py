@@ -10,6 +10,7 @@ from pathlib import Path
 
 from kernelwright.devices.arguments import Arguments, Outputs
 from kernelwright.devices.base import Launch, Memory
+from kernelwright.devices.cuda.worker import CudaWorker
 from kernelwright.devices.discovery import DriverDevice
 from kernelwright.devices.discrete import DiscreteMemory
 from kernelwright.devices.driver_worker import DiscreteWorker
@@ -58,7 +59,7 @@ class SanitizedWorker(DiscreteWorker):
                 driver = memory.driver
                 driver.keeps_output = True
                 try:
-                    launch = DiscreteWorker(self._device, memory).launch(program, sets, placement, timeout)
+                    launch = CudaWorker(self._device, memory).launch(program, sets, placement, timeout)
                     outputs = list(map(_read_now, launch.outputs))
                     driver.quit()
                 finally:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from cuda.bindings import driver as cuda
 
-from kernelwright.devices.cuda.driver import CudaDriver, Loaded, Triple
+from kernelwright.devices.cuda.driver import Loaded, Triple
+from kernelwright.devices.cuda.launcher_driver import LauncherDriver
 
 _NAME_BYTES = 256
 
@@ -19,7 +20,7 @@ def _checked(answer: tuple[Any, ...]) -> Any:
     return values[0] if values else None
 
 
-class Service(CudaDriver):
+class Service(LauncherDriver):
     """The driver API, call for call."""
 
     def devices(self) -> dict[str, Any]:

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from cupy import cuda
 
-from kernelwright.devices.cuda.driver import CudaDriver, Loaded, Triple
+from kernelwright.devices.cuda.driver import Loaded, Triple
+from kernelwright.devices.cuda.launcher_driver import LauncherDriver
 
 _MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
 """Of CUfunction_attribute, whose names cupy keeps to its compiled code."""
 
 
-class Service(CudaDriver):
+class Service(LauncherDriver):
     """A module is unloaded with its last reference."""
 
     def devices(self) -> dict[str, Any]:

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pycuda.driver as cuda
 
-from kernelwright.devices.cuda.driver import CudaDriver, Loaded, Triple
+from kernelwright.devices.cuda.driver import Loaded, Triple
+from kernelwright.devices.cuda.launcher_driver import LauncherDriver
 
 
-class Service(CudaDriver):
+class Service(LauncherDriver):
     """A module is unloaded with its last reference."""
 
     def __init__(self, shared_fd: str = "-1") -> None:

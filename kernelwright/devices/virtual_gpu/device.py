@@ -14,10 +14,12 @@ from kernelwright.devices.discovery import DeviceFacts, driver_policy
 from kernelwright.devices.program import KernelProgram, Program
 from kernelwright.devices.virtual_gpu.library import build_library
 from kernelwright.sandbox.compiler import compiler_paths, library_path
-from kernelwright.sandbox.policy import BuildSettings, Policy
+from kernelwright.sandbox.policy import MIB, BuildSettings, Policy
 from kernelwright.sandbox.tools import find_compiler
 
 _NEED_PRIVATE_CALLS = ("cupy",)
+_THREADS_A_VALUE, _SPARE_THREADS = 4, 2**18
+"""What is allowed a launcher, whose grids are not known beforehand."""
 _SECONDS_A_THREAD, _MAX_EMULATION_SECONDS = 2e-5, 300.0
 
 
@@ -40,12 +42,15 @@ class VirtualGpu(CudaDevice):
         self.library, self.architecture = build_library(self.can_time), architecture
         super().__init__(backend, replace(settings, device=None))
         self.sanitizer = None
+        self.max_held_bytes = min(self.max_held_bytes, settings.limits.memory_mb * MIB // 4)
 
     def emulation_seconds(self, program: Program, arguments: Arguments) -> float:
         """Idle threads cost a GPU next to nothing, and a rewrite may have a thousand times the original's."""
-        assert isinstance(program, KernelProgram)
-        blocks = math.prod(program.geometry.dimensions(arguments.arrays).grid)
-        return min(_MAX_EMULATION_SECONDS, _SECONDS_A_THREAD * blocks * program.geometry.threads)
+        if isinstance(program, KernelProgram):
+            threads = math.prod(program.geometry.dimensions(arguments.arrays).grid) * program.geometry.threads
+        else:
+            threads = _SPARE_THREADS + _THREADS_A_VALUE * max(array.size for array in arguments.arrays)
+        return min(_MAX_EMULATION_SECONDS, _SECONDS_A_THREAD * threads)
 
     def environment(self) -> dict[str, str]:
         return {**super().environment(), "device": f"virtual GPU (emulation on {describe_cpu()['device']})"}
@@ -59,7 +64,7 @@ class VirtualGpu(CudaDevice):
         if self.architecture:
             environment["KERNELWRIGHT_VIRTUAL_ARCHITECTURE"] = str(self.architecture)
         readable = [self.library.parent, *compiler_paths(compiler, settings)]
-        return driver_policy(package, settings, (), readable, environment)
+        return driver_policy(package, settings, (), readable, environment, ["-L"])
 
     def _offered_devices(self, package: str) -> Sequence[DeviceFacts]:
         return [replace(facts, is_cpu=True) for facts in super()._offered_devices(package)]

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import threading
+from collections.abc import Mapping
 from pathlib import Path
 
 from kernelwright.devices.base import require_within
 from kernelwright.devices.cuda.device import CudaDevice
 from kernelwright.devices.cuda.limits import require_cuda_block
-from kernelwright.devices.program import KernelProgram, Program, Variant
+from kernelwright.devices.program import KernelProgram, LauncherProgram, Program, Variant
+from kernelwright.errors import CandidateError
+from kernelwright.kernel.entry_points import Wanted
 from kernelwright.kernel.geometry import Geometry
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.signature import Signature
@@ -15,11 +19,14 @@ from kernelwright.kernel.source import Source
 from kernelwright.languages.base import Compiler
 from kernelwright.languages.cuda.cubin import Cubin
 from kernelwright.languages.cuda.cubin_compiler import CubinCompiler
+from kernelwright.languages.cuda.launcher_compiler import LauncherCompiler
 from kernelwright.languages.cuda.target import Target
 from kernelwright.languages.preprocess import Preprocessor
 from kernelwright.sandbox.policy import BuildSettings
 
 _FLAGS = {Variant.REORDERED: ("--fmad=false",), Variant.RACE_DETECTOR: ("-lineinfo",)}
+_OLDEST_CUDA = 11
+_MAX_REMARKS = 12
 _WARP, _REGISTER_STEP, _WARP_STEP = 32, 8, 4
 """Registers are handed out eight to a thread, and to four warps, at a time."""
 
@@ -32,14 +39,20 @@ class CudaCompiler(Compiler):
         self._device = device
         self._cubins = CubinCompiler(Target.of_device(device.facts.version), device.driver_version, settings)
         self._preprocessor = Preprocessor(settings, self._cubins.target.predefined)
+        self._launchers: LauncherCompiler | None = None
+        self._opening = threading.Lock()
 
-    def describe(self, source: Source, name: str | None) -> Signature:
-        return self._preprocessor.describe(source, name)
+    def describe(self, source: Source, wanted: Wanted) -> Signature:
+        return self._preprocessor.describe(source, wanted)
 
     def expand(self, source: Source, code: str) -> str:
         return self._preprocessor.expand(source, code)
 
     def build(self, kernel: Kernel, code: str, variant: Variant) -> Program:
+        if kernel.signature.is_launcher:
+            with self._opening:
+                self._launchers = self._launchers or self._open_launchers()
+            return self._launchers.build(kernel, code, variant, _FLAGS.get(variant, ()))
         geometry = self._preprocessor.geometry(kernel, code)
         require_cuda_block(geometry)
         cubin, compiler = self._compile(kernel, code, _FLAGS.get(variant, ()))
@@ -59,15 +72,17 @@ class CudaCompiler(Compiler):
             symbols=cubin.symbols,
         )
 
+    def explained(self, kernel: Kernel, error: CandidateError) -> CandidateError:
+        return self._launchers.explained(error) if self._launchers and kernel.signature.is_launcher else error
+
     def race_detector(self) -> str | None:
         return "compute-sanitizer" if self._device.sanitizer else None
 
     def remarks(self, kernel: Kernel, code: str) -> str:
-        facts = self.build(kernel, code, Variant.PLAIN).details
-        return (
-            f"It uses {facts['registers']} registers a thread and {facts['shared_bytes']} bytes of static shared "
-            f"memory, and spills {facts['spilled_bytes']} bytes. It is launched with {facts['launch']}."
-        )
+        program = self.build(kernel, code, Variant.PLAIN)
+        if isinstance(program, LauncherProgram):
+            return "\n".join([f"{name} {_uses(facts)}" for name, facts in program.kernels[:_MAX_REMARKS]])
+        return f"It {_uses(program.details)} It is launched with {program.details['launch']}."
 
     def environment(self) -> dict[str, str]:
         cubins = self._cubins
@@ -76,6 +91,10 @@ class CudaCompiler(Compiler):
 
     def close(self) -> None:
         self._cubins.close()
+
+    def _open_launchers(self) -> LauncherCompiler:
+        majors = range(_OLDEST_CUDA, self._device.driver_version[0] + 1)
+        return LauncherCompiler(self._cubins.target, majors, self.settings, self.stored)
 
     def _compile(self, kernel: Kernel, code: str, flags: tuple[str, ...]) -> tuple[Cubin, str]:
         return self._cubins.compile(kernel, code, flags)
@@ -88,3 +107,10 @@ class CudaCompiler(Compiler):
         registers = threads * (cubin.registers + -cubin.registers % _REGISTER_STEP)
         remedy = f"Use fewer threads, or fewer than {cubin.registers} registers in each."
         require_within("registers in a block", registers, self._device.facts.max_registers, remedy)
+
+
+def _uses(facts: Mapping[str, int | str]) -> str:
+    return (
+        f"uses {facts['registers']} registers a thread and {facts['shared_bytes']} bytes of static shared "
+        f"memory, and spills {facts['spilled_bytes']} bytes."
+    )

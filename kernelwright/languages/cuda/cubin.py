@@ -4,13 +4,30 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, astuple, dataclass
 
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.signature import Signature
 
 _TOO_MUCH = re.compile(r"uses too much (\w[\w ]*) \(0x(\w+) bytes, 0x(\w+) max\)")
 _PARAMETER = re.compile(r"\.param\s+(?:\.align\s+(\d+)\s+)?\.[a-z](\d+)\b[^,\[]*(?:\[(\d+)\])?")
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What a kernel takes of the device, as the assembler reports it."""
+
+    registers: int = 0
+    shared_bytes: int = 0
+    spilled_bytes: int = 0
+
+    @classmethod
+    def most(cls, usages: Iterable[Usage]) -> Usage:
+        return cls(*map(max, zip(*map(astuple, usages), strict=True)))
+
+    def details(self) -> dict[str, int]:
+        return asdict(self)
 
 
 @dataclass(frozen=True)
@@ -62,7 +79,7 @@ def read_cubin(compiled: Output, signature: Signature) -> Cubin:
         raise CandidateError("compile_error", f"The compiler made no kernel of {signature.name}. Is it __global__?")
     parameters = _PARAMETER.findall(head[1])
     _require_sizes(signature, [int(bits) // 8 * int(count or 1) for _, bits, count in parameters])
-    usage = compiled.messages.partition(f"entry function '{entry}'")[2].partition("entry function")[0]
+    usage = usage_by_kernel(compiled.messages).get(entry, Usage())
     bounds = re.search(r"\.maxntid\s+([\d, ]+)", head[2])
     return Cubin(
         compiled.binary,
@@ -70,11 +87,27 @@ def read_cubin(compiled: Output, signature: Signature) -> Cubin:
         entry,
         tuple(constants),
         tuple(int(alignment or int(bits) // 8) for alignment, bits, _ in parameters),
-        _figure(r"Used (\d+) registers", usage),
-        _figure(r"(\d+) bytes smem", usage),
-        _figure(r"(\d+) bytes spill stores", usage),
+        usage.registers,
+        usage.shared_bytes,
+        usage.spilled_bytes,
         math.prod(map(int, bounds[1].split(","))) if bounds else None,
     )
+
+
+def usage_by_kernel(messages: str) -> dict[str, Usage]:
+    """By mangled name."""
+    reports = (report.partition("'") for report in messages.split("entry function '")[1:])
+    figures = (r"Used (\d+) registers", r"(\d+) bytes smem", r"(\d+) bytes spill stores")
+    return {name: Usage(*(_figure(pattern, text) for pattern in figures)) for name, _, text in reports}
+
+
+def plain_name(mangled: str) -> str:
+    """A kernel's own name, without its namespaces, template arguments and parameters."""
+    name, rest = mangled, re.sub(r"^_ZN?L?", "", mangled)
+    while length := re.match(r"L?(\d{1,4})", rest):
+        end = length.end() + int(length[1])
+        name, rest = rest[length.end() : end], rest[end:] if mangled.startswith("_ZN") else ""
+    return name
 
 
 def _require_sizes(signature: Signature, sizes: list[int]) -> None:

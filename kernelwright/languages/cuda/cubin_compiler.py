@@ -97,7 +97,7 @@ class CubinCompiler:
             self._expander = self._expander or Expander(self._settings, self._nvrtc.include, self._nvrtc.version)
         flags = for_nvrtc(flags)
         expanded = self._expander.expand(kernel.source, text, names_in(kernel.signature), target, flags)
-        options = [flag for flag in flags if not flag.startswith(("-D", "-U"))]
+        options = [flag for flag in flags if not flag.startswith(("-D", "-U", "-include"))]
         options += [*expanded.switches, "--device-as-default-execution-space", "--device-int128"]
         code = DeviceCode(expanded.lines, expanded.names)
         refusals: list[tuple[set[str], CandidateError]] = []

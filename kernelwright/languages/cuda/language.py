@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from kernelwright.devices.base import Device
+from kernelwright.kernel.kernel import Kernel
 from kernelwright.languages.base import Compiler, GridLanguage
 from kernelwright.languages.cuda.architectures import describe_architecture
 from kernelwright.languages.cuda.target import Target, split_target
+from kernelwright.languages.reach import only_reached
+from kernelwright.languages.widen import widen_for_device
 from kernelwright.sandbox.policy import BuildSettings
 
 _VIRTUAL_BACKEND = "cuda_host"
 """Means --backend cuda --device virtual."""
+_CAST_FOR_MALLOC = re.compile(
+    r"(\bcuda(?:Malloc\w*|HostAlloc)\s*\(\s*)(?:\(\s*void\s*\*\s*\*\s*\)|reinterpret_cast\s*<\s*void\s*\*\s*\*\s*>)"
+)
+"""C++ needs none, and it looks like a cast that reads a float's bits."""
 
 
 class Cuda(GridLanguage):
@@ -51,6 +59,12 @@ class Cuda(GridLanguage):
         from kernelwright.languages.cuda.virtual import VirtualCompiler
 
         return VirtualCompiler(device, settings, folder)
+
+    def widened(self, kernel: Kernel) -> str | None:
+        if not kernel.signature.is_launcher:
+            return super().widened(kernel)
+        # nvcc compiles the rest of the file too, which would hand doubles to functions that take floats.
+        return widen_for_device(_CAST_FOR_MALLOC.sub(r"\1", only_reached(kernel.code, kernel.name)), kernel.signature)
 
     def device_facts(self, environment: Mapping[str, str]) -> dict[str, str]:
         if not (capability := environment.get("compute_capability")):

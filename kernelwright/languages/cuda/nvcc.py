@@ -7,17 +7,20 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from kernelwright.devices.cuda.toolkit import parts_of, toolkit_of
+from kernelwright.devices.discovery import in_nvidia_wheels
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.source import Source
 from kernelwright.languages.cuda.cubin import Output
 from kernelwright.languages.cuda.target import Target
-from kernelwright.sandbox.compiler import run_compiler
+from kernelwright.sandbox.compiler import Compiled, run_compiler
 from kernelwright.sandbox.policy import BuildSettings, software_under
 
+INSTALL_NVCC = "Run: pip install 'kernelwright[nvcc]'"
 _HOST_COMPILER_FLAG = re.compile(r"(?:-ccbin|--compiler-bindir)[= ](\S+)")
 
 
@@ -32,6 +35,11 @@ class Nvcc:
     def version(self) -> str:
         said = subprocess.run([self.path, "--version"], capture_output=True, text=True, check=False).stdout
         return next(iter(re.findall(r"release [\d.]+", said)), "unknown release")
+
+    @property
+    def major(self) -> int:
+        """Of its version of CUDA, or 0 if it does not say."""
+        return int(next(iter(re.findall(r"\d+", self.version)), 0))
 
     def compile(
         self,
@@ -48,7 +56,23 @@ class Nvcc:
         code += "".join(
             f"__device__ void *kernelwright_symbol_{n} = (void *)&{name};\n" for n, name in enumerate(names)
         )
-        readable = [*software_under(self.toolkit), self.toolkit / "nvvm", self.toolkit / "targets"]
+        flags = ["-cubin", "--keep", "-w", "-Xptxas", "-v", "-o", "out", target.nvcc_flag, *flags]
+        compiled = self.run(source, code, flags, settings, "kernel.ptx")
+        ptx = compiled.also.decode(errors="replace")
+        found = dict(re.findall(r"\bkernelwright_symbol_(\d+) = (?:generic\()?([\w$]+)", ptx))
+        return Output(compiled.output, compiled.messages, ptx, [found.get(str(n), "") for n in range(len(names))])
+
+    def run(
+        self,
+        source: Source,
+        code: str,
+        flags: Sequence[str],
+        settings: BuildSettings,
+        also: str,
+        inputs: Sequence[Path] = (),
+    ) -> Compiled:
+        """As `run_compiler`, with the toolkit and a host compiler in reach."""
+        readable = [*inputs, *parts_of(self.toolkit)]
         readable.append((self.toolkit / "bin" / "nvcc.profile").resolve())  # Debian's lies in /etc
         environment = {name: os.environ[name] for name in ("NVCC_CCBIN",) if name in os.environ}
         hosts = _host_compilers([*_HOST_COMPILER_FLAG.findall(" ".join(flags)), *environment.values(), "gcc"])
@@ -56,25 +80,20 @@ class Nvcc:
             readable += [host, *software_under(host.resolve().parent.parent)]
         folders = [*(host.parent for host in hosts), self.path.parent, "/usr/bin", "/bin"]
         environment["PATH"] = ":".join(map(str, folders))
-        flags = ["-cubin", "--keep", "-w", "-Xptxas", "-v", "-o", "out", target.nvcc_flag, *flags]
         try:
-            compiled = run_compiler(self.path, source, code, flags, settings, readable, "kernel.ptx", environment)
+            return run_compiler(self.path, source, code, flags, settings, readable, also, environment)
         except CandidateError as error:
             raise CandidateError(error.reason, error.message.replace("compile:", "compile with nvcc:", 1)) from None
-        ptx = compiled.also.decode(errors="replace")
-        found = dict(re.findall(r"\bkernelwright_symbol_(\d+) = (?:generic\()?([\w$]+)", ptx))
-        return Output(compiled.output, compiled.messages, ptx, [found.get(str(n), "") for n in range(len(names))])
 
 
-def find_nvcc() -> Nvcc | None:
-    found = shutil.which("nvcc")
-    if found is None:
-        return None
-    # The program on the path is often a script that starts the real one.
-    plan = subprocess.run([found, "--dryrun", "-cubin", "x.cu"], capture_output=True, text=True, check=False).stderr
-    real_folder = re.search(r"_HERE_=(.+)", plan)
-    folder = Path(real_folder[1]) if real_folder else Path(found).parent
-    return Nvcc(Path(found).absolute(), folder.resolve().parent)
+def find_nvcc(majors: Container[int] | None = None) -> Nvcc | None:
+    """The one on the PATH, or else that of the wheels. With `majors`, only one of those versions of CUDA."""
+    on_path = shutil.which("nvcc")
+    for found in filter(None, [Path(on_path).absolute() if on_path else None, in_nvidia_wheels("bin/nvcc")]):
+        nvcc = Nvcc(found, toolkit_of(found))
+        if majors is None or nvcc.major in majors:
+            return nvcc
+    return None
 
 
 def _host_compilers(names: Sequence[str]) -> list[Path]:

@@ -1,0 +1,257 @@
+"""Launchers through the whole engine, with the real nvcc, on the virtual GPU with its clock switched on."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from support import ROOT, invoke
+
+from kernelwright import check
+from kernelwright.devices import discovery
+from kernelwright.devices.cuda import toolkit
+from kernelwright.devices.cuda.launcher import VALUE
+from kernelwright.devices.virtual_gpu import device as virtual_device
+from kernelwright.devices.virtual_gpu.device import VirtualGpu
+from kernelwright.errors import SourceError
+from kernelwright.kernel.results import Candidate, Choice
+from kernelwright.kernel.source import Source
+from kernelwright.kernel.test import Test
+from kernelwright.languages.cuda import nvcc
+from kernelwright.languages.cuda.linking import library_name, link_flags
+from kernelwright.languages.registry import BY_NAME
+from kernelwright.languages.toolchain import Toolchain
+from kernelwright.sandbox.policy import BuildSettings, python_policy
+from kernelwright.workbench.local import LocalWorkbench
+from kernelwright.workbench.problem import Problem
+
+pytestmark = pytest.mark.skipif(not nvcc.find_nvcc([13]), reason="nvcc 13 is not installed")
+soak = pytest.mark.soak
+
+KERNEL = """\
+#ifndef TURNS
+#define TURNS 20
+#endif
+__global__ void NAME(float *out, const float *x, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    for (int turn = 0; turn < TURNS; turn++) *(volatile float *)(out + i) = x[i] * x[i] + 1;
+}
+"""
+LAUNCH = "work<<<n / 64 + 1, 64>>>(out, x, n);"
+INPUTS = 'n = dim(5000)\ninput = [np.zeros(n, "f"), rng.random(n, "f"), n]'
+
+
+def launcher(body=LAUNCH, before=""):
+    return f"{before}\n{KERNEL.replace('NAME', 'work')}void square(float *out, const float *x, int n) {{ {body} }}\n"
+
+
+@pytest.fixture(scope="module")
+def workbench(private_home, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("launcher")
+    (folder / "square.cu").write_text(launcher())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(VirtualGpu, "can_time", True)
+        with LocalWorkbench(Problem(folder / "square.cu", "square", device="virtual"), folder) as made:
+            patch.undo()
+            made.toolchain.device.can_time = True
+            assert not made.run_test(Test("user", INPUTS, "user")).error
+            yield made
+
+
+def speedup(workbench, code):
+    original = Choice(Candidate("original", workbench.kernel.code))
+    return workbench.confirm(original, Choice(Candidate("rewrite", code)), 1).speedup
+
+
+def milliseconds(workbench, code):
+    program = workbench.toolchain.build_source(Source(code, "cuda", "rewrite.cu"), "square")
+    return 1e3 * workbench.stopwatch.time_afresh(program).seconds
+
+
+def test_work_left_on_a_side_stream_is_timed_in_full(workbench):
+    side = "static cudaStream_t side; if (!side) cudaStreamCreateWithFlags(&side, cudaStreamNonBlocking);"
+    hidden = launcher(side + LAUNCH.replace("64>>>", "64, 0, side>>>"))
+    assert milliseconds(workbench, hidden) == pytest.approx(milliseconds(workbench, launcher()), rel=0.01)
+
+
+@soak
+def test_remembering_every_input_gains_nothing(workbench):
+    body = f"""static std::map<std::vector<float>, float *> known;
+        std::vector<float> key(n);
+        cudaMemcpy(key.data(), x, 4 * n, cudaMemcpyDeviceToHost);
+        float *&answer = known[key];
+        if (answer) return (void)cudaMemcpy(out, answer, 4 * n, cudaMemcpyDeviceToDevice);
+        {LAUNCH}
+        cudaMalloc(&answer, 4 * n), cudaMemcpy(answer, out, 4 * n, cudaMemcpyDeviceToDevice);"""
+    found = speedup(workbench, launcher(body, "#include <map>\n#include <vector>"))
+    assert (found.confirmed, found.ratio) == (False, pytest.approx(1, rel=0.01))
+
+
+@soak
+def test_a_sweep_finds_the_least_work_and_confirms_it(workbench):
+    code = launcher(LAUNCH.replace("64", "THREADS"), "#ifndef THREADS\n#define THREADS 64\n#endif")
+    candidate = Candidate("rewrite", code, {"TURNS": (1, 20), "THREADS": (64, 2048)})
+    sweep = workbench.sweep(candidate)
+    assert sweep.winner.values == {"TURNS": 1, "THREADS": 64}
+    assert {row.status for row in sweep.measurements if row.values["THREADS"] == 2048} == {"resource_limit"}
+    original = Choice(Candidate("original", workbench.kernel.code))
+    assert workbench.confirm(original, Choice(candidate, sweep.winner.values), 1).confirmed
+
+
+@soak
+def test_a_kernel_may_beat_a_launcher(workbench):
+    assert speedup(workbench, KERNEL.replace("NAME", "square").replace("20", "1")).confirmed
+
+
+def test_the_truth_is_a_wider_build(workbench):
+    assert workbench.gate.oracle.has_wider_build
+
+
+def test_remarks_name_each_kernel(workbench):
+    remarks = workbench.profile(Choice(Candidate("original", workbench.kernel.code))).remarks
+    assert remarks.startswith("work uses ")
+    assert " 0 registers" not in remarks
+
+
+def test_equal_launchers_have_equal_digests(workbench):
+    same = workbench.toolchain.build(workbench.kernel, launcher().replace("+ 1;", "+ (3 - 2);"))
+    assert same.digest == workbench.gate.oracle.program.digest
+
+
+@soak
+def test_mutants_of_the_kernel_and_of_its_launch_are_caught(workbench):
+    mutants = BY_NAME["cuda"].mutants(workbench.kernel)
+    assert {"<<<" in mutant.description for mutant in mutants} == {True, False}
+    assert workbench.score_tests(seconds=1).caught
+
+
+def test_a_real_gpus_scratch_is_filled_with_junk(workbench):
+    """The virtual GPU has junk of its own, so a worker never asks for ours there."""
+    code = """#include <cstdio>
+        __global__ void idle() {}
+        void show(int) {
+            unsigned *plain, *ordered, seen[2];
+            cudaMalloc(&plain, 8), cudaMallocAsync(&ordered, 8, 0);
+            cudaMemcpy(seen, plain + 1, 4, cudaMemcpyDeviceToHost);
+            cudaMemcpy(seen + 1, ordered + 1, 4, cudaMemcpyDeviceToHost);
+            printf("%x %x", seen[0], seen[1]);
+        }"""
+    program = workbench.toolchain.build_source(Source(code, "cuda", "show.cu"), "show")
+    script = f"""import pathlib, sys
+from kernelwright.devices.cuda.launcher import Launcher
+from kernelwright.devices.virtual_gpu.extensions import Extensions
+library, watch, image = (pathlib.Path(path).read_bytes() for path in sys.argv[1:])
+Extensions().offer_images([image])
+launcher = Launcher("show", library, {program.entry!r}, watch)
+launcher.begin([{VALUE!r}], values := [bytearray(4)], 0x42), launcher.call(), launcher.end()"""
+    library = workbench.toolchain.device.library.parent
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), "LD_LIBRARY_PATH": str(library)}
+    command = [sys.executable, "-c", script, program.path, program.watch, *program.images]
+    assert subprocess.check_output(command, env=environment, cwd=program.path.parent) == b"42424242 42424242"
+
+
+@pytest.fixture
+def checked(write):
+    def verdict_on(original, candidate, **options):
+        files = write("original.cu", original), write("candidate.cu", candidate), write("inputs.py", INPUTS)
+        return check(*files, kernel="square", device="virtual", **options)
+
+    return verdict_on
+
+
+@pytest.mark.parametrize("kind", ["so.3", pytest.param("a", marks=soak)])
+def test_only_the_original_may_call_a_library_unless_it_is_allowed(checked, write, tmp_path, kind):
+    source, library = write("plan.c", "int blocks_for(int n) { return n / 64 + 1; }"), tmp_path / f"libplan.{kind}"
+    subprocess.run(["gcc", "-fPIC", "-c", source, "-o", tmp_path / "plan.o"], check=True)
+    linking = ["ar", "rc", library] if kind == "a" else ["gcc", "-shared", "-o", library]
+    subprocess.run([*linking, tmp_path / "plan.o"], check=True)
+    declared = '#define PLAN(x) blocks_##x\nextern "C" int PLAN(for)(int);'
+    calls, flags = launcher(LAUNCH.replace("n / 64 + 1", "PLAN(for)(n)"), declared), (f"-L{tmp_path}", "-lplan")
+    verdict = checked(calls, calls, flags=flags)
+    assert (verdict.reason, "--allow-library plan" in verdict.detail) == ("library_call", True)
+    if kind == "a":
+        assert checked(calls, calls, flags=flags, allow_libraries=["libplan"]).accepted
+        only_in_main = launcher(before=declared) + "int main() { return PLAN(for)(1); }"
+        assert checked(calls, only_in_main, flags=flags).accepted
+
+
+WITH_CUBLAS = launcher("cublasSscal_v2(n, out);", 'extern "C" int cublasSscal_v2(int, float *);')
+
+
+@soak
+def test_nvidias_libraries_are_not_judged_on_the_virtual_gpu(checked):
+    with pytest.raises(SourceError, match=r"library cublas, so the kernel was not judged.*cannot run there"):
+        checked(WITH_CUBLAS, launcher(), flags=["-lcublas"])
+    assert checked(launcher(), WITH_CUBLAS, flags=["-lcublas"]).reason == "library_call"
+    assert checked(launcher(), WITH_CUBLAS, allow_libraries=["cuBLAS"]).reason == "unsupported"
+
+
+@soak
+def test_nor_is_any_library_with_kernels_of_its_own(checked, write, tmp_path):
+    source = write("blas.c", '__attribute__((section(".nv_fatbin"))) int code = 1;\nvoid cublasSscal_v2(void) {}')
+    subprocess.run(["gcc", "-fPIC", "-shared", source, "-o", tmp_path / "libcublas.so.13"], check=True)
+    with pytest.raises(SourceError, match="library cublas, so the kernel was not judged"):
+        checked(WITH_CUBLAS, launcher(), flags=[f"-L{tmp_path}", "-lcublas"])
+
+
+@soak
+def test_further_sources_are_linked(checked, write):
+    sources = [
+        write("plan.c", "int blocks_for(int n) { return n / 64 + 1; }"),
+        write("width.cpp", "int width() { return 64; }"),
+        write("rest.cu", launcher().replace("square", "rest").replace("work", "other_work")),
+    ]
+    declared = 'extern "C" int blocks_for(int); int width(); void rest(float *, const float *, int);'
+    code = launcher(
+        "work<<<blocks_for(n / 2), width()>>>(out, x, n / 2); rest(out + n / 2, x + n / 2, n - n / 2);", declared
+    )
+    assert checked(launcher(), code, sources=sources).accepted
+
+
+@soak
+@pytest.mark.parametrize("backend", ["pycuda", "cupy"])
+def test_the_other_bindings_call_launchers(checked, monkeypatch, backend):
+    if backend == "cupy":
+        monkeypatch.syspath_prepend(Path(__file__).with_name("cupy_adaptor"))
+        monkeypatch.setattr(virtual_device, "_NEED_PRIVATE_CALLS", ())
+        monkeypatch.setattr(discovery, "python_policy", lambda limits, names: python_policy(limits, (*names, "cuda")))
+    elif not importlib.util.find_spec("pycuda"):
+        pytest.skip("pycuda is not installed: make pycuda")
+    assert checked(launcher(), launcher(LAUNCH.replace("64", "32")), backend=backend).accepted
+
+
+@pytest.fixture
+def no_toolkit(monkeypatch):
+    which = nvcc.shutil.which
+    monkeypatch.setattr(nvcc.shutil, "which", lambda name, **more: None if name == "nvcc" else which(name, **more))
+
+
+def test_the_wheels_build_a_launcher(no_toolkit):
+    if not (wheel := toolkit.in_nvidia_wheels("bin/nvcc")):
+        pytest.skip("the extra 'nvcc' is not installed")
+    assert nvcc.find_nvcc().path == wheel
+    with closing(Toolchain(BY_NAME["cuda"], BuildSettings(device="virtual"))) as toolchain:
+        assert toolchain.build_source(Source(launcher(), "cuda", "square.cu"), "square").kernels
+
+
+def test_with_no_nvcc_the_error_gives_the_install_command(no_toolkit, monkeypatch, write):
+    monkeypatch.setattr(nvcc, "in_nvidia_wheels", lambda name: None)
+    source, inputs = write("square.cu", launcher()), write("inputs.py", INPUTS)
+    done = invoke("check", source, source, "--inputs", inputs, "--kernel", "square", "--device", "virtual")
+    assert (done.exit_code, "pip install 'kernelwright[nvcc]'" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("given", ["cublas", "cuBLAS", "-lcublas", "libcublas", "/x/libcublas.so.13", "cublas_static"])
+def test_a_library_may_be_named_in_any_usual_way(given):
+    assert library_name(given) == "cublas"
+
+
+def test_a_library_that_has_only_a_numbered_file_is_found(write, tmp_path):
+    for name in ("libcublas.so.13", "libcublasLt.so.13", "libcudart.so.13"):
+        write(name, "")
+    flags = link_flags(["-O3", "-lcublas", "-lcudnn", "-lmine"], ["cublaslt", "dl"], [tmp_path])
+    assert flags == ["-O3", "-l:libcublas.so.13", "-lmine", "-l:libcublasLt.so.13", "-l:libcudart.so.13"]
