@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import bisect
+import itertools
 import json
 import re
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -40,7 +41,8 @@ class Attempt:
     """The text to compile."""
 
     code: str
-    lacks_headers: bool
+    lacking: frozenset[str]
+    """The headers whose includes were taken out."""
 
 
 class MissingHeaders:
@@ -53,40 +55,52 @@ class MissingHeaders:
         self._missing: set[str] = set()
         self._reported: set[str] = set()
         self._refused: set[str] = set()
-        self._reporting = threading.Lock()
+        self._hollowed: set[str] = set()
+        """Like those that were refused, by their text."""
+        self._learning = threading.Lock()
 
     def excuse(self, source: Source) -> None:
         """Only what a user's file includes may be missing. A model's invention would break the user's build."""
         self._excused |= self._included(source.text)
 
-    def as_learned(self, source: Source, code: str, entry: str) -> Attempt:
-        """What `around` would try first."""
-        return self.around(source, code, entry, lambda attempt: attempt)
+    def attempt(self, source: Source, code: str, entry: str | None) -> Attempt:
+        """From what earlier builds have shown. With no entry, only includes go."""
+        with self._learning:
+            text, lacking = self._without_includes(code, source)
+            if lacking and entry:
+                reach = Reach(text, entry)
+                gone = [d for d in reach.all if d.start not in reach.kept or _spelled(reach, d) in self._refused]
+                hollow = (d for d in reach.all if _spelled(reach, d) in self._hollowed and d not in gone)
+                text = reach.without(gone, hollow)
+        return Attempt(text, frozenset(lacking))
 
     def around(self, source: Source, code: str, entry: str | None, compile_: Callable[[Attempt], T]) -> T:
-        """What `compile_` makes of `code`, or else of what `entry` needs of it. With no entry, only includes go."""
-        failure = None
-        for _ in range(_MAX_ROUNDS):
-            text, lacking = self._without_includes(code, source)
-            reach = Reach(text, entry) if lacking and entry else None
+        """What `compile_` makes of `code`, or else of what `entry` needs of it."""
+        attempt, rounds = self.attempt(source, code, entry), itertools.count()
+        while True:
             try:
-                result = compile_(Attempt(reach.without(self._dropped(reach)) if reach else text, bool(lacking)))
+                result = compile_(attempt)
             except CandidateError as error:
                 if error.reason != "compile_error":
                     raise
-                names = {"".join(name) for name in _MISSING.findall(error.message)} & self._excused - lacking
-                self._missing |= names
-                if self._without_includes(code, source)[1] != lacking:
-                    continue
-                if not lacking:
-                    raise
-                failure = _needs(lacking, error)
-                if not (reach and self._refuse(reach, _Lines(text, source), error.message)):
-                    break
+                self._learn(source, code, entry, attempt, error.message)
+                failed, attempt = attempt, self.attempt(source, code, entry)
+                if attempt == failed or next(rounds) > _MAX_ROUNDS:
+                    raise _needs(failed.lacking, error) from None
             else:
-                self._tell(lacking if entry else set())
+                if entry:
+                    self._tell(attempt.lacking)
                 return result
-        raise failure or CandidateError("compile_error", f"It lacks these headers: {', '.join(sorted(self._missing))}.")
+
+    def _learn(self, source: Source, code: str, entry: str | None, attempt: Attempt, messages: str) -> None:
+        with self._learning:
+            if names := {"".join(name) for name in _MISSING.findall(messages)} & self._excused:
+                self._missing |= names
+            elif attempt.lacking and entry:
+                text, lacking = self._without_includes(code, source)
+                if lacking == attempt.lacking:
+                    errors = {(file, int(line)) for file, line in _ERROR.findall(messages)}
+                    self._refuse(Reach(text, entry), _Lines(text, source), attempt, errors)
 
     def _included(self, code: str) -> set[str]:
         """Also by way of the headers that -I finds."""
@@ -119,30 +133,27 @@ class MissingHeaders:
             lacking, at = lacking | inner, include.end()
         return "".join([*pieces, code[at:]]), lacking
 
-    def _dropped(self, reach: Reach) -> Iterator[Declaration]:
-        return (d for d in reach.all if d.start not in reach.kept or _spelled(reach, d) in self._refused)
+    def _refuse(self, reach: Reach, lines: _Lines, attempt: Attempt, errors: set[Place]) -> None:
+        """Notes the declarations that have errors and can go.
 
-    def _refuse(self, reach: Reach, lines: _Lines, messages: str) -> bool:
-        """Notes the declarations that have errors and can go. Whether there were any."""
-        errors, refused = {(file, int(line)) for file, line in _ERROR.findall(messages)}, set()
-        dropped = {declaration.start for declaration in self._dropped(reach)}
-        for declaration in (d for d in reach.all if d.start not in dropped):
-            end = declaration.end
-            if declaration.start in reach.needed:
-                # Its name may be only a local variable's, or an overload's for a type that nobody can now name.
-                # If it is needed after all, its name must be undefined and not come to mean something else.
-                others = [d for d in reach.all if d.names & declaration.names and d is not declaration]
-                is_overload = declaration.is_function and any(other.body for other in others)
-                if not is_overload and (declaration.is_function or others):
-                    continue
-                end = declaration.body if is_overload and declaration.body else end
-            if errors & lines.places(declaration.start, end):
-                refused.add(_spelled(reach, declaration))
-        self._refused |= refused
-        return bool(refused)
+        One that seems needed may only share its name with a local variable, or be an overload that nothing calls.
+        If it is needed after all, the build must fail, and its name must not come to mean something else.
+        """
+        faulty = [d for d in reach.all if attempt.code[d.start] != " " and errors & lines.places(d.start, d.end)]
+        for declaration in faulty:
+            text, places = _spelled(reach, declaration), lines.places(declaration.start, declaration.end)
+            namesakes = [d for d in reach.all if d.names & declaration.names and _spelled(reach, d) != text]
+            if declaration.start not in reach.needed or not (declaration.is_function or namesakes):
+                self._refused.add(text)
+            elif declaration.is_function and declaration.body and any(other.body for other in namesakes):
+                shares_a_line = any(d in faulty and places & lines.places(d.start, d.end) for d in namesakes)
+                if attempt.code[declaration.body] == "{":
+                    self._hollowed.add(text)
+                elif not shares_a_line:  # the error is in its parameters, so no call could have chosen it
+                    self._refused.add(text)
 
-    def _tell(self, lacking: set[str]) -> None:
-        with self._reporting:
+    def _tell(self, lacking: frozenset[str]) -> None:
+        with self._learning:
             if new := sorted(lacking - self._reported):
                 self._reported |= lacking
                 self._report(
@@ -182,10 +193,9 @@ def _spelled(reach: Reach, declaration: Declaration) -> str:
     return reach.plain[declaration.start : declaration.end]
 
 
-def _needs(lacking: set[str], error: CandidateError) -> CandidateError:
-    return CandidateError(
-        "compile_error", f"{not_found(lacking)} The entry point does not build without.\n{error.message}"
-    )
+def _needs(lacking: frozenset[str], error: CandidateError) -> CandidateError:
+    cause = f"{not_found(lacking)} The entry point does not build without.\n" if lacking else ""
+    return CandidateError(error.reason, cause + error.message)
 
 
 def not_found(headers: Collection[str]) -> str:

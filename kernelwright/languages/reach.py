@@ -31,12 +31,12 @@ class Reach:
         self.kept = self.needed | {d.start for d in unnamed} | self._reached(self._words(unnamed))
         """With what may act although nothing names it, such as a constructor that fills a table."""
 
-    def without(self, dropped: Iterable[Declaration]) -> str:
-        """Every offset and every directive stays."""
+    def without(self, dropped: Iterable[Declaration], hollowed: Iterable[Declaration] = ()) -> str:
+        """A hollowed function is only declared. Every offset and every directive stays."""
+        gaps = [(d.start, d.end, " ") for d in dropped] + [(d.body, d.end, ";") for d in hollowed if d.body]
         pieces, at = [], 0
-        for declaration in sorted(dropped, key=lambda declaration: declaration.start):
-            start, end = declaration.start, declaration.end
-            pieces += [self._code[at:start], _only_directives(self._code[start:end])]
+        for start, end, first in sorted(gaps):
+            pieces += [self._code[at:start], first, _only_directives(self._code[start:end])[1:]]
             at = end
         return "".join([*pieces, self._code[at:]])
 

@@ -168,19 +168,19 @@ class Toolchain:
 
     def _compiled(self, kernel: Kernel, code: str, compile_: Callable[[Kernel, str], T]) -> T:
         def attempt(text: Attempt) -> T:
-            return compile_(replace(kernel, lacks_headers=text.lacks_headers), text.code)
+            return compile_(replace(kernel, lacks_headers=bool(text.lacking)), text.code)
 
         code = prepared(kernel, code, self._settings.sources)
         return self.missing_headers.around(kernel.source, code, _named_by(kernel.signature), attempt)
 
     def _drafts(self, kernel: Kernel, codes: Sequence[str]) -> list[Program] | None:
         own, *others = (
-            self.missing_headers.as_learned(
+            self.missing_headers.attempt(
                 kernel.source, prepared(kernel, code, self._settings.sources), _named_by(kernel.signature)
             )
             for code in (kernel.code, *codes)
         )
-        kernel = replace(kernel, source=replace(kernel.source, text=own.code), lacks_headers=own.lacks_headers)
+        kernel = replace(kernel, source=replace(kernel.source, text=own.code), lacks_headers=bool(own.lacking))
         return self.compiler_for(kernel.source).drafts(kernel, [attempt.code for attempt in others])
 
     def _try_build(self, kernel: Kernel, code: str) -> Built:

@@ -61,7 +61,7 @@ class CCompiler(Compiler):
     def __init__(self, language: str, settings: BuildSettings, folder: Path) -> None:
         super().__init__(settings, folder)
         self._language, self._compiler = language, find_compiler(language)
-        self._flags, self._objects = flags_for(language, settings.flags), Objects(settings, self.stored)
+        self._flags, self._objects = flags_for(language, settings.flags), Objects(settings, folder)
         self._library_words: dict[str, set[str]] = {}
         self._unjoinable: set[str] = set()
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from kernelwright.errors import CandidateError
@@ -21,8 +22,8 @@ def flags_for(language: str, flags: Sequence[str]) -> tuple[str, ...]:
 class Objects:
     """Thread-safe."""
 
-    def __init__(self, settings: BuildSettings, store: Callable[[bytes], tuple[Path, str]]) -> None:
-        self._settings, self._store = settings, store
+    def __init__(self, settings: BuildSettings, folder: Path) -> None:
+        self._settings, self._folder = settings, folder
         self._built: dict[tuple[tuple[str, ...], Path | None], list[Path]] = {}
         self._building = threading.Lock()
 
@@ -50,4 +51,6 @@ class Objects:
             )
         except CandidateError as error:
             raise CandidateError(error.reason, f"{source.path}, given with --source, cannot be used. {error}") from None
-        return self._store(compiled.output)[0]
+        with tempfile.NamedTemporaryFile(dir=self._folder, suffix=".o", delete=False) as file:
+            file.write(compiled.output)
+        return Path(file.name)

@@ -1,0 +1,105 @@
+import pytest
+
+from kernelwright.errors import SourceError
+from kernelwright.kernel.entry_points import Entry, EntryNameError, split_name
+from kernelwright.kernel.parser import parse_signature
+from kernelwright.kernel.source import Source, read_source, stated_language
+
+FIRST = "__global__ void first(float *y, const float *x, int n) {}\n"
+SECOND = "__global__ void second(float *y, int n) {}\n"
+ONE = "void one(float *y, const float *x, int n) { first<<<1, 1>>>(y, x, n); }\n"
+BOTH = "void both(float *y, const float *x, int n) { first<<<1, 1>>>(y, x, n); second<<<1, 1>>>(y, n); }\n"
+HARNESS = "void test(int argc, char **argv) { both(0, 0, 0); }\nint main() { test(0, 0); }\n"
+
+
+def parse(text, wanted=None, language="cuda"):
+    return parse_signature(Source(text, language, "k"), wanted)
+
+
+KERNEL = parse("__global__ void old(float *y, const float *x, int n) {}")
+LAUNCHER = parse("void old(float *y, const float *x, int n) {}", "old")
+
+
+@pytest.mark.parametrize(
+    ("text", "like", "name"),
+    [
+        (FIRST + ONE, None, "first"),
+        (FIRST + SECOND + BOTH + HARNESS, None, "both"),
+        (FIRST + SECOND + ONE + BOTH, None, "both"),
+        ("void gemm(float *c, int n) { cublasSgemm(handle, c); }", None, "gemm"),
+        (FIRST + ONE, KERNEL, "first"),
+        (FIRST + ONE, LAUNCHER, "one"),
+        (FIRST, LAUNCHER, "first"),
+        (FIRST + SECOND, KERNEL, "first"),
+        (FIRST + SECOND + BOTH + HARNESS, KERNEL, "both"),
+        (FIRST + FIRST.replace("first", "old"), KERNEL, "old"),
+        (SECOND.replace("second", "old") + ONE.replace("first", "old"), KERNEL, "one"),
+        (FIRST + SECOND + BOTH.replace("both", "old"), KERNEL, "old"),
+        ("template <class T, int U = 2> __global__ void t(T *y, const T *x, int n) {}", KERNEL, "t<float>"),
+        ("template <int U = 2, class T = int> __global__ void t(T *y, const T *x, int n) {}", KERNEL, "t<2, float>"),
+    ],
+)
+def test_the_entry_point_that_needs_no_name(text, like, name):
+    assert parse(text, Entry(like=like)).name == name
+
+
+def test_a_private_helper_does_not_stand_in_for_a_wrong_signature():
+    like = parse("void old(float *y, int n) {}", language="c")
+    text = "static void part(float *y, int n) {}\nvoid whole(double *y, int n) { part(0, n); }"
+    assert parse(text, Entry(like=like), "c").name == "whole"
+
+
+def test_an_error_lists_kernels_and_launchers():
+    with pytest.raises(EntryNameError, match=r"several entry points: first, second\. It also has the launchers one"):
+        parse(FIRST + SECOND + ONE)
+    with pytest.raises(EntryNameError, match="--candidate-kernel first"):
+        parse(FIRST + FIRST.replace("first", "third"), Entry(like=KERNEL))
+    with pytest.raises(SourceError, match="None takes the original's") as raised:
+        parse(SECOND + SECOND.replace("second", "third"), Entry(like=KERNEL))
+    assert not isinstance(raised.value, EntryNameError)
+    with pytest.raises(EntryNameError, match="--candidate-kernel 't<4>'"):
+        parse("template <int N> " + FIRST.replace("first", "t"), Entry(like=KERNEL))
+
+
+def test_overloads_are_told_apart_by_the_original_or_by_their_types():
+    text = FIRST.replace("float", "double") + FIRST
+    assert parse(text, Entry(like=KERNEL)).overload == "void (*)(float *y, const float *x, int n)"
+    assert parse(text, "first(double*, const double *, int)").parameters[0].type_name == "double"
+    with pytest.raises(EntryNameError, match=r"--kernel 'first\(double \*, const double \*, int\)'"):
+        parse(text, "first")
+
+
+def test_a_typedef_of_the_original_is_spelled_out_for_a_template():
+    like = parse("typedef double real; __global__ void old(real *y) {}")
+    assert parse("template <class T> __global__ void t(T *y) {}", Entry(like=like)).name == "t<double>"
+
+
+def test_a_name_is_split():
+    assert split_name("a::k<pair<int, int>, (1 > 0), 1 << 3>") == (
+        "a::k",
+        ["pair<int, int>", "(1 > 0)", "1 << 3"],
+        None,
+    )
+    assert split_name("k<float> (float *, int)") == ("k", ["float"], ["float *", "int"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "language"),
+    [
+        ("k.cuh", "", "cuda"),
+        ("k.hpp", "", "cpp"),
+        ("k.hpp", FIRST, "cuda"),
+        ("k.h", FIRST, "cuda"),
+        ("k.h", "__kernel void k(__global int *a) {}", "opencl"),
+        ("k.h", "template <class T> void k(T *a) {}", "cpp"),
+        ("k.h", "// a __global__ template <T>\n#ifdef __cplusplus\n#include <cstdint>\n#endif", None),
+    ],
+)
+def test_a_header_says_its_language(write, name, text, language):
+    assert stated_language(write(name, text)) == language
+
+
+def test_a_source_remembers_where_its_headers_lie(write):
+    paths = write("a/same.h", '#include "../b/same.h"\n'), write("b/same.h", FIRST)
+    source = read_source(write("k.c", '#include "a/same.h"\n#include "b/same.h"\n'))
+    assert (source.language, source.headers) == ("c", (str(paths[0]), str(paths[1]), str(paths[1])))
