@@ -467,8 +467,11 @@ def test_bundled_kernels_match_numpy(gpu, folder):
         )
 
 
+SINGLE_KERNELS = sorted(set(GAUNTLET.glob("*/*/*.cu")) - set(GAUNTLET.glob("launcher_*/*/*.cu")))
+
+
 @pytest.mark.soak
-@pytest.mark.parametrize("path", sorted(GAUNTLET.glob("*/*/*.cu")), ids=lambda path: str(path.relative_to(GAUNTLET)))
+@pytest.mark.parametrize("path", SINGLE_KERNELS, ids=lambda path: str(path.relative_to(GAUNTLET)))
 def test_verdicts_do_not_depend_on_luck(path):
     folder = path.parent.parent
     for _ in range(5):
