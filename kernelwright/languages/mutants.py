@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
+from kernelwright.kernel.device_syntax import LAUNCH
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.syntax import parse, text_of, walk, without_directives
+from kernelwright.kernel.launchers import is_launcher
+from kernelwright.kernel.syntax import parse, statement_start, text_of, walk, without_directives
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -50,8 +53,10 @@ def mutants(kernel: Kernel, kinds: Sequence[Callable[[Node], Iterator[tuple[str,
     by_kind: dict[str, list[Mutant]] = {}
     seen = {kernel.code}
     for body in reachable_bodies(kernel):
+        # Most of a launcher's host code sets no answer: it frees, waits, checks and picks block sizes.
+        own = [functools.partial(_dropped_launch, kernel.code)] if _is_host_code(kernel, body) else kinds
         for node in walk(body):
-            for kind, target, replacement in (edit for edits_of in kinds for edit in edits_of(node)):
+            for kind, target, replacement in (edit for edits_of in own for edit in edits_of(node)):
                 start, end = target.start_byte, target.end_byte
                 code = kernel.code[:start] + replacement + kernel.code[end:]
                 if code not in seen:
@@ -124,6 +129,17 @@ def grid_edits(node: Node) -> Iterator[tuple[str, Node, str]]:
     if node.type == "subscript_expression" and (array := node.child_by_field_name("argument")):
         yield "dropped index", node, f"{text_of(array)}[0]"
         yield "wrong stride", node, f"{text_of(array)}[({text_of(_index_of(node))}) / 2]"
+
+
+def _is_host_code(kernel: Kernel, body: Node) -> bool:
+    if not kernel.signature.is_launcher:
+        return False
+    return is_launcher(kernel.code[statement_start(kernel.code, body.start_byte, ";{}") : body.start_byte])
+
+
+def _dropped_launch(code: str, node: Node) -> Iterator[tuple[str, Node, str]]:
+    if node.type == "expression_statement" and LAUNCH.search(code, node.start_byte, node.end_byte):
+        yield "dropped launch", node, ";"
 
 
 def _index_of(subscript: Node) -> Node | None:

@@ -118,14 +118,14 @@ def test_remarks_name_each_kernel(workbench):
 
 
 def test_equal_launchers_have_equal_digests(workbench):
-    same = workbench.toolchain.build(workbench.kernel, launcher().replace("+ 1;", "+ (3 - 2);"))
+    same = workbench.toolchain.build(workbench.kernel, launcher().replace("* x[i] + 1;", "* x[i] + (3 - 2);"))
     assert same.digest == workbench.gate.oracle.program.digest
 
 
 @soak
 def test_mutants_of_the_kernel_and_of_its_launch_are_caught(workbench):
     mutants = BY_NAME["cuda"].mutants(workbench.kernel)
-    assert {"<<<" in mutant.description for mutant in mutants} == {True, False}
+    assert [mutant.code for mutant in mutants if LAUNCH not in mutant.code] == [launcher(";")]
     assert workbench.score_tests(seconds=1).caught
 
 

@@ -128,7 +128,8 @@ class LauncherCompiler:
         objects = [self._store(unit.object)[0] for unit in units]
         exports, watch = self._store(EXPORTS.encode())[0], _watch()
         linker = [*_LINKER, f"--version-script={exports}", *(f"--wrap={name}" for name in linking.WRAPPED)]
-        linker += [*(f"-rpath={folder}" for folder in self._folders), *map(str, (*objects, watch)), "--as-needed"]
+        linker += [*(f"-rpath={folder}" for folder in self._folders), *map(str, objects)]
+        linker += ["--no-as-needed", str(watch), "--as-needed"]
         # In a file, because nvcc would split them at commas and hand them to a shell.
         listed = self._store(shlex.join(f"--for-linker={word}" for word in linker).encode())[0]
         options = [*_LINKING, "-o", "out", *(f"-L{folder}" for folder in self._folders)]

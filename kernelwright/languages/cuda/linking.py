@@ -33,7 +33,7 @@ _BY_NAME = {
 """These reach any library, or any call of the driver, with no symbol to show for it."""
 _UNWATCHED = re.compile(
     r"_{0,2}(?:v?fork|Fork|clone\d?|system|popen|posix_spawnp?|exec[lv]p?e?|daemon|thrd_create|pthread_create"
-    r"|timer_create|setitimer|u?alarm|aio_\w+|lio_listio\w*|ZNSt6thread15_M_start_thread\w+)"
+    r"|syscall|(?:bsd_|sysv_)?signal|sigaction|sigset|timer_create|setitimer|u?alarm|aio_\w+|lio_listio\w*|ZNSt6thread15_M_start_thread\w+)"
 )
 _NVIDIA = re.compile(
     r"(?i)\b(cublasLt|cublas|cudnn|cufft|curand|cusparseLt|cusparse|cusolver|cutensor|nccl|npp|nvrtc|nvjpeg)"

@@ -30,6 +30,8 @@ Built = TypeVar("Built")
 _RUNTIME = 13
 """The version of CUDA whose runtime the virtual GPU has."""
 _NEWEST = Target(90, "a")
+_SCRATCH_FOLDER = re.compile(rb"(?<=/)kernelwright-\w{8}(?=\0)")
+"""Line information names it, which would make equal builds differ."""
 _RETURN = re.compile(r"\breturn\b(?=\s*(;|\(\s*void\s*\)))")
 _OPEN_RETURN = re.compile(r"(?m)^[ \t]*#[ \t]*define\b(?:\\\n|.)*\breturn[ \t]*$")
 """A macro that ends in `return`. Its semicolon stands elsewhere, so it cannot be marked."""
@@ -82,7 +84,7 @@ class _VirtualLauncherCompiler(LauncherCompiler):
         compile_for = functools.partial(super()._unit, source, marked or code, (*flags, "-lineinfo"))
         unit, _ = _for_some_target(compile_for, self._device)
         image = assemble_unit(unit.ptx, marked is not None, self._device.library, self._settings.limits)
-        return replace(unit, image=image)
+        return replace(unit, object=_SCRATCH_FOLDER.sub(b"kernelwright-00000000", unit.object), image=image)
 
     def _require_runnable(self, libraries: dict[str, Path]) -> None:
         for name, path in libraries.items():
