@@ -15,7 +15,9 @@ from kernelwright.devices import host_memory
 from kernelwright.devices.arguments import Arguments, Outputs
 from kernelwright.devices.base import Device, Memory, OutOfBoundsError, require_within
 from kernelwright.devices.cpu.facts import memory_bytes
-from kernelwright.devices.layout import GUARD_BYTE, LARGE_BYTES, PAGE, Layout, Placement, lay_out
+from kernelwright.devices.layout import LARGE_BYTES, Layout, Placement, lay_out
+from kernelwright.devices.spreading import GUARD_BYTE, PAGE
+from kernelwright.devices.staging import Stage
 from kernelwright.kernel.dtypes import Array
 from kernelwright.sandbox.policy import MIB
 
@@ -76,7 +78,7 @@ class Arena(Memory):
         self.file, self._alignment = SharedFile(PAGE), alignment
         self.generation = 0
         """Changes when pages are freed, after which a worker must touch them again."""
-        self._large_end = LARGE_BYTES
+        self._large_end, self._stage = LARGE_BYTES, Stage()
 
     def lay_out(self, sets: Sequence[Arguments], placement: Placement) -> Layout:
         layout = lay_out(sets, placement, self._alignment)
@@ -97,7 +99,7 @@ class Arena(Memory):
                 list(pool.map(lambda arena: arena._allocate(layout), arenas))
 
     def put(self, layout: Layout, sets: Sequence[Arguments], resident: bool) -> None:
-        held = self._take_holds(layout)
+        held, sets = self._take_holds(layout), self._stage.put(layout, sets, resident)
         for zone in layout.zones:
             self.file.map[zone.start : zone.end] = GUARD_BYTE * (zone.end - zone.start)
         for offsets, arguments in zip(layout.offsets, sets, strict=True):
@@ -112,13 +114,13 @@ class Arena(Memory):
             if self.file.map[zone.start : zone.end] != GUARD_BYTE * (zone.end - zone.start):
                 raise OutOfBoundsError(zone)
         outputs = []
-        for offsets, arguments in zip(layout.offsets, sets, strict=True):
+        for offsets, arguments in zip(layout.offsets, self._stage.flat(sets), strict=True):
             read, digests = functools.partial(self._view, offsets, arguments.sizes), None
             if resident and layout.nbytes > _RESIDENT_BYTES:
                 digests = {slot: host_memory.digest(read(slot)) for slot in arguments.array_slots}
                 self._holds |= {offsets[slot]: (arguments.sizes[slot], found) for slot, found in digests.items()}
             outputs.append(Outputs(arguments, read, digests))
-        return outputs
+        return self._stage.outputs(sets, outputs)
 
     def wipe(self, layout: Layout) -> None:
         self._take_holds(layout)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from kernelwright.devices import host_memory
 from kernelwright.kernel.dtypes import Array, DType
+from kernelwright.kernel.nesting import Rows, holds_pointers, is_null
 
 _CONVERTED_AT_ONCE = 2**18
 
@@ -21,19 +22,35 @@ class Arguments:
         dtypes: Sequence[DType | None] = (),
         unaligned: bool = False,
         read_only: tuple[int, ...] = (),
+        is_staged: bool = False,
     ) -> None:
         """With `dtypes`, they are converted on their way to the device, so that no second copy is held.
 
         If `unaligned`, each array is to lie at an address that only its elements' type would put up with.
         The slots in `read_only` are to fault when they are written, where the device can arrange that.
+        If `is_staged`, rows and pointers are already as the device holds them.
         """
-        self.arrays, self.read_only = list(arrays), read_only
+        self.arrays = list(arrays)
         wanted = dtypes or [None for _ in arrays]
         self.dtypes = [array.dtype if dtype is None else dtype for array, dtype in zip(arrays, wanted, strict=True)]
         self.sizes = tuple(array.size * dtype.itemsize for array, dtype in zip(arrays, self.dtypes, strict=True))
         self.array_slots = tuple(slot for slot, array in enumerate(arrays) if array.ndim)
         self.skews = tuple(_skew(slot, dtype) if unaligned else 0 for slot, dtype in enumerate(self.dtypes))
         """By slot, how many bytes past a cache line's start."""
+        self.null_slots = tuple(slot for slot, array in enumerate(arrays) if is_null(array))
+        structs = [slot for slot, dtype in enumerate(self.dtypes) if dtype.names and not is_staged]
+        self.pointer_slots = tuple(s for s in structs if holds_pointers(self.dtypes[s]) and s not in self.null_slots)
+        self.rows: dict[int, bytes] = {}
+        """For each slot of several rows, their sizes in bytes, as an array of int64."""
+        if self.pointer_slots:
+            rows = Rows(arrays)
+            self.rows = {slot: (rows.sizes(slot) * self.dtypes[slot].itemsize).tobytes() for slot in rows.pools}
+        # A worker writes addresses into those that hold pointers.
+        self.read_only = tuple(slot for slot in read_only if slot not in self.pointer_slots)
+
+    @property
+    def is_nested(self) -> bool:
+        return bool(self.pointer_slots)
 
     @functools.cached_property
     def digests(self) -> dict[int, int]:

@@ -14,7 +14,9 @@ from kernelwright.devices.arguments import Arguments, Outputs
 from kernelwright.devices.base import Memory, OutOfBoundsError, require_within
 from kernelwright.devices.discovery import DriverDevice, load_program
 from kernelwright.devices.driver import HELPER, WINDOW_BYTES, WORKING
-from kernelwright.devices.layout import GUARD_BYTE, LARGE_BYTES, Layout, Placement, Zone, lay_out
+from kernelwright.devices.layout import LARGE_BYTES, Layout, Placement, Zone, lay_out
+from kernelwright.devices.spreading import GUARD_BYTE
+from kernelwright.devices.staging import Stage
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.dtypes import Array
 from kernelwright.sandbox.remote import Remote, printable
@@ -54,7 +56,7 @@ class DiscreteMemory(Memory):
         self._driver: Remote | None = None
         self._buffers: dict[str, int] = {}
         """By name, their sizes."""
-        self._has_helper = False
+        self._has_helper, self._stage = False, Stage()
 
     @property
     def driver(self) -> Remote:
@@ -77,7 +79,7 @@ class DiscreteMemory(Memory):
             self._has_helper = True
 
     def put(self, layout: Layout, sets: Sequence[Arguments], resident: bool) -> None:
-        held = self._take_holds(layout)
+        held, sets = self._take_holds(layout), self._stage.put(layout, sets, resident)
         if not resident:
             self._upload(_everything(layout, sets))
             return
@@ -92,8 +94,9 @@ class DiscreteMemory(Memory):
         self._upload((WORKING, s.offset, s.data) for s in stale if s.pristine not in self._buffers)
 
     def inspect(self, layout: Layout, sets: Sequence[Arguments], resident: bool) -> list[Outputs]:
+        flat = self._stage.flat(sets)
         if resident:
-            segments = list(_segments(layout, sets))
+            segments = list(_segments(layout, flat))
             found = dict(zip((segment.offset for segment in segments), self._digests(segments), strict=True))
             damaged = [zone for zone in layout.zones if found[zone.start] != _guard(zone).digest]
             self._holds |= {segment.offset: (segment.data.size, found[segment.offset]) for segment in segments}
@@ -103,12 +106,12 @@ class DiscreteMemory(Memory):
         if damaged:
             raise OutOfBoundsError(damaged[0])
         outputs = []
-        for offsets, arguments in zip(layout.offsets, sets, strict=True):
+        for offsets, arguments in zip(layout.offsets, flat, strict=True):
             digests = None
             if resident:
                 digests = {slot: found[offsets[slot]] if arguments.sizes[slot] else 0 for slot in arguments.array_slots}
             outputs.append(Outputs(arguments, functools.partial(self._read, offsets, arguments.sizes), digests))
-        return outputs
+        return self._stage.outputs(sets, outputs)
 
     def wipe(self, layout: Layout) -> None:
         """A new worker gets a new buffer."""

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import functools
-import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
 from kernelwright.devices.arguments import Arguments
+from kernelwright.devices.spreading import PAGE, Fence, Spread, spread
 from kernelwright.sandbox.policy import MIB
 
-PAGE = mmap.PAGESIZE
-GUARD_BYTE = b"\x7b"  # huge as an integer and as any float, so a stray read shows in the output too
 LARGE_BYTES = 32 * MIB
 """A larger layout begins here, so that small checks leave resident data where it is."""
 _LINE = 64
 _ZONE = 4 * _LINE
+_Numbers = tuple[int, ...]
+_Shape = tuple[_Numbers, _Numbers, _Numbers, _Numbers, tuple[tuple[int, _Numbers], ...]]
+"""Of one set: sizes, the slots of arrays, skews, read-only slots, and by slot the inaccessible pages among its rows."""
 
 
 class Placement(Enum):
@@ -26,6 +27,14 @@ class Placement(Enum):
     START_GUARDED = "each array starts after an inaccessible page"
     TIMING = "64-byte aligned, with guard zones"
     DISCRETE = "page-aligned, with wide guard zones, in a device's own memory"
+
+
+_ROW_RULES: dict[Placement, tuple[int, Fence]] = {
+    Placement.END_GUARDED: (_LINE, "end"),
+    Placement.START_GUARDED: (_LINE, "start"),
+    Placement.TIMING: (_LINE, None),
+    Placement.DISCRETE: (_ZONE, None),
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,7 @@ class Zone:
 class Layout:
     """Offsets into a device's memory, for one or more sets of arguments."""
 
+    placement: Placement
     start: int
     end: int
     accessible: tuple[tuple[int, int], ...]
@@ -69,9 +79,31 @@ class Layout:
 
 def lay_out(sets: Sequence[Arguments], placement: Placement, alignment: int = 1) -> Layout:
     """An array that is placed by its end lies as near the inaccessible page as `alignment` allows."""
-    shapes = tuple((arguments.sizes, arguments.array_slots, arguments.skews, arguments.read_only) for arguments in sets)
+    shapes = tuple(_shape(arguments, placement) for arguments in sets)
     layout = _layout(shapes, placement, alignment, 0)
     return layout if layout.end <= LARGE_BYTES else _layout(shapes, placement, alignment, LARGE_BYTES)
+
+
+def spreads_of(arguments: Arguments, placement: Placement) -> dict[int, Spread]:
+    """For each slot of several rows."""
+    unit, fence = _ROW_RULES[placement]
+    skews = arguments.skews if fence else [0 for _ in arguments.skews]
+    return {slot: spread(sizes, unit, fence, skews[slot]) for slot, sizes in arguments.rows.items()}
+
+
+def _shape(arguments: Arguments, placement: Placement) -> _Shape:
+    sizes, skews, spreads = arguments.sizes, arguments.skews, spreads_of(arguments, placement)
+    if spreads:
+        sizes = tuple(spreads[slot].nbytes if slot in spreads else size for slot, size in enumerate(sizes))
+        skews = tuple(0 if slot in spreads else skew for slot, skew in enumerate(skews))
+    holes = tuple((slot, rows.holes) for slot, rows in spreads.items())
+    return sizes, arguments.array_slots, skews, arguments.read_only, holes
+
+
+def _around(first: int, end: int, holes: Sequence[int]) -> list[tuple[int, int]]:
+    """The offset and length of what is left between those pages."""
+    bounds = zip([first, *(hole + PAGE for hole in holes)], [*holes, end], strict=True)
+    return [(start, stop - start) for start, stop in bounds if stop > start]
 
 
 def _round_up(size: int, unit: int) -> int:
@@ -79,9 +111,9 @@ def _round_up(size: int, unit: int) -> int:
 
 
 @functools.lru_cache(maxsize=256)
-def _layout(shapes: tuple[tuple[tuple[int, ...], ...], ...], placement: Placement, alignment: int, base: int) -> Layout:
+def _layout(shapes: tuple[_Shape, ...], placement: Placement, alignment: int, base: int) -> Layout:
     accessible, read_only, offsets, zones, end = [], [], [], [], base
-    for sizes, array_slots, skews, constant in shapes:
+    for sizes, array_slots, skews, constant, holes in shapes:
         starts = []
         for slot, size in enumerate(sizes):
             if placement in (Placement.TIMING, Placement.DISCRETE):
@@ -96,12 +128,14 @@ def _layout(shapes: tuple[tuple[tuple[int, ...], ...], ...], placement: Placemen
                     start += skews[slot]
                 elif placement is Placement.END_GUARDED and slot in array_slots:
                     start = end - _round_up(max(size, alignment - 1), alignment)
-                accessible.append((first, end - first))
-                read_only += accessible[-1:] if slot in constant else []
+                pages = _around(first, end, [start + hole for hole in dict(holes).get(slot, ())])
+                accessible += pages
+                read_only += pages if slot in constant else []
             starts.append(start)
             if slot in array_slots:
                 zones += [Zone(first, start, slot, "before the start"), Zone(start + size, end, slot, "past the end")]
         offsets.append(tuple(starts))
     end = _round_up(end, PAGE)
     guards = tuple(zone for zone in zones if zone.end > zone.start)
-    return Layout(base, end + PAGE, tuple(accessible or [(base, end - base)]), tuple(offsets), guards, tuple(read_only))
+    pages = accessible or [(base, end - base)]
+    return Layout(placement, base, end + PAGE, tuple(pages), tuple(offsets), guards, tuple(read_only))

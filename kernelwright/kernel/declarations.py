@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kernelwright.kernel.dtypes import DType, builtin_dtype, device_dtype, fields
+from kernelwright.kernel.dtypes import POINTER, DType, builtin_dtype, device_dtype
 from kernelwright.kernel.expressions import constant_value
+from kernelwright.kernel.records import Member, struct_of, union_of
 from kernelwright.kernel.syntax import inner_declarator, text_of, walk
 
 if TYPE_CHECKING:
@@ -20,6 +21,10 @@ _REAL, _COMPLEX = r"(long\s+double|double|float)", r"(?:_Complex|__complex__|com
 _COMPLEX_TYPE = re.compile(rf"\b(?:{_REAL}\s+{_COMPLEX}|{_COMPLEX}\s+{_REAL})\b")
 _JOINED = "_Complex__"
 _ALIGNED = re.compile(r"\b(?:aligned|alignas)\s*\(\s*(\d+)\s*\)")
+_COMPLEX_TEMPLATE = re.compile(r"(?:::)?(?:(?:cuda|std|thrust|c10)::)*complex ?< ?(.+?) ?>")
+_HANDLES = ("cudaStream_t", "CUstream", "cudaEvent_t", "CUevent")
+"""Those for which null means something: the default stream, or no event."""
+_INSTANCE = re.compile(r"(?:\w*::)*(\w+) ?< ?(.*?) ?>")
 
 
 @dataclass(frozen=True)
@@ -31,12 +36,41 @@ class Declared:
     dtype: DType | None
     is_const: bool = False
     pointers: int = 0
+    """1 for a pointer to elements. The elements of `float **` are pointers themselves, and have a target."""
     extents: tuple[int | str | None, ...] = ()
     is_reference: bool = False
     is_function: bool = False
     is_vector: bool = False
     alignment: int = 0
     """Where it is stricter than numpy's."""
+    targets: tuple[tuple[tuple[str, ...], Declared], ...] = ()
+    """Each pointer within an element: the fields that lead to it, and its own declaration."""
+    is_const_pointer: bool = False
+    is_handle: bool = False
+    obstacle: str = ""
+    """Why a struct has no `dtype`."""
+
+    @property
+    def is_untyped_memory(self) -> bool:
+        return self.type_name == "void" and bool(self.pointers) and not self.is_function
+
+    @property
+    def refusal(self) -> str:
+        """What cannot be passed of it, if anything."""
+        if self.is_function:
+            return "a function pointer"
+        return "" if self.dtype is not None or self.is_untyped_memory else self.obstacle or self.type_name
+
+    def as_element(self) -> Declared:
+        """A pointer, as what an array or a struct holds."""
+        if self.refusal:
+            return replace(self, pointers=0, extents=())
+        spelled = f"{self.type_name}{'const ' if self.is_const else ''}*"
+        if self.is_handle:
+            spelled = self.type_name
+        elif not self.type_name.endswith("*"):
+            spelled = f"{'const ' if self.is_const else ''}{self.type_name} *"
+        return Declared(self.name, spelled, POINTER, self.is_const_pointer, targets=(((), self),))
 
 
 def join_complex_types(text: str) -> str:
@@ -49,16 +83,15 @@ class TypeTable:
     def __init__(self, root: Node, language: str = "c") -> None:
         self._language = language
         self._named: dict[str, Declared] = {}
-        for node in walk(root, skip=("compound_statement",)):
-            name = text_of(node.child_by_field_name("name"))
-            if node.type == "type_definition":
-                for declarator in node.children_by_field_name("declarator"):
-                    alias = self.declared(node, declarator)
-                    self._named[alias.name] = alias
-            elif node.type == "alias_declaration" and (aliased := node.child_by_field_name("type")):
-                self._named[name] = self.declared(aliased, aliased.child_by_field_name("declarator"))
-            elif node.type.endswith("_specifier") and name and node.child_by_field_name("body"):
-                self._named[name] = self._base(node)
+        self._templates: dict[str, Node] = {}
+        self._numbers: dict[str, str] = {}
+        """The values of a template's parameters, while it is read."""
+        nodes = [node for node in walk(root, skip=("compound_statement",)) if _defines_type(node)]
+        # A type may be named before it is defined. What never resolves is unknown, or refers to itself.
+        while len(left := [node for node in nodes if not self._define(node)]) < len(nodes):
+            nodes = left
+        for node in nodes:  # an alias takes on the reason
+            self._define(node)
 
     def alias(self, name: str, spelled: str) -> None:
         """Gives a template's type parameter its argument."""
@@ -66,28 +99,45 @@ class TypeTable:
 
     def declared(self, declaration: Node, declarator: Node | None) -> Declared:
         found = self._base(declaration.child_by_field_name("type"))
-        if any(child.type == "type_qualifier" and text_of(child) == "const" for child in declaration.children):
-            found = replace(found, is_const=found.is_const or not found.pointers)
+        if _is_const(declaration):
+            found = replace(found, is_const_pointer=True) if found.pointers else replace(found, is_const=True)
         while declarator is not None:
             kind = declarator.type.removeprefix("abstract_")
+            if kind in ("pointer_declarator", "array_declarator") and found.pointers:
+                found = found.as_element()
             if kind == "pointer_declarator":
                 # A pointer to an array is one more, unsized, dimension.
-                found = (
-                    replace(found, extents=(None, *found.extents))
-                    if found.extents and found.extents[0] is not None
-                    else replace(found, pointers=found.pointers + 1)
-                )
+                extents = (None, *found.extents) if found.extents else ()
+                found = replace(found, pointers=1, extents=extents, is_const_pointer=_is_const(declarator))
             elif kind == "array_declarator":
-                size = text_of(declarator.child_by_field_name("size"))
+                spelled = text_of(declarator.child_by_field_name("size"))
+                size = re.sub(r"\w+", lambda word: self._numbers.get(word[0], word[0]), spelled)
                 found = replace(found, extents=(constant_value(size) or size or None, *found.extents))
             elif kind == "reference_declarator":
                 found = replace(found, is_reference=True)
             elif kind == "function_declarator":
-                found = replace(found, is_function=True)
+                found = replace(found, is_function=True, pointers=0)
             elif not kind.endswith("_declarator"):
                 return replace(found, name=text_of(declarator))
             declarator = inner_declarator(declarator)
         return replace(found, name="")
+
+    def _define(self, node: Node) -> bool:
+        """Whether that is settled."""
+        name = text_of(node.child_by_field_name("name"))
+        if node.type == "type_definition":
+            found = {
+                one.name: one for one in (self.declared(node, d) for d in node.children_by_field_name("declarator"))
+            }
+        elif node.type == "alias_declaration" and (aliased := node.child_by_field_name("type")):
+            found = {name: self.declared(aliased, aliased.child_by_field_name("declarator"))}
+        elif node.parent and node.parent.type == "template_declaration":
+            self._templates[name] = node
+            return True
+        else:
+            found = {name: self._base(node)}
+        self._named |= found
+        return all(one.dtype is not None for one in found.values())
 
     def _base(self, node: Node | None) -> Declared:
         if node is None:
@@ -96,60 +146,110 @@ class TypeTable:
         if body := node.child_by_field_name("body"):
             if node.type == "enum_specifier":
                 return Declared("", spelled, self._base(node.child_by_field_name("base")).dtype)
-            dtype, alignment = (None, 0) if node.type == "union_specifier" else self._struct(node, body)
-            return Declared("", spelled, dtype, alignment=alignment)
+            return self._record(node, body, spelled)
         if spelled.startswith(_JOINED):
             words = [*spelled.removeprefix(_JOINED).split("__"), "_Complex"]
             return Declared("", " ".join(words), builtin_dtype(words))
-        if template := re.fullmatch(r"(?:std::)?complex ?< ?(.+?) ?>", spelled):
-            part = self._lookup(template[1]).dtype
-            known = part is not None and part.char in "fdg"
-            return Declared("", spelled, np.dtype(part.char.upper()) if known and part else None)
         return self._lookup(spelled)
 
     def _lookup(self, spelled: str) -> Declared:
+        if template := _COMPLEX_TEMPLATE.fullmatch(spelled):
+            part = self._lookup(template[1]).dtype
+            if part is None or part.char not in "fdg":
+                return Declared("", spelled, None)
+            alignment = 0 if spelled.startswith(("std", "complex")) else 2 * part.itemsize
+            return Declared("", spelled, np.dtype(part.char.upper()), alignment=alignment)
+        if instance := _INSTANCE.fullmatch(spelled):
+            return self._instance(instance[1], instance[2], spelled)
+        if self._language == "cuda" and spelled in _HANDLES:
+            return Declared("", spelled, np.dtype(np.uint8), is_const=True, pointers=1, is_handle=True)
         words = [word for word in spelled.rpartition("::")[2].split() if word not in ("const", "volatile")]
         if words and (known := self._named.get(words[-1])):
-            return replace(known, type_name=spelled)
+            # An alias of a pointer keeps the name of what it points to.
+            return known if known.pointers and not known.refusal else replace(known, type_name=spelled)
         if len(words) == 1 and (added := device_dtype(words[0], self._language)) is not None:
             lanes = len(added.names or ())
             alignment = min(added.itemsize, 16 if self._language == "cuda" else 128) if lanes not in (0, 3) else 0
             return Declared("", spelled, added, is_vector=lanes > 0, alignment=alignment)
         return Declared("", spelled, builtin_dtype(words))
 
-    def _struct(self, node: Node, body: Node) -> tuple[DType | None, int]:
-        """Its type, and its alignment where that is stricter than numpy's."""
-        members, alignments = [], []
+    def _instance(self, name: str, arguments: str, spelled: str) -> Declared:
+        """Of a struct template that the file defines."""
+        if (node := self._templates.pop(name, None)) is None:  # while it is read, it cannot hold itself
+            return Declared("", spelled, None)
+        assert node.parent
+        listed, given = node.parent.child_by_field_name("parameters"), re.findall(r"(?:[^,<]|<[^>]*>)+", arguments)
+        types, numbers = {}, {}
+        for position, parameter in enumerate(listed.named_children if listed else ()):
+            declaration, _, default = text_of(parameter).partition("=")
+            argument = (given[position] if position < len(given) else default).strip()
+            if "type_parameter" in parameter.type:
+                types[declaration.split()[-1]] = replace(self._lookup(argument), is_const="const" in argument.split())
+            else:
+                numbers[declaration.split()[-1]] = f"({self._numbers.get(argument, argument)})"
+        outer = self._named, self._numbers
+        self._named, self._numbers = self._named | types, numbers
+        found = self._base(node)
+        (self._named, self._numbers), self._templates[name] = outer, node
+        return replace(found, type_name=spelled)
+
+    def _record(self, node: Node, body: Node, spelled: str) -> Declared:
+        members: list[Member] = []
+        targets: list[tuple[tuple[str, ...], Declared]] = []
         for declaration in body.named_children:
             if declaration.type != "field_declaration" or text_of(declaration).startswith("static "):
                 continue
-            if any(child.type == "bitfield_clause" for child in declaration.children):
-                return None, 0
-            for declarator in declaration.children_by_field_name("declarator"):
+            for declarator in _member_declarators(declaration):
                 member = self.declared(declaration, declarator)
                 if member.is_function and not member.pointers:
                     continue
+                if obstacle := _obstacle(member, declaration, text_of(node.child_by_field_name("name"))):
+                    return Declared("", spelled, None, obstacle=obstacle)
+                member = member.as_element() if member.pointers else member
+                assert member.dtype is not None
                 shape = tuple(extent for extent in member.extents if isinstance(extent, int))
-                if member.dtype is None or member.pointers or len(shape) < len(member.extents):
-                    return None, 0
-                members.append((member.name, member.dtype, shape))
-                alignments.append(member.alignment)
-        attributes = " ".join(text_of(child) for child in node.children if child.type == "attribute_specifier")
-        try:
-            natural = np.dtype(members, align="packed" not in attributes) if members else None
-        except ValueError:
-            return None, 0
-        asked = _ALIGNED.search(text_of(node).replace(text_of(body), "")) if self._language != "c" else None
-        alignment = max([*alignments, int(asked[1]) if asked else 0])
-        if natural is None or "packed" in attributes or alignment <= natural.alignment:
-            return natural, 0
-        return _over_aligned(natural, alignments, alignment), alignment
+                members.append(Member(member.name, member.dtype, shape, member.alignment))
+                own = (member.name,) if member.name else ()
+                targets += [((*own, *path), target) for path, target in member.targets]
+        outside = text_of(node).replace(text_of(body), "")
+        asked = int(found[1]) if (found := _ALIGNED.search(outside)) else 0
+        if node.type == "union_specifier" and targets:
+            return Declared("", spelled, None, obstacle="a union that holds a pointer")
+        lay_out = union_of if node.type == "union_specifier" else struct_of
+        dtype, alignment = lay_out(members, asked, bool(re.search(r"\b_*packed_*\b", outside)))
+        return Declared("", spelled, dtype, alignment=alignment, targets=tuple(targets))
 
 
-def _over_aligned(natural: DType, alignments: list[int], whole: int) -> DType:
-    names, formats, _ = zip(*fields(natural), strict=True)
-    offsets, end = [], 0
-    for field, alignment in zip(formats, alignments, strict=True):
-        offsets.append(end + -end % max(alignment, field.alignment))
-        end = offsets[-1] + field.itemsize
-    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": end + -end % whole})
+def _defines_type(node: Node) -> bool:
+    is_tagged = node.type.endswith("_specifier") and node.child_by_field_name("name")
+    return node.type in ("type_definition", "alias_declaration") or bool(is_tagged and node.child_by_field_name("body"))
+
+
+def _is_const(node: Node) -> bool:
+    return any(child.type == "type_qualifier" and text_of(child) == "const" for child in node.children)
+
+
+def _member_declarators(declaration: Node) -> list[Node | None]:
+    """An anonymous struct or union is a member with no declarator."""
+    kind = declaration.child_by_field_name("type")
+    is_anonymous = (
+        kind and kind.type in ("struct_specifier", "union_specifier") and not kind.child_by_field_name("name")
+    )
+    return [*declaration.children_by_field_name("declarator")] or ([None] if is_anonymous else [])
+
+
+def _obstacle(member: Declared, declaration: Node, tag: str) -> str:
+    """Why a struct with this member cannot be passed, if it cannot."""
+    if any(child.type == "bitfield_clause" for child in declaration.children):
+        return f"the bit-field '{member.name}'"
+    if member.pointers and tag and member.type_name.split()[-1] == tag:
+        return f"a linked structure, through '{member.name}'"
+    if member.obstacle:
+        return member.obstacle
+    if member.refusal:
+        return f"{member.refusal}, in the field '{member.name}'"
+    if member.is_reference:
+        return f"a reference, in the field '{member.name}'"
+    if not member.pointers and not all(isinstance(extent, int) for extent in member.extents):
+        return f"an array of no fixed size, in the field '{member.name}'"
+    return ""

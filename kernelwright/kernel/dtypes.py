@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
@@ -14,11 +15,18 @@ from kernelwright.common.dtype_format import ML_FLOATS, named_dtype
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 
+POINTER: DType = np.dtype([("<pointer>", np.uint64)], align=True)
+"""See nesting.py for what one holds. No C name begins with `<`, and a field whose name does holds no plain number."""
+UNION = "bytes of a union"
+"""The one field of a union whose members differ in type."""
+
 _NAMED: dict[str, Any] = {
     "bool": np.bool_,
     "_Bool": np.bool_,
     "_Float16": np.float16,
     "__fp16": np.float16,
+    "float16_t": np.float16,
+    **dict.fromkeys(["__bf16", "bfloat16_t"], "bfloat16"),
     "_Float32": np.float32,
     "_Float64": np.float64,
     "float": np.float32,
@@ -34,7 +42,11 @@ _DEVICE_ELEMENTS = {
     **{"ulong": "u8", "longlong": "i8", "ulonglong": "u8", "half": "f2", "__half": "f2", "float": "f4", "double": "f8"},
 }
 _DEVICE_TYPE = re.compile(rf"({'|'.join(_DEVICE_ELEMENTS)})(1|2|3|4|8|16)?")
-_CUDA_FLOATS = {
+_CUDA_TYPES = {
+    **dict.fromkeys(["cuComplex", "cuFloatComplex", "cufftComplex"], ("f4", 2)),
+    **dict.fromkeys(["cuDoubleComplex", "cufftDoubleComplex"], ("f8", 2)),
+    **dict.fromkeys(["cudaError_t", "cudaError", "CUresult", "cublasStatus_t"], ("i4", 0)),
+    **{"cufftReal": ("f4", 0), "cufftDoubleReal": ("f8", 0), "nv_half": ("f2", 0), "nv_half2": ("f2", 2)},
     **dict.fromkeys(["__nv_bfloat16", "nv_bfloat16"], ("bfloat16", 0)),
     **dict.fromkeys(["__nv_bfloat162", "nv_bfloat162"], ("bfloat16", 2)),
     **{
@@ -95,8 +107,8 @@ def builtin_dtype(words: list[str]) -> DType | None:
     if sorted(words) == ["double", "long"]:
         return np.dtype(np.longdouble)
     if len(words) == 1 and words[0] in _NAMED:
-        named: DType = np.dtype(_NAMED[words[0]])
-        return named
+        named = _NAMED[words[0]]
+        return named_dtype(named if isinstance(named, str) else np.dtype(named).name)
     if words and set(words) <= {"signed", "unsigned", "char", "short", "int", "long"}:
         size = 1 if "char" in words else 2 if "short" in words else 8 if "long" in words else 4
         return np.dtype(f"{'u' if 'unsigned' in words else 'i'}{size}")
@@ -105,8 +117,8 @@ def builtin_dtype(words: list[str]) -> DType | None:
 
 def device_dtype(name: str, language: str) -> DType | None:
     """The dtype of a type that CUDA or OpenCL adds. A vector such as `float4` is a struct of its lanes."""
-    if language == "cuda" and name in _CUDA_FLOATS:
-        element_name, lanes = _CUDA_FLOATS[name]
+    if language == "cuda" and name in _CUDA_TYPES:
+        element_name, lanes = _CUDA_TYPES[name]
     elif language in ("cuda", "opencl") and (spelled := _DEVICE_TYPE.fullmatch(name)):
         element_name, lanes = _DEVICE_ELEMENTS[spelled[1]], int(spelled[2] or 0)
     else:
@@ -123,7 +135,7 @@ def same_layout(one: DType, other: DType) -> bool:
     if one.shape != other.shape or one.itemsize != other.itemsize:
         return False
     ours, theirs = fields(one.base), fields(other.base)
-    if not ours or not theirs:
+    if not ours or not theirs or POINTER in (one.base, other.base):
         return one.base == other.base
     return len(ours) == len(theirs) and all(
         at == other_at and same_layout(field, other_field)
@@ -137,14 +149,36 @@ def fields(dtype: DType) -> list[tuple[str, DType, int]]:
     return [(name, found[name][0], found[name][1]) for name in dtype.names or ()]
 
 
+@functools.lru_cache(maxsize=256)
+def numbers_in(dtype: DType) -> tuple[tuple[int, DType], ...]:
+    """The offset and type of each plain number or pointer, however the fields are grouped and named."""
+    base = dtype.base
+    if base.names and base != POINTER:
+        own = [(at + inner, kind) for _, field, at in fields(base) for inner, kind in numbers_in(field)]
+    elif base.kind == "c" or (base.type is np.void and not base.names):
+        part = np.dtype(base.char.lower() if base.kind == "c" else np.uint8)
+        own = [(at, part) for at in range(0, base.itemsize, part.itemsize)]
+    else:
+        own = [(0, base)]
+    return tuple((start + at, kind) for start in range(0, dtype.itemsize, base.itemsize or 1) for at, kind in own)
+
+
+def has_field(dtype: DType, name: str) -> bool:
+    """At any depth."""
+    return any(own == name or has_field(field, name) for own, field, _ in fields(dtype.base))
+
+
 def leaves(array: Array, name: str = "") -> Iterator[tuple[str, Array]]:
     """Writable views of plain numbers: one per struct field, so that padding never counts.
 
-    A complex number's parts lie along one more axis.
+    A complex number's parts lie along one more axis, and so do raw bytes. Pointers are left out.
     """
     if array.dtype.names:
         for field in array.dtype.names:
-            yield from leaves(array[field], f"{name}.{field}")
+            if not field.startswith("<"):
+                yield from leaves(array[field], f"{name}.{field}")
+    elif array.dtype.type is np.void:
+        yield name, array[..., np.newaxis].view(np.uint8)
     elif array.dtype.kind == "c":
         yield name, array[..., np.newaxis].view(array.real.dtype)
     elif array.dtype.kind == "b":

@@ -2,46 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kernelwright.errors import ScriptError, suggest
-from kernelwright.kernel.dtypes import Array, DType, as_python, fields, is_float, needs_ml_dtypes, same_layout
+from kernelwright.kernel.binding import Binder, Value
+from kernelwright.kernel.dtypes import Array
+from kernelwright.kernel.slots import Inner, inner_slots
+from kernelwright.kernel.slots import Parameter as Parameter
 
 RETURNED = "return value"
-
-
-@dataclass(frozen=True)
-class Parameter:
-    """One parameter, as it is passed from numpy."""
-
-    name: str
-    type_name: str
-    """The element's type, as the source spells it."""
-    dtype: DType | None
-    """None for `void *`, which takes any array."""
-    is_array: bool
-    is_const: bool = False
-    extents: tuple[int | str | None, ...] = ()
-    """Declared sizes, as in `a[n][64]`: a number, an expression's text, or None if not given."""
-    is_reference: bool = False
-    lanes: int = 1
-    """An array of vectors, such as `float4 *`, is passed as an array of their lanes."""
-
-    def __str__(self) -> str:
-        marker = "&" if self.is_reference else "*" if self.is_array else ""
-        return f"{'const ' if self.is_const else ''}{self.type_name} {marker}{self.name}"
-
-    def takes_same_as(self, other: Parameter) -> bool:
-        if self.dtype is None or other.dtype is None:
-            return self.dtype is other.dtype
-        return self.is_array == other.is_array and same_layout(self.dtype, other.dtype)
-
-
 PROBLEM_SIZE = Parameter("problem_size", "problem_size", np.dtype([(axis, np.int64) for axis in "xyz"]), False)
+SHAPES = Parameter("shapes", "shapes", np.dtype(np.int64), False)
+"""Of the arrays within the inner slots."""
 
 
 @dataclass(frozen=True)
@@ -62,23 +39,47 @@ class Signature:
     returns: Parameter | None = None
     """A returned value is treated as one more output: an array of one element, after the parameters."""
     on_device: bool = False
-    """A CUDA or OpenCL entry point. Its last slots are its constants, and PROBLEM_SIZE."""
+    """A CUDA or OpenCL entry point. Its constants have slots too, and its last slot is PROBLEM_SIZE."""
     constants: tuple[Parameter, ...] = ()
     """The `__constant__` variables that it reads and a script fills. Each is an array, even of one element."""
     local_arguments: tuple[LocalArgument, ...] = ()
     is_launcher: bool = False
     """A host function that launches kernels. Its pointers are device pointers."""
+    overload: str = ""
+    """Its type as C++ spells a pointer to it, where other functions share its name."""
 
     def __str__(self) -> str:
         returned = self.returns.type_name if self.returns else "void"
-        return f"{returned} {self.name}({', '.join(map(str, self.parameters))})" + "".join(
+        returned += "" if returned.endswith(("*", "&")) else " "
+        return f"{returned}{self.name}({', '.join(map(str, self.parameters))})" + "".join(
             f", with __constant__ {p.type_name} {p.name}{''.join(f'[{n}]' for n in p.extents)}" for p in self.constants
         )
 
     @property
+    def callee(self) -> str:
+        return f"(*static_cast<{self.overload}>({self.name}))" if self.overload else self.name
+
+    @functools.cached_property
     def slots(self) -> tuple[Parameter, ...]:
-        own = (*self.parameters, self.returns) if self.returns else self.parameters
-        return (*own, *self.constants, PROBLEM_SIZE) if self.on_device else own
+        inner = (*(one.parameter for one in self.inner), SHAPES) if self.inner else ()
+        return (*self._outer, *inner, PROBLEM_SIZE) if self.on_device else (*self._outer, *inner)
+
+    @functools.cached_property
+    def inner(self) -> tuple[Inner, ...]:
+        return inner_slots(self._outer)
+
+    @functools.cached_property
+    def passed(self) -> dict[int, Parameter]:
+        """By slot, the parameters and all that they lead to."""
+        found = dict(enumerate(self.parameters))
+        for inner in self.inner:
+            if inner.holder in found:
+                found[inner.slot] = inner.parameter
+        return found
+
+    @property
+    def _outer(self) -> tuple[Parameter, ...]:
+        return (*self.parameters, *([self.returns] if self.returns else []), *self.constants)
 
     def takes_same_as(self, other: Signature) -> bool:
         if [(p.name, p.extents) for p in self.constants] != [(p.name, p.extents) for p in other.constants]:
@@ -88,9 +89,13 @@ class Signature:
         )
 
     def bind(
-        self, arguments: Sequence[Array], problem_size: Sequence[int] = (), constants: Mapping[str, Array] | None = None
+        self,
+        arguments: Sequence[Value],
+        problem_size: Sequence[int] = (),
+        constants: Mapping[str, Value] | None = None,
+        binder: Binder | None = None,
     ) -> list[Array]:
-        """One array per slot, of exactly the slot's type. Scalars have no dimensions."""
+        """One array per slot, of exactly the slot's type. Scalars have no dimensions. A `binder` keeps notes."""
         if len(arguments) != len(self.parameters):
             missing = ", ".join(f"'{p.name}'" for p in self.parameters[len(arguments) :])
             raise ScriptError(
@@ -102,141 +107,42 @@ class Signature:
                     for local in self.local_arguments
                 ),
             )
-        bound = [
-            _bind_array(parameter, argument) if parameter.is_array else _bind_scalar(parameter, argument)
-            for parameter, argument in zip(self.parameters, arguments, strict=True)
-        ]
-        own = [*bound, np.zeros(1, self.returns.dtype)] if self.returns else bound
+        binder = binder or Binder(self.inner)
+        bound = [binder.argument(slot, p, arguments[slot]) for slot, p in enumerate(self.parameters)]
+        if self.returns:
+            bound.append(np.zeros(1, self.returns.dtype))
         if not self.on_device:
-            return own
+            return [*bound, *binder.inner_slots()]
+        bound += self._bind_constants(constants or {}, binder, len(bound))
+        bound += binder.inner_slots()
         size = (*(problem_size or [self._longest_output(bound)]), 1, 1)[:3]
-        return [*own, *self._bind_constants(constants or {}), np.array(size, PROBLEM_SIZE.dtype)]
+        return [*bound, np.array(size, PROBLEM_SIZE.dtype)]
 
     def _longest_output(self, bound: Sequence[Array]) -> int:
-        pairs = zip(self.parameters, bound, strict=True)
-        return max((array.size // p.lanes for p, array in pairs if p.is_array and not p.is_const), default=1)
+        outputs = {slot: p for slot, p in self.passed.items() if p.is_array and not p.is_const}
+        return max((bound[slot].size // p.lanes for slot, p in outputs.items()), default=1)
 
-    def _bind_constants(self, given: Mapping[str, Array]) -> list[Array]:
+    def _bind_constants(self, given: Mapping[str, Value], binder: Binder, first: int) -> list[Array]:
         names = [p.name for p in self.constants]
         for name in given.keys() - names:
             raise ScriptError(
                 f"`constants` has '{name}', but the kernel reads no such __constant__.", suggest(name, names)
             )
         bound = []
-        for parameter in self.constants:
-            if parameter.name not in given:
+        for slot, parameter in enumerate(self.constants, first):
+            if given.get(parameter.name) is None:
                 raise ScriptError(
                     f"The kernel reads the __constant__ '{parameter.name}', but the script gives it no value.",
                     f'Set `constants = {{"{parameter.name}": array}}`.',
                 )
             value = given[parameter.name]
-            if not value.ndim and not parameter.extents:
-                value = _bind_scalar(parameter, value)
-            values = _bind_array(parameter, np.atleast_1d(value)).reshape(-1)
+            is_number = isinstance(value, np.ndarray) and not value.ndim
+            is_scalar = not parameter.extents and parameter.lanes == 1 and (is_number or bool(parameter.targets))
+            as_given = replace(parameter, is_array=not is_scalar, is_reference=is_number and not is_scalar)
+            values = binder.argument(slot, as_given, value).reshape(-1)
             room = parameter.lanes * math.prod(extent for extent in parameter.extents if isinstance(extent, int))
             if values.size > room:
                 raise ScriptError(f"The __constant__ '{parameter.name}' holds {room} values, but got {values.size}.")
             bound.append(np.zeros(room, parameter.dtype))
             bound[-1][: values.size] = values
         return bound
-
-
-def _bind_array(parameter: Parameter, argument: Array) -> Array:
-    wanted = parameter.dtype
-    if argument.ndim == 0 and not parameter.is_reference:
-        raise ScriptError(
-            f"The parameter '{parameter.name}' ({parameter}) needs an array, but got the scalar {argument}.",
-            "Check the order of `input`. For one value, pass an array of one element.",
-        )
-    argument = np.atleast_1d(argument)
-    if wanted is None or (parameter.type_name == "char" and argument.dtype.char in "bB"):
-        return argument
-    if parameter.lanes > 1 and same_layout(np.dtype([("", wanted)] * parameter.lanes), argument.dtype):
-        argument = argument[..., np.newaxis].view(wanted)
-    if not same_layout(wanted, argument.dtype):
-        raise _wrong_type(parameter, wanted, argument)
-    if parameter.lanes > 1:
-        if argument.size % parameter.lanes:
-            raise ScriptError(
-                f"The parameter '{parameter.name}' ({parameter}) got {argument.size} numbers, which is not a whole "
-                f"number of vectors of {parameter.lanes}.",
-                f"Give the array a last axis of {parameter.lanes}.",
-            )
-        return argument
-    numbers = [extent for extent in parameter.extents if isinstance(extent, int)]
-    is_fixed = argument.ndim == len(numbers) == len(parameter.extents)
-    if is_fixed and argument.shape[1:] != tuple(numbers[1:]):
-        raise ScriptError(
-            f"The parameter '{parameter.name}' is declared {numbers}, but got the shape {argument.shape}.",
-            "Give the array the declared shape.",
-        )
-    return argument.view(wanted)
-
-
-def _bind_scalar(parameter: Parameter, argument: Array) -> Array:
-    wanted = parameter.dtype
-    assert wanted is not None
-    if wanted.names:
-        if parameter.lanes > 1 and argument.shape == (parameter.lanes,) and argument.dtype == wanted[0]:
-            return argument.view(wanted).reshape(())
-        if argument.size != 1 or not same_layout(wanted, argument.dtype):
-            raise _wrong_type(parameter, wanted, argument)
-        return argument.view(wanted).reshape(())
-    if argument.ndim > 0:
-        raise ScriptError(
-            f"The parameter '{parameter.name}' ({parameter}) needs a scalar, "
-            f"but got an array of shape {argument.shape}.",
-            "Check the order of `input`.",
-        )
-    if _kind(argument.dtype) not in {"f": "biuf", "c": "biufc"}.get(_kind(wanted), "biu"):
-        raise _wrong_type(parameter, wanted, argument)
-    with np.errstate(over="ignore"):
-        converted = argument.astype(wanted)
-    exact = wanted.kind in "biu"
-    if int(converted) != int(argument) if exact else _overflowed(argument, converted):
-        raise ScriptError(
-            f"The value {argument} does not fit the parameter '{parameter.name}' ({parameter}).",
-            "Use a smaller value, or a wider type in the kernel.",
-        )
-    return converted
-
-
-def _kind(dtype: DType) -> str:
-    return "f" if is_float(dtype) else dtype.kind
-
-
-def _overflowed(before: Array, after: Array) -> bool:
-    """A type with no infinity makes NaN of one."""
-    return bool(not np.isfinite(after) if np.isfinite(before) else np.isnan(after) and not np.isnan(before))
-
-
-def _wrong_type(parameter: Parameter, wanted: DType, argument: Array) -> ScriptError:
-    hint = f"Convert it with {as_python(wanted)}(...) or .astype({as_python(wanted)})."
-    if wanted.names:
-        hint = f"Create it with np.dtype({_field_list(wanted)}, align={wanted.isalignedstruct})."
-        if not wanted.isalignedstruct and wanted.itemsize > sum(field.itemsize for _, field, _ in fields(wanted)):
-            hint = f"Create it with {as_python(wanted)}."
-    elif needs_ml_dtypes(wanted) and argument.dtype.kind in "uV" and argument.itemsize == wanted.itemsize:
-        hint += f" If it holds the bits already, use .view({as_python(wanted)})."
-    if needs_ml_dtypes(wanted):
-        hint += " The script needs `import ml_dtypes`."
-    return ScriptError(
-        f"The parameter '{parameter.name}' ({parameter}) needs {_describe(wanted)}, "
-        f"but got {_describe(argument.dtype)}.",
-        hint,
-    )
-
-
-def _field_list(dtype: DType) -> str:
-    def entry(name: str, field: DType) -> str:
-        base = _field_list(field.base) if field.base.names else as_python(field.base)
-        return f"({name!r}, {base}{f', {field.shape}' if field.shape else ''})"
-
-    return f"[{', '.join(entry(name, field) for name, field, _ in fields(dtype))}]"
-
-
-def _describe(dtype: DType) -> str:
-    if not dtype.names:
-        return str(dtype)
-    layout = ", ".join(f"{name}: {_describe(field)} at {at}" for name, field, at in fields(dtype))
-    return f"a struct of {dtype.itemsize} bytes ({layout})"

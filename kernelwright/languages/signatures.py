@@ -58,6 +58,8 @@ def _change(old: Signature, new: Signature) -> str | None:
     constants = {constant.name: constant for constant in new.constants}
     pairs = [*zip(old.parameters, new.parameters, strict=True)]
     pairs += [(constant, constants.get(constant.name, constant)) for constant in old.constants]
+    if len(old.inner) == len(new.inner):  # or else a struct has changed
+        pairs += [(one.parameter, other.parameter) for one, other in zip(old.inner, new.inner, strict=True)]
     if old.returns and new.returns:
         pairs.append((old.returns, new.returns))
     for before, after in pairs:

@@ -19,6 +19,13 @@ _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _LOOPS = ("for_statement", "while_statement", "do_statement")
 
 
+def as_path(expression: str) -> str:
+    """`p->rows[i].v` as `p.rows.v`."""
+    while (shorter := re.sub(r"\[[^\[\]]*\]", "", expression)) != expression:
+        expression = shorter
+    return re.sub(r"[\s()*]", "", expression).replace("->", ".")
+
+
 def written_values(kernel: Kernel, name: str) -> set[str]:
     """What it stores in an array, or returns: each literal or scalar parameter as it is spelt, and else COMPUTED."""
     scalars = {parameter.name for parameter in kernel.signature.parameters if not parameter.is_array}
@@ -34,9 +41,9 @@ def counted_with(kernel: Kernel) -> set[str]:
     names = set()
     for node in _nodes(kernel):
         if node.type == "subscript_expression":
-            names.update(_identifiers(node.named_children[-1]))
+            names.update(_variables(node.named_children[-1]))
         elif node.type in _LOOPS and (condition := node.child_by_field_name("condition")):
-            names.update(_identifiers(condition))
+            names.update(_variables(condition))
     return names
 
 
@@ -45,7 +52,7 @@ def compared_values(kernel: Kernel, name: str) -> list[int | float]:
     values: list[int | float] = []
     for node in _nodes(kernel):
         part = node.child_by_field_name
-        if node.type == "switch_statement" and _identifiers(part("condition") or node) == [name]:
+        if node.type == "switch_statement" and as_path(text_of(part("condition"))) == as_path(name):
             labels = (
                 _number(case.child_by_field_name("value")) for case in walk(node) if case.type == "case_statement"
             )
@@ -53,7 +60,7 @@ def compared_values(kernel: Kernel, name: str) -> list[int | float]:
         elif node.type == "binary_expression" and (operator := text_of(part("operator"))) in _COMPARISONS:
             sides = part("left"), part("right")
             for one, other in (sides, sides[::-1]):
-                if text_of(one) == name and (number := _number(other)) is not None:
+                if as_path(text_of(one)) == as_path(name) and (number := _number(other)) is not None:
                     is_bound = operator not in ("==", "!=") and isinstance(number, int)
                     values += [number - 1, number, number + 1] if is_bound else [number]
     return list(dict.fromkeys(values))
@@ -76,9 +83,20 @@ def _identifiers(node: Node) -> list[str]:
     return [text_of(part) for part in walk(node) if part.type == "identifier"]
 
 
+def _variables(node: Node) -> list[str]:
+    """With the fields of structs, each as its path."""
+    return [as_path(text_of(part)) for part in walk(node) if part.type in ("identifier", "field_expression")]
+
+
 def _stored_by(node: Node, name: str) -> str | None:
     def is_element(target: Node | None) -> bool:
-        return target is not None and target.type != "identifier" and _identifiers(target)[:1] == [name]
+        if target is None or target.type == "identifier":
+            return False
+        if name.isidentifier():
+            return _identifiers(target)[:1] == [name]
+        # An array that a pointer leads to. A store to that pointer is none to the array.
+        is_within = target.type == "pointer_expression" or text_of(target).count("[") > name.count("[")
+        return is_within and target.type != "field_expression" and as_path(text_of(target)) == as_path(name)
 
     part = node.child_by_field_name
     if node.type == "return_statement" and name == RETURNED and node.named_children:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from kernelwright.kernel.dtypes import DType, fields
+from kernelwright.kernel.dtypes import UNION, DType, fields
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import without_comments
 
@@ -15,7 +15,7 @@ nearbyint pow remainder rint round scalbn sin sincos sinh sqrt tan tanh tgamma t
 catan ccos ccosh cexp cimag clog conj cpow creal csin csinh csqrt ctan ctanh
 """
 _MATH = frozenset(_MATH_NAMES.split())
-_HALF = ("_Float16", "__fp16")
+_HALF = ("_Float16", "__fp16", "__bf16")
 # Code that depends on a float's size or bits would compile, and compute nonsense.
 _DEPENDS_ON_BITS = re.compile(
     r"\b(?:union|vector_size|ext_vector_type|reinterpret_cast|bit_cast|asm|__asm__|nextafterf?|__m\d+\w*"
@@ -29,6 +29,7 @@ _TOKEN = re.compile(
 _FLOAT_LITERAL = re.compile(r"(?:\d*\.\d*(?:[eE][+-]?\d+)?|\d+[eE][+-]?\d+|0[xX][\w.]+[pP][+-]?\d+)([fF]?)")
 _DEVICE_MATH = _MATH | {"rsqrt", "rcbrt", "powr", "sinpi", "cospi", "erfinv", "normcdf"}
 _FLOAT_TYPE = re.compile(r"(?:convert_|make_)?float\d*(?:_rt[ezpn])?")
+_SINGLE_COMPLEX = re.compile(r"(make_)?cu(?:Float|fft)?Complex|(cuC(?:real|imag|onj|add|sub|mul|div|abs|fma))f")
 _FLOAT_CONSTANT = re.compile(r"FLT_(?:MAX|MIN|EPSILON)|MAXFLOAT|INFINITY|NAN|HUGE_VALF|M_\w+_F")
 # The last is memory whose size is given in bytes, and so would not grow.
 _DEVICE_DEPENDS_ON_BITS = re.compile(
@@ -75,7 +76,7 @@ def widen(code: str, signature: Signature) -> str | None:
     if passed & set("gG?") or _DEPENDS_ON_BITS.search(text):
         return None
     # `long double` is slow, so doubles stay as they are where only floats come out.
-    doubles_too = bool(passed & set("dD")) or not re.search(r"\b(?:float|_Float16|__fp16)\b", text)
+    doubles_too = bool(passed & set("dD")) or not re.search(r"\b(?:float|_Float16|__fp16|__bf16)\b", text)
 
     def wider(match: re.Match[str]) -> str:
         token = match[0]
@@ -118,6 +119,8 @@ def widen_for_device(code: str, signature: Signature) -> str | None:
         literal = _FLOAT_LITERAL.fullmatch(token)
         if (literal and literal[1]) or _FLOAT_CONSTANT.fullmatch(token):
             return f"((double){token})"
+        if single := _SINGLE_COMPLEX.fullmatch(token):
+            return single[2] or f"{single[1] or ''}cuDoubleComplex"
         if _FLOAT_TYPE.fullmatch(token):
             return token.replace("float", "double")
         if not text[match.end() : match.end() + 20].lstrip().startswith("("):
@@ -181,7 +184,7 @@ def _stand_in(function: str, name: str) -> str | None:
 
 def _type_chars(dtype: DType | None) -> set[str]:
     """'?' stands for untyped memory."""
-    if dtype is None:
+    if dtype is None or dtype.base.names == (UNION,):
         return {"?"}
     members = fields(dtype.base)
     own = {str(dtype.base.char)} - {"?"}

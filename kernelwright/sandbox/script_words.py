@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from kernelwright.sandbox.script_values import is_numbers
+
 
 class _Whole(int):
     """Unlike a plain int, it can be told from an equal one."""
@@ -63,6 +65,12 @@ class Words:
 
     def fixed(self, value: Any) -> Any:
         """An equal value, which `take_fixed` will know again. A size from `dim` becomes the one that was written."""
+        if value is None:
+            return None
+        if isinstance(value, dict):
+            return {key: self.fixed(item) for key, item in value.items()}
+        if isinstance(value, list | tuple) and not is_numbers(value):
+            return [self.fixed(item) for item in value]
         for call, size in enumerate(self.sizes):
             if size is value:
                 value = self.sizes[call] = self.nominal_sizes[call] = self.written_sizes[call]
@@ -70,17 +78,19 @@ class Words:
             value = value.copy()
         elif isinstance(value, int | float):
             value = _Whole(value) if isinstance(value, int) else _Real(value)
-        elif not isinstance(value, complex | np.ndarray):
-            raise TypeError(f"fixed() takes a number or an array, not {type(value).__name__}")
+        elif not isinstance(value, complex | np.ndarray | list | tuple):
+            raise TypeError(f"fixed() takes a number, an array, a list or a dict, not {type(value).__name__}")
         self._fixed.append(value)
         return value
 
     def take_fixed(self, arguments: list[Any]) -> list[int]:
         """Positions of the fixed ones. One that was converted since, as in `np.int32(k)`, is known by its value."""
         positions: set[int] = set()
+        by_id: dict[int, set[int]] = {}
+        for at, argument in enumerate(arguments if self._fixed else ()):
+            by_id.setdefault(id(argument), set()).add(at)
         while self._fixed:
-            value = self._fixed.pop()
-            same = {at for at, argument in enumerate(arguments) if argument is value}
+            same = by_id.get(id(value := self._fixed.pop()))
             positions |= same or {at for at, argument in enumerate(arguments) if _is_conversion(argument, value)}
         return sorted(positions)
 

@@ -1,7 +1,8 @@
-"""Runs input scripts, inside the sandbox. A reply describes arrays, and its buffers hold those that are not zero."""
+"""Runs input scripts, inside the sandbox. A reply describes arrays, and its buffers hold all but large zeros."""
 
 import inspect
 import linecache
+import math
 import os
 import random
 import traceback
@@ -13,6 +14,7 @@ import numpy as np
 import numpy.random  # now, while nobody waits for us
 
 from kernelwright.common.dtype_format import dtype_from_plain, dtype_to_plain
+from kernelwright.sandbox.script_values import JOINED_BYTES, flattened, is_numbers, rebuilt
 from kernelwright.sandbox.script_words import Words
 
 
@@ -46,45 +48,64 @@ def run(request: dict[str, Any]) -> dict[str, Any]:
     expected = scope.get("expected")
     if expected is not None and not isinstance(expected, list | tuple):
         raise TypeError("`expected` must be a list with one entry per argument, and None for inputs")
-    if any(value is None for value in arguments):
-        raise TypeError("`input` holds None where an array or a number is needed")
     constants = scope.get("constants")
     constants = constants if isinstance(constants, dict) and request["has_grid"] else {}
-    values = (*arguments, *map(as_array, constants.values()), *(expected or ()))
-    arrays = [None if value is None else as_array(value) for value in values]
-    for position, value in enumerate(arguments):
-        if isinstance(value, np.ndarray) and value.ndim:
-            for other in arguments[:position]:
-                if isinstance(other, np.ndarray) and np.shares_memory(value, other):
-                    raise ValueError(f"argument {position + 1} overlaps an earlier one; pass a copy")
+    ends: list[Any] = []
+    forms = {"arguments": [flattened(value, ends) for value in arguments], "constants": flattened(constants, ends)}
+    fixed = words.take_fixed(ends)
+    forms["expected"] = [flattened(value, ends) for value in expected or ()]
+    arrays = list(map(as_array, ends))
+    require_apart(arguments)
     header = {
         "sizes": words.sizes,
         "nominal_sizes": words.nominal_sizes,
         "written_sizes": words.written_sizes,
-        "arguments": len(arguments),
-        "constants": [str(name) for name in constants],
+        **forms,
         "problem_size": problem_size_in(scope) if request["has_grid"] else [],
         "hard_values": bool(scope.get("hard_values", True)),
-        "fixed": words.take_fixed([*arguments, *constants.values()]),
+        "fixed": fixed,
         "observes": callable(scope.get("observe")),
     }
     scope.clear()
+    ends.clear()
     return header | sent(arrays, request["max_bytes"])
 
 
+def require_apart(arguments: Any) -> None:
+    """The entries of a list are copies, even of one array, as those of a stacked array would be."""
+    pending, seen = [(f"argument {n}", value) for n, value in enumerate(arguments, 1)], list[Any]()
+    for name, value in pending:
+        if isinstance(value, dict):
+            pending += [(f"'{key}' of {name}", item) for key, item in value.items()]
+        elif isinstance(value, np.ndarray) and value.ndim:
+            if any(np.shares_memory(value, other) for other in seen):
+                raise ValueError(f"{name} overlaps an earlier one; pass a copy")
+            seen.append(value)
+
+
 def sent(arrays: list[Any], max_bytes: int) -> dict[str, Any]:
-    if (total := sum(array.nbytes for array in arrays if array is not None)) > max_bytes:
+    if (total := sum(array.nbytes for array in arrays)) > max_bytes:
         raise MemoryError(f"its arrays need {-(-total // 2**20):,} MB")
-    described = [None if a is None else [dtype_to_plain(a.dtype), a.shape, is_zero(a)] for a in arrays]
-    buffers = [bytes_of(array).data for array, entry in zip(arrays, described, strict=True) if entry and not entry[2]]
-    return {"arrays": described, "buffers": buffers}
+    types = {dtype: number for number, dtype in enumerate(dict.fromkeys(array.dtype for array in arrays))}
+    described = [[types[a.dtype], a.shape, a.nbytes >= JOINED_BYTES and is_zero(a)] for a in arrays]
+    small = b"".join([array.tobytes() for array in arrays if array.nbytes < JOINED_BYTES])
+    large = [a for a, entry in zip(arrays, described, strict=True) if a.nbytes >= JOINED_BYTES and not entry[2]]
+    buffers = [memoryview(small), *(bytes_of(array).data for array in large)]
+    return {"types": list(map(dtype_to_plain, types)), "arrays": described, "buffers": buffers}
 
 
 def observed(observe: Callable[..., Any], request: dict[str, Any]) -> list[Any]:
-    pairs = zip(request["arrays"], request["frames"], strict=True)
-    arguments = [np.frombuffer(data, dtype_from_plain(dtype)).reshape(shape) for (dtype, shape), data in pairs]
-    arguments = [array if array.ndim else array[()] for array in arguments]
-    returned = arguments.pop()[0] if request["returns"] else None
+    types, frames = list(map(dtype_from_plain, request["types"])), iter(request["frames"])
+    small, used, arrays = next(frames), 0, []
+    for number, shape in request["arrays"]:
+        count = math.prod(shape)
+        if (size := count * types[number].itemsize) < JOINED_BYTES:
+            array, used = np.frombuffer(small, np.uint8, size, used).copy().view(types[number]), used + size
+        else:
+            array = np.frombuffer(next(frames), types[number])
+        arrays.append(array.reshape(shape) if shape else array[0])
+    arguments = rebuilt(request["arguments"], arrays)
+    returned = arguments.pop() if request["returns"] else None
     named = {}
     if "returned" in inspect.signature(observe).parameters:
         if not request["returns"]:
@@ -95,7 +116,17 @@ def observed(observe: Callable[..., Any], request: dict[str, Any]) -> list[Any]:
     seen = seen if isinstance(seen, list | tuple) else [seen]
     if not seen or any(value is None for value in seen):
         raise TypeError("`observe` must return a list of the arrays to compare")
-    return [np.atleast_1d(as_array(value)) for value in seen]
+    return [np.atleast_1d(as_array(array)) for value in seen for array in compared(value)]
+
+
+def compared(value: Any) -> list[Any]:
+    """A dict gives its fields, and a list of arrays gives one array of them all."""
+    if isinstance(value, dict):
+        return [array for item in value.values() if item is not None for array in compared(item)]
+    if not isinstance(value, list | tuple) or is_numbers(value):
+        return [value]
+    columns = zip(*(compared(item) for item in value if item is not None), strict=True)
+    return [np.array(rows) if len(set(map(np.shape, rows))) == 1 else np.concatenate(rows, None) for rows in columns]
 
 
 def reads_variables(function: Any, scope: dict[str, Any]) -> bool:
@@ -134,7 +165,8 @@ def problem_size_in(scope: dict[str, Any]) -> list[int]:
 def as_array(value: Any) -> Any:
     array = np.asarray(value)
     if array.dtype.hasobject or array.dtype.kind not in "biufcV":
-        raise TypeError(f"arguments must be numpy arrays or numbers, not {type(value).__name__} ({array.dtype})")
+        kinds = "numpy arrays or numbers, None, or lists and dicts of those"
+        raise TypeError(f"arguments must be {kinds}, not {type(value).__name__} ({array.dtype})")
     # A kernel sees elements in C order, however numpy happens to store them.
     return np.asarray(array, array.dtype if array.dtype.isnative else array.dtype.newbyteorder("="), order="C")
 

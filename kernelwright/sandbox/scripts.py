@@ -6,20 +6,22 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from kernelwright.common.dtype_format import dtype_from_plain, dtype_to_plain
 from kernelwright.errors import CandidateError, ScriptError
-from kernelwright.kernel.dtypes import Array
+from kernelwright.kernel.binding import Binder, Form, Value
+from kernelwright.kernel.dtypes import Array, DType
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.test import Test
 from kernelwright.sandbox.job import Job, garbled
 from kernelwright.sandbox.policy import MIB, Limits
 from kernelwright.sandbox.remote import printable
 from kernelwright.sandbox.script_job import ScriptJob
+from kernelwright.sandbox.script_values import JOINED_BYTES, flattened, rebuilt
 
 T = TypeVar("T")
 
@@ -30,8 +32,8 @@ SCRIPT_SECONDS = 60.0
 class ScriptOutput:
     """What one run of a script made."""
 
-    arguments: list[Array]
-    expected: list[Array | None]
+    arguments: list[Value]
+    expected: list[Value]
     sizes: tuple[int, ...]
     """What each call of `dim` returned."""
     nominal_sizes: tuple[int, ...]
@@ -40,10 +42,12 @@ class ScriptOutput:
     hard_values: bool
     problem_size: tuple[int, ...]
     """Empty if the script gives none."""
-    constants: dict[str, Array]
+    constants: dict[str, Value]
     fixed: frozenset[int]
-    """The positions of what it wrapped in `fixed`, among its arguments and then its constants. Once bound, slots."""
+    """The `id` of each array that it wrapped in `fixed`. Once bound, their slots."""
     observes: bool
+    forms: Mapping[int, Form] = field(default_factory=dict)
+    """Once bound."""
 
 
 class ScriptRunner:
@@ -73,12 +77,21 @@ class ScriptRunner:
         return output
 
     def observe(
-        self, seed: int, choices: Sequence[tuple[str, float]], arrays: Sequence[Array], returns: bool
+        self, seed: int, choices: Sequence[tuple[str, float]], values: Sequence[Value], returns: bool
     ) -> list[Array]:
         """What `observe` makes of a launch's arguments, which end with its return value if it `returns` one."""
-        described = [(dtype_to_plain(array.dtype), array.shape) for array in arrays]
-        buffers = [array.reshape(-1).view(np.uint8).data for array in arrays]
-        request = {"script": self._test.script, "arrays": described, "returns": returns}
+        arrays: list[Array] = []
+        forms = flattened(values, arrays, is_end=lambda _: False)
+        types = {dtype: number for number, dtype in enumerate(dict.fromkeys(array.dtype for array in arrays))}
+        buffers = [memoryview(b"".join([array.tobytes() for array in arrays if array.nbytes < JOINED_BYTES]))]
+        buffers += [array.reshape(-1).view(np.uint8).data for array in arrays if array.nbytes >= JOINED_BYTES]
+        request = {
+            "script": self._test.script,
+            "arguments": forms,
+            "types": list(map(dtype_to_plain, types)),
+            "arrays": [(types[array.dtype], array.shape) for array in arrays],
+            "returns": returns,
+        }
         return self._ask("observe", lambda _, seen: [np.atleast_1d(a) for a in seen], seed, choices, buffers, request)
 
     def prepare(self, signature: Signature, seed: int) -> None:
@@ -108,14 +121,13 @@ class ScriptRunner:
             self._prepared = None
             return prepared
         output = self.run(seed, choices, script, has_grid=signature.on_device)
-        count, constants = len(signature.parameters), [constant.name for constant in signature.constants]
+        binder = Binder(signature.inner)
         try:
-            arguments = signature.bind(output.arguments, output.problem_size, output.constants)
+            arguments = signature.bind(output.arguments, output.problem_size, output.constants, binder)
         except ScriptError as error:
             raise ScriptError(f"{self._name}: {error.message}", error.hint) from None
-        slots = [*range(count), *(count + constants.index(name) for name in output.constants)]
-        fixed = frozenset(slot for position, slot in enumerate(slots) if position in output.fixed)
-        return replace(output, arguments=arguments, fixed=fixed)
+        fixed = frozenset(binder.slots_by_id[known] for known in output.fixed if known in binder.slots_by_id)
+        return replace(output, arguments=arguments, fixed=fixed, forms=binder.forms)
 
     def close(self) -> None:
         self.drop_prepared()
@@ -150,41 +162,42 @@ class ScriptRunner:
     def _receive(self, job: Job, header: dict[str, Any], read: Callable[[dict[str, Any], list[Any]], T]) -> T:
         """The script shares a process with the worker, so no part of the reply is trusted."""
         try:
-            arrays = self._allocate(header["arrays"])
+            arrays = self._allocate(list(map(dtype_from_plain, header["types"])), header["arrays"])
+            small = [array for array in arrays if array.nbytes < JOINED_BYTES]
+            joined, used = memoryview(bytearray(sum(array.nbytes for array in small))), 0
+            job.receive_frame_into(joined, self._seconds)
+            for array in small:
+                array.reshape(-1).view(np.uint8).data[:] = joined[used : used + array.nbytes]
+                used += array.nbytes
             for array, entry in zip(arrays, header["arrays"], strict=True):
-                if array is not None and not entry[2]:
+                if array.nbytes >= JOINED_BYTES and not entry[2]:
                     job.receive_frame_into(array.reshape(-1).view(np.uint8).data, self._seconds)
             return read(header, arrays)
-        except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
+        except (ValueError, TypeError, LookupError, OverflowError, RecursionError, AttributeError):
             raise garbled() from None
 
     @staticmethod
-    def _output(header: dict[str, Any], arrays: list[Array | None]) -> ScriptOutput:
-        count, names = int(header["arguments"]), list(map(str, header["constants"]))
+    def _output(header: dict[str, Any], arrays: list[Array]) -> ScriptOutput:
         sizes, nominal, written = (tuple(map(int, header[f"{key}sizes"])) for key in ("", "nominal_", "written_"))
         return ScriptOutput(
-            arguments=[array for array in arrays[:count] if array is not None],
-            expected=arrays[count + len(names) :],
+            arguments=[rebuilt(form, arrays) for form in header["arguments"]],
+            expected=[rebuilt(form, arrays) for form in header["expected"]],
             sizes=sizes,
             nominal_sizes=nominal,
             written_sizes=written,
             hard_values=bool(header["hard_values"]),
             problem_size=tuple(int(np.int64(extent)) for extent in header["problem_size"][:3]),
-            constants={name: array for name, array in zip(names, arrays[count:], strict=False) if array is not None},
-            fixed=frozenset(map(int, header["fixed"])),
+            constants={name: rebuilt(form, arrays) for name, form in header["constants"].items()},
+            fixed=frozenset(id(arrays[position]) for position in header["fixed"]),
             observes=bool(header["observes"]),
         )
 
-    def _allocate(self, described: list[Any]) -> list[Array | None]:
-        arrays: list[Array | None] = []
-        total = 0
+    def _allocate(self, types: list[DType], described: list[Any]) -> list[Array]:
+        if any(dtype.hasobject for dtype in types):
+            raise ValueError("objects")
+        arrays, total = [], 0
         for entry in described:
-            if entry is None:
-                arrays.append(None)
-                continue
-            dtype = dtype_from_plain(entry[0])
-            if dtype.hasobject:
-                raise ValueError("objects")
+            dtype = types[entry[0]]
             total += math.prod(map(int, entry[1])) * dtype.itemsize
             if total > self._limits.memory_mb * MIB:
                 raise CandidateError(

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kernelwright.errors import OriginalError
+from kernelwright.errors import OriginalError, ScriptError
 from kernelwright.kernel.dtypes import Array, is_float, leaves, promoted
+from kernelwright.kernel.nesting import Rows, is_null
 from kernelwright.kernel.signature import RETURNED
 from kernelwright.kernel.source import without_comments
 from kernelwright.languages.uses import COMPUTED, written_values
@@ -83,7 +84,13 @@ class SightTest:
         examples = {slot: case for case in reversed(cases) for slot in case.outputs}
         signature = self._kernel.signature
         for slot, parameter in enumerate(signature.slots) if not cases[0].recipe.observe else ():
-            if parameter.is_array and not parameter.is_const and written_values(self._kernel, parameter.name):
+            is_given = not is_null(cases[0].inputs[slot]) and Rows(cases[0].inputs).count(slot)
+            if (
+                is_given
+                and parameter.is_array
+                and not parameter.is_const
+                and written_values(self._kernel, parameter.name)
+            ):
                 examples.setdefault(slot, cases[0])
         return [
             _Target(slot, field, name_of(signature, slot) + field)
@@ -175,9 +182,7 @@ class SightTest:
             middle = np.sort(promoted(sample_of(answer)))[sample_of(answer).size // 2].astype(answer.dtype)
             first = self._constants.setdefault(target, middle)
             yield _CONSTANT, np.full_like(answer, first if answer.min() == answer.max() else middle)
-        untouched = (
-            case.recipe.observe(case.inputs).get(target.slot) if case.recipe.observe else case.inputs[target.slot]
-        )
+        untouched = _untouched(case, target.slot)
         others = [one for one in (group.base or group).cases if one is not case and not one.junk and not case.junk]
         stale = [(_STALE, other.answer(target.slot)) for other in others[:1] if target.slot in other.outputs]
         for fake, array in [(_UNTOUCHED, untouched), *stale]:
@@ -237,6 +242,15 @@ class SightTest:
             "and neither easier data nor other scalars helped.",
             f"{way_out}. If '{target.name}' does not matter, leave it out of what the script's `observe` returns.",
         )
+
+
+def _untouched(case: Case, slot: int) -> Array | None:
+    if not case.recipe.observe:
+        return case.inputs[slot]
+    try:
+        return case.recipe.observe(case.inputs).get(slot)
+    except ScriptError:  # a candidate's outputs that `observe` fails on are rejected, as those of another length are
+        return np.zeros(case.answer(slot).size + 1, case.answer(slot).dtype)
 
 
 def _far_from(answer: Array) -> Array:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from kernelwright.devices import host_memory
 from kernelwright.devices.arguments import Arguments
+from kernelwright.kernel.binding import Value
 from kernelwright.kernel.dtypes import Array
 from kernelwright.sandbox.policy import MIB
 from kernelwright.verify.shapes import Shape
@@ -22,6 +23,7 @@ _MIN_ROOM = 1024 * MIB
 _ROOM_IN_ARGUMENTS = 2.7
 """Two cases with their answers, where a third of the arguments are outputs."""
 _QUICK_SECONDS = 1.0
+_BYTES_FOR_A_ROW = 4096
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Case:
         self.seconds = 0.0
         """The original's time."""
         self.nbytes = 0
+        self.rows = 0
+        """How many arrays its lists of arrays hold."""
         self.changed: list[int] = []
         """The slots that the original changes."""
         self.outputs: list[int] = []
@@ -79,6 +83,11 @@ class Case:
         """Kept when it is freed, to be sure that its script makes the same data again."""
         self.held: Arguments | None = None
         self._store, self._remake = store, remake
+
+    @property
+    def weight(self) -> int:
+        """Its bytes, with as many for each row as would take as long to make."""
+        return self.nbytes + _BYTES_FOR_A_ROW * self.rows
 
     @property
     def is_large(self) -> bool:
@@ -188,7 +197,7 @@ class Group:
     """More of the same, made for timing batches and for better estimates of noise."""
     allowances: dict[tuple[int, str, Case | None, str | None], Allowance] = field(default_factory=dict)
     """By slot, field, the case if its output is so large that it has its own, and precision."""
-    claimed: list[Array | None] = field(default_factory=list)
+    claimed: list[Value] = field(default_factory=list)
     """A user's `expected` for the first case, until it has been checked."""
     is_far: bool = False
     """So far above the nominal size that a rewrite may fairly run out of stack, grid or time."""

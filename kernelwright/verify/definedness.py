@@ -9,6 +9,7 @@ import numpy as np
 
 from kernelwright.errors import CandidateError, OriginalError, ScriptError
 from kernelwright.kernel.dtypes import Array, float_info, is_float, leaves
+from kernelwright.kernel.nesting import Rows, pointers_in, pooled
 from kernelwright.verify.cases import Case, Group
 from kernelwright.verify.compare import describe, differs, where
 from kernelwright.verify.hints import observe_hint
@@ -62,7 +63,8 @@ def _is_unmoved(
     inputs = change(oracle, case.inputs)
     try:
         answers, _ = oracle.answer(inputs, timeout, recipe=replace(case.recipe, observe=None))
-        answers = {slot: np.resize(array, case.inputs[slot].shape) for slot, array in answers.items()}
+        rows = Rows(inputs)
+        answers = {slot: _cut_back(rows.split(slot, array), case.inputs, slot) for slot, array in answers.items()}
         if case.recipe.observe:
             answers |= case.recipe.observe([answers.get(slot, array) for slot, array in enumerate(case.inputs)])
     except (CandidateError, ScriptError):
@@ -70,11 +72,13 @@ def _is_unmoved(
     return not _difference(oracle, case, answers)
 
 
+def _cut_back(longer: list[Array], inputs: list[Array], slot: int) -> Array:
+    pairs = zip(longer, Rows(inputs).split(slot, inputs[slot]), strict=True)
+    return pooled([row.reshape(-1)[: like.size].reshape(like.shape) for row, like in pairs], inputs[slot].dtype)
+
+
 def _with_longer_arrays(oracle: Oracle, inputs: list[Array]) -> list[Array]:
-    count = len(oracle.kernel.signature.parameters)
-    return [
-        np.resize(array, 2 * array.size) if array.ndim and slot < count else array for slot, array in enumerate(inputs)
-    ]
+    return Rows(inputs).lengthened([slot for slot in oracle.kernel.signature.passed if inputs[slot].ndim], 2)
 
 
 def _with_larger_problem(_: Oracle, inputs: list[Array]) -> list[Array]:
@@ -90,6 +94,9 @@ def _difference(oracle: Oracle, case: Case, answers: Mapping[int, Array]) -> str
             continue
         if again is None or again.shape != case.answer(slot).shape:
             return f"{name} has another shape."
+        pointers = zip(pointers_in(again), pointers_in(case.answer(slot)), strict=True)
+        if any((second != first).any() for (_, second), (_, first) in pointers):
+            return f"a pointer in {name} leads elsewhere."
         earlier = dict(leaves(before, name)) if before is not None else {}
         for (field, second), (_, first) in zip(leaves(again, name), leaves(case.answer(slot)), strict=True):
             if (bad := _beyond_reordering(second, first)).size:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterator, Sequence
 
-import numpy as np
-
 from kernelwright.devices import host_memory
 from kernelwright.devices.arguments import Outputs, kept
 from kernelwright.devices.base import Timing, Worker
@@ -15,12 +13,15 @@ from kernelwright.devices.program import Program
 from kernelwright.errors import CandidateError, OriginalError, ScriptError
 from kernelwright.kernel.dtypes import Array, is_float, leaves
 from kernelwright.kernel.results import Mismatch
+from kernelwright.kernel.signature import RETURNED
+from kernelwright.kernel.unbinding import with_claims
 from kernelwright.verify.blindness import SightTest
 from kernelwright.verify.cases import Case, Group, Leniency
 from kernelwright.verify.compare import describe, differs, where
 from kernelwright.verify.float_mode import require_same_float_mode
 from kernelwright.verify.hints import observe_hint, way_out
 from kernelwright.verify.leeway import Excused, Leeway, Output
+from kernelwright.verify.nested import changed_row, located, moved_pointer
 from kernelwright.verify.noise import Noise
 from kernelwright.verify.observing import name_of
 from kernelwright.verify.oracle import with_names
@@ -93,7 +94,7 @@ class Judge:
             require_same_float_mode(launch.timing, self.reference.oracle.float_mode)
             news = [self._news(case, outputs, used) for case, outputs in zip(cases, launch.outputs, strict=True)]
         except CandidateError as error:
-            message = str(with_names(error, self._signature))
+            message = str(with_names(error, self._signature, sets[-1].arrays))
             raise self.failure(error.reason, message, group, cases[-1]) from None
         try:
             for case, arrays in zip(cases, news, strict=True):
@@ -130,6 +131,8 @@ class Judge:
 
     def _require_match(self, group: Group, case: Case, arrays: dict[int, Array], excused: Excused) -> list[Leniency]:
         free = self._free_slots(case) if case.recipe.observe else set()
+        if self._signature.inner or self._signature.returns:
+            self._require_nested_match(group, case, arrays)
         keyed = [((slot, host_memory.digest(got)), {slot: got}) for slot, got in arrays.items() if slot not in free]
         used = []
         if digests := tuple((slot, host_memory.digest(arrays[slot])) for slot in sorted(free & arrays.keys())):
@@ -148,6 +151,18 @@ class Judge:
                 case.passed[key] = rules
             used += rules
         return used
+
+    def _require_nested_match(self, group: Group, case: Case, arrays: dict[int, Array]) -> None:
+        """Pointers must be the original's, and so must each array in a list that it only reads."""
+        first = self.reference.group("odd") or group
+        for slot, got in arrays.items():
+            is_free = case.recipe.observe and (slot in case.changed or self._signature.slots[slot].name == RETURNED)
+            if found := None if is_free else moved_pointer(self._signature, case, slot, got):
+                reason, message = found
+                raise self.failure(reason, message, group, case)
+            if mismatch := changed_row(self._signature, case, slot, got, first.cases):
+                message = f"It changed an input. {mismatch}"
+                raise CaseError("input_changed", message, self.reference, group.describe(case), mismatch)
 
     def _free_slots(self, case: Case) -> set[int]:
         returned = [len(self._signature.parameters)] if self._signature.returns else []
@@ -201,28 +216,26 @@ class Judge:
         case, expected = group.cases[0], group.claimed
         if not expected:
             return
-        script, slots, parameters = self.reference.name, self._signature.slots, self._signature.parameters
-        if len(expected) not in (len(parameters), len(slots)):
+        script, parameters = self.reference.name, self._signature.parameters
+        own = len(parameters) + (self._signature.returns is not None)
+        if len(expected) not in (len(parameters), own, len(self._signature.slots)):
             raise ScriptError(
                 f"{script}: `expected` has {len(expected)} entries, but the kernel takes {len(parameters)} arguments.",
                 "Give one entry per argument, with None for inputs.",
             )
-        arrays = {}
-        for slot, claimed in enumerate(expected):
-            actual, name = case.answer(slot), slots[slot].name
-            if claimed is None or not actual.ndim:
-                continue
-            if claimed.size != actual.size or len(claimed.dtype.names or ()) != len(actual.dtype.names or ()):
-                raise ScriptError(f"{script}: `expected` for '{name}' has another shape or type than the argument.")
-            with np.errstate(all="ignore"):
-                arrays[slot] = claimed.astype(actual.dtype, copy=False).reshape(actual.shape)
+        actual = case.expected
+        try:
+            claimed = with_claims(self._signature, actual, expected[:own])
+        except ScriptError as error:
+            raise ScriptError(f"{script}: {error.message}", error.hint) from None
+        arrays = {slot: array for slot, array in enumerate(claimed) if array.ndim and array is not actual[slot]}
         try:
             self._require_match(group, case, arrays, {})
         except CaseError as error:
             said = error.message
             if mismatch := error.mismatch:
                 said = (
-                    f"At {mismatch.argument}{list(mismatch.index)} it has {mismatch.got}, but the original gives "
+                    f"At {mismatch.argument}{list(mismatch.index) or ''} it has {mismatch.got}, but the original gives "
                     f"{mismatch.wanted}; {mismatch.count:,} of {mismatch.size:,} values differ."
                 )
             raise OriginalError(
@@ -247,7 +260,8 @@ class Judge:
             bad, used = where(differs, output.got, output.wanted), None
         if not bad.size:
             return None, used
-        return describe(output.name, bad, output.got, output.wanted, output.before, used.rule if used else ""), used
+        mismatch = describe(output.name, bad, output.got, output.wanted, output.before, used.rule if used else "")
+        return located(self._signature, output.case, output.slot, output.field, mismatch), used
 
 
 def _after(case: Case, differing: dict[int, Array]) -> list[Array]:

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from kernelwright.kernel.binding import Form
 from kernelwright.kernel.dtypes import Array, is_float, leaves
 from kernelwright.kernel.signature import Signature
+from kernelwright.kernel.unbinding import Unbinder
 from kernelwright.sandbox.scripts import ScriptRunner
 from kernelwright.verify.cases import Observe
 from kernelwright.verify.shapes import Shape
 
 
-def observer(runner: ScriptRunner, signature: Signature, seed: int, shape: Shape) -> Observe:
+def observer(runner: ScriptRunner, signature: Signature, seed: int, shape: Shape, forms: Mapping[int, Form]) -> Observe:
     """For launches on the data that the script makes from this seed and shape. It raises ScriptError."""
-    count, returns = len(signature.parameters), signature.returns is not None
+    returns = signature.returns is not None
 
     def observe(slots: list[Array]) -> dict[int, Array]:
-        seen = runner.observe(seed, shape.choices, slots[: count + returns], returns)
+        unbinder = Unbinder(signature, slots, forms)
+        values = [*unbinder.arguments(), unbinder.returned()] if returns else unbinder.arguments()
+        seen = runner.observe(seed, shape.choices, values, returns)
         written = [array for parameter, array in zip(signature.slots, slots, strict=True) if not parameter.is_const]
         floats = [values for array in written if array.ndim for _, values in leaves(array) if is_float(values.dtype)]
         # A float64 sum of float32 outputs is no more exact than they are, and must not be held to be.

@@ -7,14 +7,19 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 
+import numpy as np
+
 from kernelwright.devices.arguments import Arguments, kept
 from kernelwright.devices.base import OutOfBoundsError
 from kernelwright.devices.host_memory import same_bytes
 from kernelwright.devices.layout import Placement
 from kernelwright.devices.program import Program, Variant
+from kernelwright.devices.staging import RowOverrunError
 from kernelwright.errors import CandidateError, OriginalError, ScriptError, SourceError
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.nesting import ELSEWHERE, WRAP_IT, pointers_in
+from kernelwright.kernel.places import Places
 from kernelwright.kernel.signature import Signature
 from kernelwright.languages.registry import language_of
 from kernelwright.languages.toolchain import Toolchain
@@ -22,10 +27,11 @@ from kernelwright.languages.widen import widen_name
 from kernelwright.verify.cases import LARGE_BYTES, Case, CaseStore, Observe, Recipe
 
 
-def with_names(error: CandidateError, signature: Signature) -> CandidateError:
+def with_names(error: CandidateError, signature: Signature, inputs: Sequence[Array]) -> CandidateError:
     """A worker knows arguments by position; people know them by name."""
     if isinstance(error, OutOfBoundsError):
-        return CandidateError(error.reason, f"It wrote {error.side} of '{signature.slots[error.slot].name}'.")
+        name = Places(signature, inputs).array(error.slot, error.row if isinstance(error, RowOverrunError) else 0)
+        return CandidateError(error.reason, f"It wrote {error.side} of '{name}'.")
     return error
 
 
@@ -56,10 +62,7 @@ class Oracle:
         like: Case | None = None,
     ) -> Case:
         """An answer that equals that of `like` is shared with it."""
-        label = ", ".join(
-            f"{p.name}[{' x '.join(map(str, a.shape))}]" if a.ndim else f"{p.name}={a[()]!s}"
-            for p, a in zip(self.kernel.signature.parameters, inputs, strict=False)
-        )
+        label = Places(self.kernel.signature, inputs).label()
         case = Case(self.store, label, junk, recipe, functools.partial(self._remake, timeout))
         try:
             self._answer_case(case, recipe.arguments(inputs), timeout, like)
@@ -76,12 +79,14 @@ class Oracle:
         try:
             launch = worker.launch(self.program, [arguments], Placement.END_GUARDED, timeout)
         except CandidateError as error:
-            raise with_names(error, self.kernel.signature) from None
+            raise with_names(error, self.kernel.signature, inputs) from None
         self.float_mode.update(launch.timing.float_mode)
         known, answers = (like and like.answers) or {}, {}
         for slot in arguments.array_slots:
             if not same_bytes(after := launch.outputs[0][slot], inputs[slot]):
                 answers[slot] = known[slot] if slot in known and same_bytes(after, known[slot]) else kept(after)
+        for slot in answers.keys() & arguments.pointer_slots:
+            self._require_known_targets(inputs, slot, answers[slot])
         if recipe and recipe.observe:
             answers |= recipe.observe([answers.get(slot, array) for slot, array in enumerate(inputs)])
         return answers, launch.timing.seconds
@@ -116,7 +121,8 @@ class Oracle:
         if self._wider is None:
             return None
         signature, program = self._wider
-        arguments = Arguments(inputs, [slot.dtype for slot in signature.slots])
+        pairs = zip(self.kernel.signature.slots, signature.slots, strict=True)
+        arguments = Arguments(inputs, [None if own.takes_same_as(wide) else wide.dtype for own, wide in pairs])
         return self._variant_answer(program, arguments, wanted, timeout, observe)
 
     def reordered_answer(
@@ -133,10 +139,18 @@ class Oracle:
         self._variant_worker.close()
         self._memory.close()
 
+    def _require_known_targets(self, inputs: Sequence[Array], slot: int, after: Array) -> None:
+        for path, pointers in pointers_in(after):
+            for index in np.argwhere(pointers == ELSEWHERE)[:1]:
+                place = Places(self.kernel.signature, inputs).pointer_name(slot, path, index)
+                message = f"Its {place} points into none of its arguments, so it cannot be compared. {WRAP_IT}"
+                raise CandidateError("unsupported", message)
+
     def _answer_case(self, case: Case, arguments: Arguments, timeout: float, like: Case | None = None) -> None:
         case.answers, seconds = self.answer(arguments.arrays, timeout, like, case.recipe)
         case.seconds = min(case.seconds or seconds, seconds)
         case.held, case.nbytes = arguments, sum(arguments.sizes)
+        case.rows = sum(len(sizes) // 8 for sizes in arguments.rows.values())
         case.changed = [slot for slot in case.answers if slot < len(arguments.arrays)]
         case.outputs = [slot for slot in case.answers if slot not in case.changed] or case.changed
         self.store.add(case)

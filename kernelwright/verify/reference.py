@@ -13,7 +13,9 @@ import numpy as np
 
 from kernelwright.devices.arguments import Arguments
 from kernelwright.errors import CandidateError, OriginalError, ScriptError
-from kernelwright.kernel.dtypes import Array, is_float, leaves
+from kernelwright.kernel.binding import Form
+from kernelwright.kernel.dtypes import POINTER, Array, is_float, leaves
+from kernelwright.kernel.nesting import WRAP_IT
 from kernelwright.kernel.test import Test
 from kernelwright.sandbox.policy import MIB
 from kernelwright.sandbox.scripts import ScriptOutput, ScriptRunner
@@ -37,7 +39,7 @@ def seed_for(seed: int, *purpose: object) -> int:
 
 
 def is_cheap(case: Case) -> bool:
-    return case.nbytes < MIB and case.seconds < 0.005
+    return case.weight < MIB and case.seconds < 0.005
 
 
 class Reference:
@@ -72,6 +74,7 @@ class Reference:
         self._samples: dict[Case, dict[int, Array]] = {}
         self._junk_is_safe = self._integer_junk_is_safe = True
         self._observes = False
+        self._forms: dict[int, Form] = {}
 
     def groups(self, costly: bool = True) -> Iterator[Group]:
         """With the script's own data, cheapest first. Without `costly`, the largest shapes are left out."""
@@ -191,7 +194,8 @@ class Reference:
     def _observer(self, shape: Shape, index: int) -> Observe | None:
         if not self._observes:
             return None
-        return observer(self._runner, self.oracle.kernel.signature, seed_for(self.seed, shape.name, index), shape)
+        signature, seed = self.oracle.kernel.signature, seed_for(self.seed, shape.name, index)
+        return observer(self._runner, signature, seed, shape, self._forms)
 
     @functools.cached_property
     def _is_seeded(self) -> bool:
@@ -233,6 +237,10 @@ class Reference:
             raise self._original_fails(error) from None
 
     def _original_fails(self, error: CandidateError) -> OriginalError:
+        if error.reason == "unsupported" and WRAP_IT in error.message:
+            return OriginalError(
+                f"The original cannot be checked. {error.message.partition(WRAP_IT)[0].strip()}", WRAP_IT
+            )
         hint = "Fix the kernel or the inputs."
         if error.reason == "timeout":
             hint += " --timeout allows more time."
@@ -277,6 +285,7 @@ class Reference:
         return group
 
     def _heed(self, output: ScriptOutput) -> None:
+        self._forms.update(output.forms)
         if self._first is None:
             self.fixed, self._observes = self.fixed | output.fixed, output.observes
             self.takes_hard_values = output.hard_values or self.test.origin == "model"
@@ -286,11 +295,12 @@ class Reference:
             self._require_fixed_scalars(self._first, output.arguments)
 
     def _require_fixed_scalars(self, first: Reference, inputs: list[Array]) -> None:
+        slots = self.oracle.kernel.signature.slots
         given = [group.cases[0].inputs for group in first.groups(costly=False)]
         for slot in first.fixed:
-            values = {each[slot].tobytes() for each in given if not each[slot].ndim}
+            values = {each[slot].tobytes() for each in given if not each[slot].ndim and not slots[slot].targets}
             if len(values) == 1 and inputs[slot].tobytes() not in values:
-                name = self.oracle.kernel.signature.slots[slot].name
+                name = slots[slot].name
                 raise ScriptError(f"{self.name}: '{name}' must be {given[0][slot]}, as the user's script fixes it.")
 
     def _note_cut(self, written: tuple[int, ...], cut: tuple[int, ...]) -> None:
@@ -356,8 +366,8 @@ class Reference:
 
     @property
     def _writable(self) -> list[int]:
-        parameters = enumerate(self.oracle.kernel.signature.parameters)
-        return [slot for slot, parameter in parameters if parameter.is_array and not parameter.is_const]
+        passed = self.oracle.kernel.signature.passed.items()
+        return [slot for slot, p in passed if p.is_array and not p.is_const and p.dtype != POINTER]
 
     def _output_samples(self, case: Case) -> dict[int, Array]:
         """By slot, enough of each output to tell its scale."""

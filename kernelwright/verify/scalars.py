@@ -13,8 +13,9 @@ import numpy as np
 
 from kernelwright.kernel.dtypes import Array, is_float, leaves
 from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.nesting import Rows
 from kernelwright.kernel.signature import Parameter, Signature
-from kernelwright.languages.uses import compared_values
+from kernelwright.languages.uses import as_path, compared_values
 from kernelwright.verify.cases import Group
 from kernelwright.verify.values import is_zero
 from kernelwright.verify.variations import Variation, each_array, replaced
@@ -51,7 +52,7 @@ class Scalar:
         return is_float(self.value.dtype)
 
     def is_called(self, pattern: re.Pattern[str]) -> bool:
-        return bool(pattern.fullmatch(self.name.rpartition(".")[2]))
+        return bool(pattern.fullmatch(re.split(r"\.|->", self.name)[-1]))
 
     def in_(self, inputs: Sequence[Array]) -> Array:
         return _unboxed(dict(leaves(inputs[self.slot]))[self.field], inputs[self.slot])
@@ -74,8 +75,8 @@ class Scalars:
         """
         self._signature, self._groups, self._inputs = signature, groups, groups[0].cases[0].inputs
         self._all = [
-            Scalar(slot, field, parameter.name + field, _unboxed(value, self._inputs[slot]))
-            for slot, parameter in enumerate(signature.parameters)
+            Scalar(slot, field, _name(parameter, field), _unboxed(value, self._inputs[slot]))
+            for slot, parameter in signature.passed.items()
             if not parameter.is_array or _is_boxed([group.cases[0].inputs[slot] for group in groups], parameter)
             for field, value in leaves(self._inputs[slot])
         ]
@@ -84,7 +85,9 @@ class Scalars:
         self.floats = [scalar for scalar in free if scalar.is_float]
         self._strides = [scalar for scalar in integers if scalar.is_called(_STRIDE) and scalar.value > 0]
         self.integers = [scalar for scalar in integers if scalar not in self._strides and self._is_held(scalar)]
-        self._numbers = [scalar for scalar in self.integers if scalar.name not in counting and scalar.value > 1]
+        self._numbers = [
+            scalar for scalar in self.integers if as_path(scalar.name) not in counting and scalar.value > 1
+        ]
         """Those that do not set how long a launch takes."""
         self._less = rng.uniform(0.55, 0.8)
         self._factors = [rng.uniform(2.2, 2.4) * np.array([1, 1.6, 100]), self._less * np.array([1 / 16, 1 / 1024])]
@@ -176,13 +179,9 @@ class Scalars:
         return Variation("other scalars", which, change, f"wrap {names} in fixed(...)")
 
     def _lengthened(self, inputs: list[Array], room: int) -> list[Array]:
-        arrays = [slot for slot, p in enumerate(self._signature.parameters) if p.is_array and not p.is_reference]
-        return [
-            np.concatenate([array] * room, dtype=array.dtype)
-            if room > 1 and slot in arrays and array.size > 1
-            else array
-            for slot, array in enumerate(inputs)
-        ]
+        arrays = [slot for slot, p in self._signature.passed.items() if p.is_array and not p.is_reference]
+        longer = [slot for slot in arrays if inputs[slot].size > 1]
+        return Rows(inputs).lengthened(longer, room) if room > 1 else inputs
 
     def _order_of_bounds(self, inputs: list[Array]) -> list[bool]:
         """A lower bound above its upper one is no input that a rewrite must expect."""
@@ -258,9 +257,14 @@ def _with_sentinel(inputs: list[Array], old: Array, new: int) -> list[Array]:
     return each_array(inputs, change, ()) or inputs
 
 
+def _name(parameter: Parameter, field: str) -> str:
+    is_pointer = parameter.is_array and not parameter.is_reference
+    return parameter.name + (field.replace(".", "->", 1) if is_pointer and parameter.targets else field)
+
+
 def _is_boxed(arrays: list[Array], parameter: Parameter) -> bool:
     """Whether it is a scalar that is passed by its address, as a struct of settings is."""
-    is_given = parameter.is_const or not is_zero(arrays[0])
+    is_given = parameter.is_const or bool(parameter.targets) or not is_zero(arrays[0])
     return is_given and all(array.shape == (1,) for array in arrays)
 
 

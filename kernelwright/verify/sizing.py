@@ -25,7 +25,7 @@ _EMULATED_SHARE = 0.3
 
 def fits(reference: Reference, case: Case, nbytes: float, seconds: float) -> bool:
     share = 1 if reference.oracle.device.can_time else _EMULATED_SHARE
-    return case.nbytes <= nbytes and case.seconds <= seconds * share
+    return case.weight <= nbytes and case.seconds <= seconds * share
 
 
 def sizes_between(reference: Reference) -> Iterator[Group]:
@@ -36,9 +36,9 @@ def sizes_between(reference: Reference) -> Iterator[Group]:
             made = list(filter(None, map(reference.further_group, rung if nbytes < _EVERY_RUNG_BYTES else rung[-1:])))
             yield from made
             cases = [group.cases[0] for group in made]
-            if any(case.nbytes > _LADDER_BYTES or case.seconds > _LADDER_SECONDS for case in cases):
+            if any(case.weight > _LADDER_BYTES or case.seconds > _LADDER_SECONDS for case in cases):
                 break
-            nbytes = max((case.nbytes for case in cases), default=nbytes)
+            nbytes = max((case.weight for case in cases), default=nbytes)
 
 
 def sizes_above(reference: Reference) -> Iterator[Group]:

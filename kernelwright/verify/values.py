@@ -6,7 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from kernelwright.devices.host_memory import copy_of
 from kernelwright.kernel.dtypes import Array, DType, float_info, is_float, leaves, promoted, saturated
+from kernelwright.kernel.nesting import Rows, holds_pointers
 from kernelwright.verify.compare import chunks
 
 HARD_KINDS = ("negative", "repeated", "large", "tiny", "mixed", "sparse")
@@ -23,17 +25,31 @@ def is_zero(array: Array) -> bool:
     return not any(values.any() for _, values in leaves(array))
 
 
+def zero_rows(rows: Rows, slot: int, array: Array) -> Array:
+    found = np.ones(rows.count(slot), np.bool_)
+    for _, values in leaves(array):
+        found &= ~rows.any_in_each(slot, values != 0)
+    return found
+
+
 def with_junk(inputs: Sequence[Array], examples: Mapping[int, Array], rng: np.random.Generator) -> list[Array] | None:
     """Fills zeroed outputs with finite junk, of the scale of each slot's example. None if there are none."""
-    junked = list(inputs)
+    junked, rows = list(inputs), Rows(inputs)
     for slot, example in examples.items():
-        if not is_zero(inputs[slot]):
-            continue
-        junked[slot] = np.zeros(inputs[slot].shape, inputs[slot].dtype)
-        for (_, target), (_, sample) in zip(leaves(junked[slot]), leaves(example), strict=True):
-            block = np.tile(_junk_like(sample, min(target.size, _JUNK_PERIOD), rng), _PERIODS_AT_ONCE)
-            _fill(target, block)
+        array = inputs[slot]
+        if array.size and is_zero(array):
+            junked[slot] = _junk_for(array, example, rng)
+        elif slot in rows.pools and (is_blank := np.repeat(zero_rows(rows, slot, array), rows.sizes(slot))).any():
+            junked[slot] = copy_of(array)
+            junked[slot].reshape(-1)[is_blank] = _junk_for(array, example, rng).reshape(-1)[is_blank]
     return junked if any(new is not old for new, old in zip(junked, inputs, strict=True)) else None
+
+
+def _junk_for(array: Array, example: Array, rng: np.random.Generator) -> Array:
+    junk = copy_of(array) if holds_pointers(array.dtype) else np.zeros(array.shape, array.dtype)
+    for (_, target), (_, sample) in zip(leaves(junk), leaves(example), strict=True):
+        _fill(target, np.tile(_junk_like(sample, min(target.size, _JUNK_PERIOD), rng), _PERIODS_AT_ONCE))
+    return junk
 
 
 def with_hard_values(inputs: Sequence[Array], kind: str) -> list[Array] | None:

@@ -5,9 +5,10 @@
 //   load NUMBER ENTRY                                    open ./NUMBER.so
 //   map SIZE REGION COUNT {OFFSET LENGTH} COUNT {OFFSET LENGTH}
 //       allow only these parts of the region, and the second lot only for reading
-//   go WARM_UPS PRELOAD SEAL ASK_POOL REGION SETS SLOTS {OFFSET} COUNT {OFFSET LENGTH}
-//       launch, with these zones poisoned. Reply: timed, all and CPU nanoseconds; the fields of the
-//       floating-point mode that were changed; and the bytes that a sanitized program holds.
+//   go WARM_UPS PRELOAD SEAL ASK_POOL REGION SETS SLOTS {OFFSET} COUNT {OFFSET LENGTH} COUNT {OFFSET COUNT STRIDE}
+//       launch, with these zones poisoned, and with addresses for the offsets in these runs of pointers. An
+//       argument at -1 is null. Reply: timed, all and CPU nanoseconds; the fields of the floating-point mode
+//       that were changed; and the bytes that a sanitized program holds.
 // A region is an offset and a length.
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -145,16 +146,36 @@ static void map(void) {
     reply(0, 0, 0, 0, 0);
 }
 
+// A count, and that many rows of numbers. They stay off the heap, where a search for leaks would see them.
+static size_t *table(size_t columns, size_t *count) {
+    size_t cells = (*count = number()) * columns, *rows = NULL;
+    if (cells) rows = mmap(NULL, cells * sizeof *rows, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (rows == MAP_FAILED) fail("cannot hold the request");
+    for (size_t i = 0; i < cells; i++) rows[i] = number();
+    return rows;
+}
+
+static void move_pointers(const size_t *runs, size_t count, uintptr_t by) {
+    for (; count; count--, runs += 3)
+        for (size_t i = 0; i < runs[1]; i++) {
+            uintptr_t pointer;
+            memcpy(&pointer, arena + runs[0] + i * runs[2], sizeof pointer);
+            if (pointer) pointer += by;
+            memcpy(arena + runs[0] + i * runs[2], &pointer, sizeof pointer);
+        }
+}
+
 static void go(void) {
     size_t warm_ups = number(), preload = number(), seal = number(), ask_pool = number();
     size_t region = number(), region_length = number(), sets = number(), slots = number();
     arguments = realloc(arguments, (sets * slots + 1) * sizeof *arguments);
-    for (size_t i = 0; i < sets * slots; i++) arguments[i] = arena + number();
-    size_t zone_count = number(), zones[zone_count + 1][2];
-    for (size_t i = 0; i < zone_count; i++) {
-        zones[i][0] = number(), zones[i][1] = number();
-        poison(arena + zones[i][0], zones[i][1]);
+    for (size_t i = 0; i < sets * slots; i++) {
+        size_t offset = number();
+        arguments[i] = offset == SIZE_MAX ? NULL : arena + offset;
     }
+    size_t zone_count, (*zones)[2] = (size_t (*)[2])table(2, &zone_count), run_count, *runs = table(3, &run_count);
+    move_pointers(runs, run_count, (uintptr_t)arena);
+    for (size_t i = 0; i < zone_count; i++) poison(arena + zones[i][0], zones[i][1]);
     forget_reports();
 #ifdef M_PERTURB
     mallopt(M_PERTURB, seal ? 0xff ^ JUNK : 0);  // malloc fills its blocks with the complement
@@ -166,10 +187,13 @@ static void go(void) {
     int64_t timed_start = now(CLOCK_MONOTONIC);
     for (size_t set = warm_ups; set < sets; set++) entry(arguments + set * slots);
     int64_t end = now(CLOCK_MONOTONIC), cpu_end = now(CLOCK_PROCESS_CPUTIME_ID);
+    move_pointers(runs, run_count, -(uintptr_t)arena);
     // Work that the kernel left running can no longer reach its arguments.
     if (seal) forbid(region, region_length);
     // With the bytes that share a shadow byte with a zone: poisoning may have marked those too.
     for (size_t i = 0; i < zone_count; i++) unpoison(arena + (zones[i][0] & ~7), (zones[i][1] + 15) & ~7);
+    if (zones) munmap(zones, zone_count * sizeof *zones);
+    if (runs) munmap(runs, run_count * 3 * sizeof *runs);
     int changed = changed_fields(program_mode, usual_mode);
     settle_mode(&changed);
     if (ask_pool) changed |= settle_pool(program_parallel) << MODE_FIELDS;

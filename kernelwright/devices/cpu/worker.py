@@ -13,8 +13,9 @@ from kernelwright.devices.arena import Arena, WorkerView
 from kernelwright.devices.arguments import Arguments
 from kernelwright.devices.base import Timing, Worker, impossible_time
 from kernelwright.devices.cpu import sanitized
-from kernelwright.devices.layout import Layout, Placement
+from kernelwright.devices.layout import Layout, Placement, spreads_of
 from kernelwright.devices.program import HostProgram, Program, Runtime, Variant
+from kernelwright.devices.staging import pointer_runs
 from kernelwright.errors import CandidateError
 from kernelwright.sandbox.framing import framed
 from kernelwright.sandbox.job import Job
@@ -25,6 +26,7 @@ _REPLY = struct.Struct("5q")
 _SETUP_SECONDS = 10.0
 _LIBRARIES_PER_PROCESS = 32
 _PRELOAD_BYTES = 4 * MIB
+_NULL = -1
 _MODE_FIELDS = ("flush-to-zero", "denormals-are-zero", "rounding", "exception masks", "precision or NaN handling")
 """In the order of float_mode.h."""
 
@@ -41,6 +43,14 @@ def _changed_mode(bits: int) -> dict[str, str]:
         if bits >> bit & 1:
             changed.setdefault(name, where)
     return changed
+
+
+def _guard_zones(layout: Layout, arguments: Arguments) -> list[tuple[int, int]]:
+    """The offset and length of each, also between rows."""
+    zones = [(zone.start, zone.end - zone.start) for zone in layout.zones]
+    for slot, rows in spreads_of(arguments, layout.placement).items():
+        zones += [(layout.offsets[0][slot] + at, length) for at, length in rows.gaps.tolist()]
+    return zones
 
 
 class NativeWorker(Worker):
@@ -104,9 +114,14 @@ class NativeWorker(Worker):
         is_sanitized = program.variant is Variant.SANITIZED
         # Asking resizes the pool, which would disturb a timing, a count of threads or a search for leaks.
         ask_pool = seal and program.variant is Variant.PLAIN
-        poisoned = [(zone.start, zone.end - zone.start) for zone in layout.zones] if is_sanitized else []
+        poisoned = _guard_zones(layout, sets[0]) if is_sanitized else []
+        pairs = list(zip(sets, layout.offsets, strict=True))
+        runs = [run[1:] for pair in pairs if pair[0].is_nested for run in pointer_runs(*pair, placement)]
         numbers = [warm_ups, preload, int(seal), int(ask_pool), *layout.region, len(sets), len(layout.offsets[0])]
-        numbers += [*itertools.chain(*layout.offsets), len(poisoned), *itertools.chain(*poisoned)]
+        numbers += [
+            _NULL if slot in one.null_slots else at for one, offsets in pairs for slot, at in enumerate(offsets)
+        ]
+        numbers += [len(poisoned), *itertools.chain(*poisoned), len(runs), *itertools.chain(*runs)]
         started = time.perf_counter()
         try:
             timed, whole, cpu, mode, held = self._ask("go", numbers, timeout)

@@ -161,6 +161,8 @@ class Service(Driver):
     def _argument(self, kind: str, what: Any, offset: int = 0, size: int = 0) -> Any:
         if kind == "local":
             return cl.LocalMemory(max(what, 1))
+        if kind == "null":
+            return None
         if kind == "scalar":
             return bytes.fromhex(what)
         size = max(size, 1)  # OpenCL has no empty buffer

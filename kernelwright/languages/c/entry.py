@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kernelwright.kernel.dtypes import fields
+from kernelwright.kernel.dtypes import POINTER, fields
 from kernelwright.kernel.signature import Parameter, Signature
 
 ENTRY = "kernelwright_entry"
@@ -20,8 +20,11 @@ def entry_code(signature: Signature, language: str) -> str:
     """Every name starts with `kernelwright_`, because the kernel's macros are still in force."""
     cpp = language == "cpp"
     arguments = [_argument(parameter, slot, cpp) for slot, parameter in enumerate(signature.parameters)]
-    call = f"({signature.name})({', '.join(arguments)})"
-    if signature.returns:
+    call = f"({signature.callee})({', '.join(arguments)})"
+    if signature.returns and signature.returns.dtype == POINTER:
+        address = "&" if signature.returns.type_name.endswith("&") else ""
+        call = f"*(const volatile void **)kernelwright_at[{len(arguments)}] = {address}{call}"
+    elif signature.returns:
         call = f"{_value(signature.returns, len(arguments))} = {call}"
     linkage = 'extern "C" ' if cpp else ""
     # A C99 `inline` function has no body to call unless it is also declared extern.
@@ -54,12 +57,31 @@ def _value(parameter: Parameter, slot: int) -> str:
 def _layout_checks(signature: Signature, cpp: bool) -> list[str]:
     """Has the compiler confirm the layout that we read from the source."""
     checks = []
-    for parameter in signature.slots:
-        if parameter.dtype is None or not (members := fields(parameter.dtype)):
-            continue
-        kind = parameter.type_name
+    for parameter, kind in _structs(signature):
+        assert parameter.dtype is not None
         facts = [f"sizeof({kind}) == {parameter.dtype.itemsize}"]
-        facts += [f"__builtin_offsetof({kind}, {name}) == {offset}" for name, _, offset in members]
-        message = f"{kind} is not laid out naturally: drop pragma pack and alignment attributes, or pad it by hand"
-        checks.append(f'{"static_assert" if cpp else "_Static_assert"}({" && ".join(facts)}, "{message}");')
+        members = [(name, at) for name, _, at in fields(parameter.dtype) if name.isidentifier()]
+        facts += [f"__builtin_offsetof({kind}, {name}) == {at}" for name, at in members]
+        message = "is not laid out naturally: drop pragma pack and alignment attributes, or pad it by hand"
+        check = "static_assert" if cpp else "_Static_assert"
+        checks.append(f'{check}({" && ".join(facts)}, "{parameter.type_name} {message}");')
     return checks
+
+
+def _structs(signature: Signature) -> list[tuple[Parameter, str]]:
+    """Each with a way to write its type. One that a field points to may have no name of its own here."""
+    own = (*signature.parameters, *filter(None, [signature.returns]))
+    kinds = {slot: parameter.type_name for slot, parameter in enumerate(own)}
+    for inner in signature.inner:
+        dtype = signature.slots[inner.holder].dtype
+        if inner.holder not in kinds or dtype is None:
+            continue
+        if inner.holder < len(own) and not inner.path:
+            kinds[inner.slot] = inner.parameter.type_name
+            continue
+        element = f"(*({kinds[inner.holder]} *)0)"
+        for field in inner.path:
+            element, dtype = f"{element}.{field}{'[0]' * len(dtype[field].shape)}", dtype[field].base
+        kinds[inner.slot] = f"__typeof__({element}{'[0]' * max(1, len(inner.parameter.extents))})"
+    found = [(signature.slots[slot], kind) for slot, kind in kinds.items()]
+    return [(p, kind) for p, kind in found if p.dtype is not None and p.dtype.names and p.dtype != POINTER]

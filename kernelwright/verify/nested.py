@@ -1,0 +1,69 @@
+"""What is compared only where arguments hold pointers: the pointers, and the arrays of a list one by one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kernelwright.kernel.dtypes import Array, leaves
+from kernelwright.kernel.nesting import Rows, pointers_in
+from kernelwright.kernel.places import Places
+from kernelwright.kernel.results import Mismatch
+from kernelwright.kernel.signature import RETURNED, Signature
+from kernelwright.verify.cases import Case
+from kernelwright.verify.compare import describe, differs
+from kernelwright.verify.values import zero_rows
+
+
+def located(signature: Signature, case: Case, slot: int, field: str, mismatch: Mismatch) -> Mismatch:
+    """With its place as the source would write it."""
+    if not any(slot in (inner.slot, inner.holder) for inner in signature.inner):
+        return mismatch
+    name, index = Places(signature, case.inputs).value(slot, field.split(".")[1:], mismatch.index)
+    return replace(mismatch, argument=name, index=index)
+
+
+def moved_pointer(signature: Signature, case: Case, slot: int, got: Array) -> tuple[str, str] | None:
+    """A reason and a message, if one of the slot's pointers leads elsewhere than the original leaves it."""
+    for (path, ours), (_, theirs) in zip(pointers_in(got), pointers_in(case.answer(slot)), strict=True):
+        for index in map(tuple, np.argwhere(ours != theirs)[:1]):
+            places = Places(signature, case.inputs)
+            found, wanted = (places.pointer(int(pointers[index])) for pointers in (ours, theirs))
+            said = f"{places.pointer_name(slot, path, index)} is {found}, but should be {wanted}."
+            if signature.slots[slot].name == RETURNED:
+                return "wrong_output", f"Its {said}"
+            if (dict(pointers_in(case.inputs[slot]))[path] != theirs).any():
+                return "wrong_output", f"The pointer {said} Arrays are named as they were before the launch."
+            return "input_changed", f"It overwrote a pointer. {places.pointer_name(slot, path, index)} is now {found}."
+    return None
+
+
+def changed_row(signature: Signature, case: Case, slot: int, got: Array, others: Sequence[Case]) -> Mismatch | None:
+    """Where a list of one length holds inputs beside outputs, a change to an input. `others` tell which those are."""
+    rows = Rows(case.inputs) if case.rows and slot in case.changed else None
+    if (
+        rows is None
+        or slot not in rows.pools
+        or any(Rows(one.inputs).count(slot) != rows.count(slot) for one in others)
+    ):
+        return None
+    is_input = ~zero_rows(rows, slot, case.inputs[slot])  # zeros may be scratch
+    for one in (case, *others):
+        is_input &= ~_differing_rows(Rows(one.inputs), slot, one.inputs[slot], one.answer(slot))
+    if not is_input.any():
+        return None
+    in_input = np.repeat(is_input, rows.sizes(slot)).reshape(got.shape)
+    for (field, ours), (_, theirs) in zip(leaves(got), leaves(case.inputs[slot]), strict=True):
+        within = in_input.reshape(in_input.shape + (1,) * (ours.ndim - in_input.ndim))
+        if (bad := np.flatnonzero(differs(ours, theirs) & within)).size:
+            return located(signature, case, slot, field, describe("", bad, ours, theirs, None))
+    return None
+
+
+def _differing_rows(rows: Rows, slot: int, one: Array, other: Array) -> Array:
+    found = np.zeros(rows.count(slot), np.bool_)
+    for (_, ours), (_, theirs) in zip(leaves(one), leaves(other), strict=True):
+        found |= rows.any_in_each(slot, differs(ours, theirs))
+    return found
