@@ -213,6 +213,22 @@ def test_further_sources_are_linked(checked, write):
 
 
 @soak
+def test_a_kernel_may_call_a_function_of_another_source(checked, write):
+    source = write("maths.cu", "__device__ float squared(float x) { return x * x; }\nint main() {}")
+    code = launcher(before="__device__ float squared(float);").replace("x[i] * x[i]", "squared(x[i])")
+    assert checked(launcher(), code + "int main() {}", sources=[source]).accepted
+
+
+@soak
+def test_a_launcher_needs_no_kernel_and_may_return_an_error(checked):
+    copy = (
+        "cudaError_t square(float *to, const float *x, int n) { return cudaMemcpy(to, x, 4 * n, cudaMemcpyDefault); }"
+    )
+    assert checked(copy, copy).accepted
+    assert checked(copy, copy.replace("Default)", "Default), cudaErrorUnknown")).mismatch.argument == "return value"
+
+
+@soak
 @pytest.mark.parametrize("backend", ["pycuda", "cupy"])
 def test_the_other_bindings_call_launchers(checked, monkeypatch, backend):
     if backend == "cupy":

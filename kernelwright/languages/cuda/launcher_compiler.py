@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 import shlex
 import threading
 from collections.abc import Callable, Sequence
@@ -16,7 +17,7 @@ from kernelwright.devices.elf import read_elf
 from kernelwright.devices.program import LauncherProgram, Variant
 from kernelwright.errors import CandidateError, SourceError
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.source import Source
+from kernelwright.kernel.source import Source, line_directive
 from kernelwright.languages.c.entry import ENTRY
 from kernelwright.languages.cuda import linking
 from kernelwright.languages.cuda.cubin import Usage, plain_name, require_room, usage_by_kernel
@@ -34,6 +35,8 @@ _HOST_CODE = "-Xcompiler=-fPIC,-fvisibility=hidden,-ffunction-sections,-fdata-se
 _LINKING = ("-shared", "-w", "-nodlink", "-cudart=none", "-cudadevrt=none", "-Xcompiler=-fuse-ld=bfd,-pthread")
 # A path of the RUNPATH kind yields to LD_LIBRARY_PATH, where the virtual GPU has its own runtime.
 _LINKER = ("--gc-sections", "--build-id=none", "-z", "defs", "-s", "--enable-new-dtags", "-Map=map")
+_RELOCATABLE = re.compile(r"(?:-rdc|--relocatable-device-code)=true|-dc|--device-c")
+_UNRESOLVED = "Unresolved extern"
 _WHEELS = 13
 _SYSTEM_LIBRARIES = ("usr/lib/*-linux-gnu", "usr/lib64", "usr/local/lib")
 
@@ -60,14 +63,17 @@ class LauncherCompiler:
             raise UnavailableError(f"A launcher is built by nvcc, and none was found for CUDA {majors[-1]}.", hint)
         self.nvcc: Nvcc = nvcc
         self._target, self._store = target, store
-        self._settings, self._flags = settings, split_target(settings.flags)[1]
+        self._settings, flags = settings, split_target(settings.flags)[1]
+        self._flags = [flag for flag in flags if not _RELOCATABLE.fullmatch(flag)]
+        self._joins_sources = len(self._flags) < len(flags)
+        """Device code is not linked, so sources that share any are compiled as one."""
         self._compiling_sources = threading.Lock()
-        self._source_units: list[Unit] | None = None
+        self._source_units: dict[Source, Unit] = {}
         self._folders = [*settings.folders("-L"), *library_folders(nvcc.toolkit)]
 
     def build(self, kernel: Kernel, code: str, variant: Variant, flags: Sequence[str]) -> LauncherProgram:
         """Raises CandidateError."""
-        units = [self._unit(kernel.source, code + launcher_entry(kernel.signature), flags), *self._others()]
+        units = self._units(kernel, code, flags)
         binary, link_map = self._link(kernel.source, units)
         path, digest = self._store(binary)
         if not (elf := read_elf(path)).exports >= {ENTRY, launcher.CONSTANT}:
@@ -94,6 +100,18 @@ class LauncherCompiler:
         name = linking.missing_library(error.message)
         return self._lacking(name) if name else error
 
+    def _units(self, kernel: Kernel, code: str, flags: Sequence[str]) -> list[Unit]:
+        sources, entry = self._settings.sources, launcher_entry(kernel.signature)
+        in_cuda = [source for source in sources if source.language == "cuda"]
+        if not self._joins_sources:
+            try:
+                return [self._unit(kernel.source, code + entry, flags), *map(self._compiled_once, sources)]
+            except CandidateError as error:
+                if not in_cuda or _UNRESOLVED not in error.message:
+                    raise
+        joined = self._unit(kernel.source, "".join([code, *map(self._without_main, in_cuda), entry]), flags)
+        return [joined, *(self._compiled_once(source) for source in sources if source not in in_cuda)]
+
     def _unit(self, source: Source, code: str, flags: Sequence[str], target: Target | None = None) -> Unit:
         target = target or self._target
         options = [*_COMPILING, _HOST_CODE, "-o", "out", target.nvcc_flag, *self._flags, *flags]
@@ -110,18 +128,21 @@ class LauncherCompiler:
     def _lacking(self, library: str) -> LibraryError:
         return LibraryError(library, "This build", f"Install it, and link it with --flag=-l{library}.")
 
-    def _others(self) -> list[Unit]:
-        """The user's further sources, which every build shares."""
+    def _compiled_once(self, source: Source) -> Unit:
+        """One of the user's further sources, which every build shares."""
         with self._compiling_sources:
-            if self._source_units is None:
-                self._source_units = [self._other(*numbered) for numbered in enumerate(self._settings.sources)]
-            return self._source_units
+            try:
+                if source not in self._source_units:
+                    self._source_units[source] = self._unit(source, self._without_main(source), ())
+            except CandidateError as error:
+                if _UNRESOLVED in error.message:
+                    raise
+                raise SourceError(f"{source.path} cannot be used. {self.explained(error)}") from None
+            return self._source_units[source]
 
-    def _other(self, number: int, source: Source) -> Unit:
-        try:
-            return self._unit(source, source.text, [f"-Dmain=kernelwright_main_{number}"])
-        except CandidateError as error:
-            raise SourceError(f"{source.path} cannot be used. {error}") from None
+    def _without_main(self, source: Source) -> str:
+        renamed = f"kernelwright_main_{self._settings.sources.index(source)}"
+        return f"\n#define main {renamed}\n{line_directive(1, source.path)}{source.text}\n#undef main\n"
 
     def _link(self, source: Source, units: Sequence[Unit]) -> tuple[bytes, str]:
         """The library, and the linker's account of it."""
