@@ -146,11 +146,12 @@ class MissingHeaders:
             if declaration.start not in reach.needed or not (declaration.is_function or namesakes):
                 self._refused.add(text)
             elif declaration.is_function and declaration.body and any(other.body for other in namesakes):
-                shares_a_line = any(d in faulty and places & lines.places(d.start, d.end) for d in namesakes)
+                if any(d in faulty and d.start < declaration.start for d in namesakes):
+                    continue  # its errors may only follow from that one's
                 if attempt.code[declaration.body] == "{":
                     self._hollowed.add(text)
-                elif not shares_a_line:  # the error is in its parameters, so no call could have chosen it
-                    self._refused.add(text)
+                elif not any(places & lines.places(d.start, d.end) for d in namesakes):
+                    self._refused.add(text)  # the error is in its parameters, so no call could have chosen it
 
     def _tell(self, lacking: frozenset[str]) -> None:
         with self._learning:

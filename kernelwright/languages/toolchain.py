@@ -26,6 +26,7 @@ from kernelwright.kernel.macros import Met, defined_by, macro_probe, read_macros
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import Source
 from kernelwright.languages.base import Compiler, Language
+from kernelwright.languages.bystanders import without_bystanders
 from kernelwright.languages.missing_headers import Attempt, MissingHeaders, absent_headers, not_found
 from kernelwright.languages.preparing import prepared, require_linkable
 from kernelwright.languages.registry import language_of
@@ -170,18 +171,27 @@ class Toolchain:
         def attempt(text: Attempt) -> T:
             return compile_(replace(kernel, lacks_headers=bool(text.lacking)), text.code)
 
-        code = prepared(kernel, code, self._settings.sources)
-        return self.missing_headers.around(kernel.source, code, _named_by(kernel.signature), attempt)
+        code, entry = prepared(kernel, code, self._settings.sources), _named_by(kernel.signature)
+        if shorter := without_bystanders(code, entry, kernel.signature.on_device):
+            try:
+                return self.missing_headers.around(kernel.source, shorter, entry, attempt)
+            except CandidateError as error:  # one may have been needed after all
+                if error.reason != "compile_error":
+                    raise
+        try:
+            return self.missing_headers.around(kernel.source, code, entry, attempt)
+        except CandidateError as error:
+            raise self.compiler_for(kernel.source).explained(kernel, error) from None
 
     def _drafts(self, kernel: Kernel, codes: Sequence[str]) -> list[Program] | None:
-        own, *others = (
-            self.missing_headers.attempt(
-                kernel.source, prepared(kernel, code, self._settings.sources), _named_by(kernel.signature)
-            )
-            for code in (kernel.code, *codes)
-        )
-        kernel = replace(kernel, source=replace(kernel.source, text=own.code), lacks_headers=bool(own.lacking))
-        return self.compiler_for(kernel.source).drafts(kernel, [attempt.code for attempt in others])
+        def attempt(code: str) -> Attempt:
+            code, entry = prepared(kernel, code, self._settings.sources), _named_by(kernel.signature)
+            code = without_bystanders(code, entry, kernel.signature.on_device) or code
+            return self.missing_headers.attempt(kernel.source, code, entry)
+
+        own = attempt(kernel.code)
+        shown = replace(kernel, source=replace(kernel.source, text=own.code), lacks_headers=bool(own.lacking))
+        return self.compiler_for(kernel.source).drafts(shown, [attempt(code).code for code in codes])
 
     def _try_build(self, kernel: Kernel, code: str) -> Built:
         try:
