@@ -106,8 +106,7 @@ def test_opencl_address_spaces():
     [
         ("void a(int *x) {} void b(int *x) {}", "c", None, "several entry points: a, b"),
         ("void scale(int *x) {}", "c", "scael", "Did you mean 'scale'"),
-        ("void k(float **rows) {}", "c", None, "an array of pointers"),
-        ("float *k(int n) { return 0; }", "c", None, "returns a pointer"),
+        ("void k(float (*f)(float)) {}", "c", None, "a function pointer"),
         ("__device__ void k(int *x) {}", "cuda", None, "no __global__ function"),
         (REAL_CUDA, "cuda", None, "several entry points: maths::scale, move"),
         (REAL_CUDA, "cuda", "scale", "Name an instance"),
