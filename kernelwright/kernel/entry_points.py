@@ -166,7 +166,8 @@ class EntryPoints:
         if (signature := self._signature(function)) is None:
             return _is_template(function)
         return any(
-            p.type_name != "char" and (p.is_array or p.dtype is None or p.dtype.names) for p in signature.parameters
+            not p.type_name.startswith("char") and (p.is_array or p.dtype is None or p.dtype.names)
+            for p in signature.parameters
         )
 
     def _signature(self, function: Function) -> Signature | None:
