@@ -23,7 +23,7 @@ def parameter_of(declared: Declared, name: str, path: str) -> Parameter:
     if refusal:
         raise SourceError(f"{path}: '{name}' has a type that cannot be passed from numpy ({refusal}).", WRAP_IT)
     if declared.is_reference and declared.pointers:
-        declared = replace(declared.as_element(), is_reference=True)
+        declared = replace(replace(declared, is_reference=False).as_element(), is_reference=True)
     is_indirect = bool(declared.pointers or declared.extents)
     is_reference = declared.is_reference and not declared.is_const and not is_indirect
     is_array, dtype, lanes = is_indirect or is_reference, declared.dtype, 1

@@ -40,14 +40,18 @@ def struct_of(members: list[Member], asked: int, is_packed: bool) -> tuple[DType
 
 
 def union_of(members: list[Member], asked: int, is_packed: bool) -> tuple[DType | None, int]:
-    """Its first member, where all are the same numbers under other names. Otherwise only its bytes are known."""
+    """One member stands for it, where all are integers or the same numbers. Otherwise only its bytes are known."""
     if not members:
         return None, 0
     whole = max(asked, *(1 if is_packed else member.alignment for member in members))
     size = max(member.dtype.itemsize for member in members)
     size += -size % whole
-    if len({numbers_in(member.dtype) for member in members}) == 1:
+    layouts = {member: numbers_in(member.dtype) for member in members}
+    if len(set(layouts.values())) == 1:
         return _dtype(_fields_of(members[0], 0), size, whole, is_packed)
+    if all(kind.kind in "iu" for numbers in layouts.values() for _, kind in numbers):
+        for member in (one for one in members if sum(kind.itemsize for _, kind in layouts[one]) == size):
+            return _dtype(_fields_of(member, 0), size, whole, is_packed)
     return np.dtype([(UNION, np.uint8, (size,))]), whole
 
 

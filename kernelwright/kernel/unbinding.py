@@ -110,13 +110,30 @@ def _widened(given: DType, wide: DType) -> DType:
     return np.dtype(number.char.upper()) if given.kind == "c" else number
 
 
+def _copy(array: Array) -> Array:
+    """numpy's own leaves out a struct's padding."""
+    return array.view(f"V{array.itemsize}").copy().view(array.dtype)
+
+
+def copied_arguments(
+    signature: Signature, before: Sequence[Array], after: Sequence[Array]
+) -> tuple[list[Value], list[Value]]:
+    """As `input` and `expected`. A slot that the launch left alone is the same object in both."""
+    owners = list(range(len(before)))
+    for inner in signature.inner:
+        owners[inner.slot] = owners[inner.holder]
+    changed = {owner for owner, old, new in zip(owners, before, after, strict=True) if new is not old}
+    inputs, outputs = (Unbinder(signature, list(map(_copy, slots))).arguments() for slots in (before, after))
+    inputs = [value[()] if isinstance(value, np.ndarray) else value for value in inputs]
+    return inputs, [value if slot in changed else None for slot, value in enumerate(outputs)]
+
+
 def with_claims(signature: Signature, slots: Sequence[Array], expected: Sequence[Value]) -> list[Array]:
     """The slots after a launch, with a script's `expected` in place of all that it speaks of."""
     claimed, count = list(slots), len(signature.parameters)
     named = {slot for slot, value in enumerate(expected) if value is not None}
     for slot in named | {inner.slot for inner in signature.inner}:
-        raw = f"V{slots[slot].itemsize}"  # numpy's copy of a struct leaves out its padding
-        claimed[slot] = slots[slot].view(raw).copy().view(slots[slot].dtype)
+        claimed[slot] = _copy(slots[slot])
     unbinder = Unbinder(signature, claimed)
     for slot in sorted(named):
         parameter = signature.slots[slot]

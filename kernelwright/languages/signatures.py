@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from kernelwright.errors import CandidateError, SourceError
 from kernelwright.kernel.dtypes import fields
+from kernelwright.kernel.entry_points import Entry, Wanted
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import TRUTHS, Configuration
 from kernelwright.kernel.signature import Parameter, Signature
@@ -17,7 +18,7 @@ from kernelwright.kernel.source import Source
 class SignatureGuard:
     """Reads a signature again only for knobs that can reach it, and once for each combination of those."""
 
-    def __init__(self, describe: Callable[[Source, str], Kernel]) -> None:
+    def __init__(self, describe: Callable[[Source, Wanted], Kernel]) -> None:
         self._describe = describe
         self._known: dict[tuple[str, str], CandidateError | None] = {}
 
@@ -37,7 +38,8 @@ class SignatureGuard:
 
     def _read(self, kernel: Kernel, source: Source, values: str) -> CandidateError | None:
         try:
-            change = _change(kernel.signature, self._describe(source, kernel.name).signature)
+            described = self._describe(source, Entry(kernel.name, like=kernel.signature))
+            change = _change(kernel.signature, described.signature)
         except CandidateError as error:
             return error
         except SourceError as error:

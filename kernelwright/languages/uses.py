@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.macros import read_macros
 from kernelwright.kernel.signature import RETURNED
 from kernelwright.kernel.syntax import text_of, walk
 from kernelwright.languages.mutants import reachable_bodies
@@ -44,6 +45,35 @@ def counted_with(kernel: Kernel) -> set[str]:
             names.update(_variables(node.named_children[-1]))
         elif node.type in _LOOPS and (condition := node.child_by_field_name("condition")):
             names.update(_variables(condition))
+    return names
+
+
+def size_limits(kernel: Kernel) -> dict[str, int]:
+    """For each scalar that bounds a loop over an axis of a fixed extent, the least such extent."""
+    parameters, macros = {p.name: p for p in kernel.signature.parameters}, read_macros(kernel.code)
+    scalars = {name for name, parameter in parameters.items() if not parameter.is_array}
+    limits: dict[str, int] = {}
+    for node in _nodes(kernel):
+        axis, array = -1, node
+        while array.type == "subscript_expression":
+            axis, array = axis + 1, array.named_children[0]
+        extents = parameters[text_of(array)].extents if axis >= 0 and text_of(array) in parameters else ()
+        if axis in range(len(extents)) and isinstance(extent := extents[axis], int):
+            index = node.named_children[-1]
+            sizes = macros.reached(_loop_bounds(index)) & scalars
+            for size in sizes if len(sizes) == 1 and not re.search(r"[*/%&<>]", text_of(index)) else ():
+                limits[size] = min(extent, limits.get(size, extent))
+    return limits
+
+
+def _loop_bounds(index: Node) -> set[str]:
+    """The names in an index, and in the bounds of the loops that run those."""
+    names, node = set(_identifiers(index)), index.parent
+    while node is not None:
+        start, condition = map(node.child_by_field_name, ("initializer", "condition"))
+        if node.type == "for_statement" and start and condition and names.intersection(_identifiers(start)[:1]):
+            names.update(_identifiers(start if ">" in text_of(condition) else condition))
+        node = node.parent
     return names
 
 

@@ -27,6 +27,16 @@ from kernelwright.languages.widen import widen_name
 from kernelwright.verify.cases import LARGE_BYTES, Case, CaseStore, Observe, Recipe
 
 
+class StrayPointerError(CandidateError):
+    """The original returned or stored a pointer into memory of its own."""
+
+    def __init__(self, place: str) -> None:
+        super().__init__("unsupported", f"Its {place} points into none of its arguments, so it cannot be compared.")
+
+    def refusal(self) -> OriginalError:
+        return OriginalError(f"The original cannot be checked. {self.message}", WRAP_IT)
+
+
 def with_names(error: CandidateError, signature: Signature, inputs: Sequence[Array]) -> CandidateError:
     """A worker knows arguments by position; people know them by name."""
     if isinstance(error, OutOfBoundsError):
@@ -66,6 +76,8 @@ class Oracle:
         case = Case(self.store, label, junk, recipe, functools.partial(self._remake, timeout))
         try:
             self._answer_case(case, recipe.arguments(inputs), timeout, like)
+        except StrayPointerError:
+            raise
         except CandidateError as error:
             raise CandidateError(error.reason, f"{error}\nThe arguments were: {label}.") from None
         return case
@@ -142,9 +154,7 @@ class Oracle:
     def _require_known_targets(self, inputs: Sequence[Array], slot: int, after: Array) -> None:
         for path, pointers in pointers_in(after):
             for index in np.argwhere(pointers == ELSEWHERE)[:1]:
-                place = Places(self.kernel.signature, inputs).pointer_name(slot, path, index)
-                message = f"Its {place} points into none of its arguments, so it cannot be compared. {WRAP_IT}"
-                raise CandidateError("unsupported", message)
+                raise StrayPointerError(Places(self.kernel.signature, inputs).pointer_name(slot, path, index))
 
     def _answer_case(self, case: Case, arguments: Arguments, timeout: float, like: Case | None = None) -> None:
         case.answers, seconds = self.answer(arguments.arrays, timeout, like, case.recipe)

@@ -15,14 +15,13 @@ from kernelwright.devices.arguments import Arguments
 from kernelwright.errors import CandidateError, OriginalError, ScriptError
 from kernelwright.kernel.binding import Form
 from kernelwright.kernel.dtypes import POINTER, Array, is_float, leaves
-from kernelwright.kernel.nesting import WRAP_IT
 from kernelwright.kernel.test import Test
 from kernelwright.sandbox.policy import MIB
 from kernelwright.sandbox.scripts import ScriptOutput, ScriptRunner
 from kernelwright.verify.cases import Case, Group, Observe, Recipe
 from kernelwright.verify.definedness import is_well_defined, require_repeatable
 from kernelwright.verify.observing import observer
-from kernelwright.verify.oracle import Oracle
+from kernelwright.verify.oracle import Oracle, StrayPointerError
 from kernelwright.verify.shapes import NOMINAL, Shape, long_shapes, plan_shapes
 from kernelwright.verify.values import is_zero, sample_of, with_junk
 from kernelwright.verify.variations import REMEDY, Variation, after
@@ -237,10 +236,8 @@ class Reference:
             raise self._original_fails(error) from None
 
     def _original_fails(self, error: CandidateError) -> OriginalError:
-        if error.reason == "unsupported" and WRAP_IT in error.message:
-            return OriginalError(
-                f"The original cannot be checked. {error.message.partition(WRAP_IT)[0].strip()}", WRAP_IT
-            )
+        if isinstance(error, StrayPointerError):
+            return error.refusal()
         hint = "Fix the kernel or the inputs."
         if error.reason == "timeout":
             hint += " --timeout allows more time."

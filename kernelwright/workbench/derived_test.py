@@ -10,10 +10,10 @@ from kernelwright.errors import CandidateError, InputError, ScriptError
 from kernelwright.kernel.derive import MAX_ELEMENTS, derive_script
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.test import Test
-from kernelwright.languages.uses import counted_with
+from kernelwright.languages.uses import counted_with, size_limits
 from kernelwright.sandbox.policy import Limits
 from kernelwright.sandbox.scripts import ScriptRunner
-from kernelwright.verify.oracle import Oracle
+from kernelwright.verify.oracle import Oracle, StrayPointerError
 
 _FIRST_ELEMENTS = 1024
 _LONG_ENOUGH_SECONDS = 0.01
@@ -26,12 +26,15 @@ def derive_test(oracle: Oracle, limits: Limits) -> Test:
     The size grows until a launch is long enough to time, so a quadratic kernel stays affordable.
     """
     signature, counting = oracle.kernel.signature, counted_with(oracle.kernel)
-    starter, doubts = derive_script(signature, counting=counting)
+    extents = size_limits(oracle.kernel)
+    starter, doubts = derive_script(signature, counting=counting, limits=extents)
     if not doubts:
         with closing(ScriptRunner(Test("signature", starter, "signature"), limits)) as runner:
-            for dimensions in (1, 2):
+            for dimensions, known in [(1, extents), (1, {}), (2, {})] if extents else [(1, {}), (2, {})]:
                 try:
-                    return _grown(oracle, runner, dimensions, counting)
+                    return _grown(oracle, runner, dimensions, counting, known)
+                except StrayPointerError as error:
+                    raise error.refusal() from None
                 except (CandidateError, ScriptError) as error:
                     doubts = doubts or [f"what inputs are valid (on plain ones: {error.message.splitlines()[0]})"]
     path = _save_starter(signature, starter)
@@ -41,10 +44,10 @@ def derive_test(oracle: Oracle, limits: Limits) -> Test:
     )
 
 
-def _grown(oracle: Oracle, runner: ScriptRunner, dimensions: int, counting: set[str]) -> Test:
+def _grown(oracle: Oracle, runner: ScriptRunner, dimensions: int, counting: set[str], extents: dict[str, int]) -> Test:
     signature, elements = oracle.kernel.signature, _FIRST_ELEMENTS
     while True:
-        script = derive_script(signature, dimensions, elements, counting)[0]
+        script = derive_script(signature, dimensions, elements, counting, extents)[0]
         inputs = runner.bound(signature, seed=0, script=script).arguments
         seconds = oracle.answer(inputs, _TRIAL_SECONDS)[1]
         if seconds >= _LONG_ENOUGH_SECONDS or elements >= MAX_ELEMENTS:
