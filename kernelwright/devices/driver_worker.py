@@ -15,7 +15,7 @@ from kernelwright.devices.base import Memory, Timing, Worker, impossible_time, o
 from kernelwright.devices.discovery import DriverDevice, load_program
 from kernelwright.devices.discrete import DiscreteMemory
 from kernelwright.devices.layout import Layout, Placement
-from kernelwright.devices.passing import passed_arguments
+from kernelwright.devices.passing import passed_arguments, passed_pointers
 from kernelwright.devices.program import KernelProgram, Program
 from kernelwright.errors import CandidateError, KernelwrightError
 from kernelwright.kernel.signature import Signature
@@ -139,9 +139,10 @@ def described_call(
     signature: Signature, symbols: Sequence[str | int], arguments: Arguments, offsets: Sequence[int]
 ) -> dict[str, Any]:
     """What a driver is told of any call. It knows each constant by one of `symbols`."""
-    constants = enumerate(symbols, len(signature.slots) - len(symbols) - 1)
+    constants = enumerate(symbols, len(signature.parameters) + (signature.returns is not None))
     return {
         "arguments": passed_arguments(signature, arguments, offsets),
+        "pointers": passed_pointers(signature, arguments, offsets),
         "names": [parameter.name for parameter in signature.parameters],
         "constants": [(symbol, offsets[slot], arguments.sizes[slot]) for slot, symbol in constants],
     }

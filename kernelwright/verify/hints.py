@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kernelwright.kernel.dtypes import Array, is_float, leaves
+from kernelwright.kernel.dtypes import POINTER, Array, is_float, leaves
 from kernelwright.kernel.signature import Signature
 from kernelwright.verify.cases import Case, Group
 from kernelwright.verify.compare import differs
@@ -30,7 +30,7 @@ def way_out(group: Group) -> str:
 
 def observe_hint(signature: Signature, case: Case, got: list[Array]) -> str:
     """`got` is every slot after a launch. Empty unless one `observe` explains all that differs."""
-    if case.nbytes > _MAX_BYTES:
+    if case.nbytes > _MAX_BYTES or signature.inner or any(array.dtype == POINTER for array in got):
         return ""
     names = [f"{p.name}_" if keyword.iskeyword(p.name) or p.name == "np" else p.name for p in signature.parameters]
     names += ["returned"] if signature.returns else []
@@ -73,17 +73,22 @@ def _views(name: str, got: Array, wanted: Array, lengths: dict[str, int]) -> Ite
             used, ours, theirs = f"{name}[: {spelt}]", got[:length], wanted[:length]
             if _alike(ours, theirs):
                 yield used, f"'{name}' is unused past {spelt}"
-            elif _alike(np.sort(ours, axis=None), np.sort(theirs, axis=None)):
+            elif _is_permuted(ours, theirs):
                 yield f"np.sort({used}, axis=None)", f"the order of '{name}' is free"
-    if got.ndim > 1 and _alike(np.sort(got), np.sort(wanted)):
+    is_permuted = _is_permuted(got, wanted)
+    if got.ndim > 1 and is_permuted and _alike(np.sort(got), np.sort(wanted)):
         yield f"np.sort({name})", f"the order within each row of '{name}' is free"
-    if not got.dtype.names and got.dtype.kind != "c" and _hold_one_sum(got, wanted):
+    if not (is_permuted or got.dtype.names or got.dtype.kind == "c") and _hold_one_sum(got, wanted):
         total = f"{name}.sum(dtype=np.float64)" if is_float(got.dtype) else f"{name}.sum()"
-        is_permuted = _alike(np.sort(got, axis=None), np.sort(wanted, axis=None))
-        if not is_permuted:
-            yield total, f"'{name}' holds partial sums"
-    if _alike(np.sort(got, axis=None), np.sort(wanted, axis=None)):
+        yield total, f"'{name}' holds partial sums"
+    if is_permuted:
         yield f"np.sort({name}, axis=None)", f"the order of '{name}' is free"
+
+
+def _is_permuted(got: Array, wanted: Array) -> bool:
+    """Only values that moved are sorted. Among all of a large array's, a wrong one would find its like."""
+    moved = _unlike(got, wanted)
+    return _alike(np.sort(got[moved]), np.sort(wanted[moved]))
 
 
 def _hold_one_sum(got: Array, wanted: Array) -> bool:
@@ -93,10 +98,15 @@ def _hold_one_sum(got: Array, wanted: Array) -> bool:
 
 
 def _alike(one: Array, other: Array) -> bool:
+    return not _unlike(one, other).any()
+
+
+def _unlike(one: Array, other: Array) -> Array:
+    """A mask of whole elements."""
+    mask = np.zeros(one.shape, bool)
     for (_, ours), (_, theirs) in zip(leaves(one), leaves(other), strict=True):
         unequal = differs(ours, theirs)
         if is_float(ours.dtype):
             unequal = unequal & ~(distance(ours, theirs) <= _ALIKE * scale_of([theirs]))
-        if unequal.any():
-            return False
-    return True
+        mask |= unequal.any(tuple(range(one.ndim, unequal.ndim)))
+    return mask

@@ -135,7 +135,7 @@ class Plan:
         # A path for aligned data may be taken only where the sizes are round.
         layouts = [*scalars.strides, *([UNALIGNED] if self._device.runs_host_code else [])]
         groups += self._varied([small, reference.group("even"), reference.group("ragged")], layouts)
-        parameters = list(enumerate(reference.oracle.kernel.signature.parameters))
+        parameters = reference.oracle.kernel.signature.passed.items()
         constant = tuple(slot for slot, parameter in parameters if parameter.is_array and parameter.is_const)
         if reference.takes_hard_values:
             even = [slot for slot in constant if slot not in reference.fixed]

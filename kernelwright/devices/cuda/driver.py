@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelwright.devices.cuda.values import values_of
+from kernelwright.devices.cuda.values import passed_values
 from kernelwright.devices.driver import HELPER, WORKING, Driver
 from kernelwright.devices.virtual_gpu import extensions
 
@@ -91,9 +91,12 @@ class CudaDriver(Driver):
         return [self._time(program, call, cold) if all(call["grid"]) else 0.0 for call in calls]
 
     def _time(self, program: Loaded, call: dict[str, Any], cold: bool) -> float:
+        with passed_values(call, self._locate, self._read, self._write) as values:
+            return self._time_launch(program, call, values, cold)
+
+    def _time_launch(self, program: Loaded, call: dict[str, Any], values: list[bytes], cold: bool) -> float:
         for symbol, offset, size in call["constants"]:
             self.copy_on_device(self.address_of(program.module, symbol), 0, self.buffers[WORKING] + offset, size)
-        values = values_of(call, self._locate, self._write)
         if call["shared_bytes"]:
             self.allow_shared_bytes(program.kernel, call["shared_bytes"])
         if cold:
@@ -137,6 +140,10 @@ class CudaDriver(Driver):
     def _locate(self, buffer: str, offset: int, size: int, name: str) -> int:
         address = int(self.buffers[buffer] + offset)
         return self._extensions.narrow(address, size, name) if self._extensions and name else address
+
+    def _read(self, buffer: str, offset: int, size: int) -> bytes:
+        self.download(data := np.empty(size, np.uint8), self.buffers[buffer], offset)
+        return data.tobytes()
 
     def _write(self, buffer: str, offset: int, data: bytes) -> None:
         self.upload(self.buffers[buffer], offset, np.frombuffer(data, np.uint8).copy())

@@ -10,7 +10,7 @@ import numpy as np
 
 from kernelwright.devices.cuda.driver import CudaDriver
 from kernelwright.devices.cuda.launcher import REFERENCE, Launcher, Report
-from kernelwright.devices.cuda.values import values_of
+from kernelwright.devices.cuda.values import passed_values
 from kernelwright.devices.driver import WORKING, Driver
 from kernelwright.devices.virtual_gpu.extensions import Extensions
 
@@ -53,9 +53,18 @@ class LauncherDriver(CudaDriver, ABC):
         return [0.0 if self._seen.get("fault") else self._call(program, call, cold) for call in calls]
 
     def _call(self, launcher: Launcher, call: dict[str, Any], cold: bool) -> float:
+        try:
+            with passed_values(call, self._view, self._read, self._write) as given:
+                return self._call_with(launcher, call, given, cold)
+        except Exception:  # after a fault, the context refuses to give the arguments back
+            if not self._seen.get("fault"):
+                raise
+            return 0.0
+
+    def _call_with(self, launcher: Launcher, call: dict[str, Any], given: list[bytes], cold: bool) -> float:
         for number, offset, size in call["constants"]:
             self.copy_on_device(launcher.address_of_constant(number), 0, self.buffers[WORKING] + offset, size)
-        passing, values, results = self._arguments(call)
+        passing, values, results = self._arguments(call, given)
         if cold:
             self._evict()
         if self._extensions:
@@ -74,9 +83,11 @@ class LauncherDriver(CudaDriver, ABC):
                 self.upload(address, 0, np.frombuffer(value, np.uint8))
         return seconds
 
-    def _arguments(self, call: dict[str, Any]) -> tuple[list[str], list[bytearray], list[tuple[int, bytearray]]]:
+    def _arguments(
+        self, call: dict[str, Any], given: list[bytes]
+    ) -> tuple[list[str], list[bytearray], list[tuple[int, bytearray]]]:
         """How each is passed, its bytes, and those that go to the device after the call, with their addresses."""
-        passing, values = list(call["passing"]), list(map(bytearray, values_of(call, self._view, self._write)))
+        passing, values = list(call["passing"]), list(map(bytearray, given))
         results = []
         for at, (kind, size) in enumerate(zip(passing, call["sizes"], strict=True)):
             if kind == REFERENCE:

@@ -61,7 +61,7 @@ class Output:
 
 def names_in(signature: Signature) -> list[str]:
     """The kernel, and then its constants."""
-    return [signature.name, *(constant.name for constant in signature.constants)]
+    return [signature.callee, *(constant.name for constant in signature.constants)]
 
 
 def require_room(error: CandidateError) -> None:
