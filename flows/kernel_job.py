@@ -39,6 +39,7 @@ from kernelwright.tracking.report import PAGE
 from kernelwright.tracking.store import run_page
 from kernelwright.verify.gate import new_seed
 from kernelwright.workbench.local import LocalWorkbench
+from kernelwright.workbench.patch import UserFiles
 from kernelwright.workbench.tournament import Tournament
 from kernelwright.workbench.tunable import TunableKernel
 
@@ -71,9 +72,9 @@ class KernelJob:
     def optimise(self) -> Result:
         kernel = self._open_kernel()
         listed, authors = bool(self.entry.knobs), self._authors()
-        return Job(self.name, self.folder, self.entry.test(), authors, listed, self.defence, self.progress.show).run(
-            kernel
-        )
+        files = UserFiles(self.run.pipeline.problem_of(self.entry).read())
+        job = Job(self.name, self.folder, self.entry.test(), authors, listed, self.defence, self.progress.show, files)
+        return job.run(kernel)
 
     def _open_kernel(self) -> TunableKernel:
         if refusal := self.run.refused.get(self.name):
@@ -149,6 +150,9 @@ class KernelJob:
             record = replace(record, original=kernel.code, best=tournament.code_of(tournament.best))
             record = replace(record, tests=tuple(tournament.outcomes), trials=tuple(tournament.trials.values()))
             record = replace(record, mutation=tournament.score)
+        if result.patch and result.best_source:
+            texts = (Path(path).read_bytes().decode(errors="replace") for path in (result.patch, result.best_source))
+            record = replace(record, patch=next(texts), best=next(texts))
         record = replace(record, prefect_url=self._prefect_url)
         if (defence := self.defence) and not result.error:
             record = replace(record, line=defence.line, champion=defence.verdict, slowdown=defence.slowdown)

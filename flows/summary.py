@@ -20,7 +20,7 @@ from kernelwright.models.exchange import Model, Reply, Request
 from kernelwright.tracking import markdown
 from kernelwright.tracking.record import Record
 from kernelwright.tracking.report import winning_diff
-from kernelwright.tracking.wording import counts_of, gain_of, why_of
+from kernelwright.tracking.wording import counts_of, gain_of, shipping_of, why_of
 from kernelwright.workbench.tournament import summary
 
 log = logging.getLogger(__name__)
@@ -116,6 +116,7 @@ def _remarks(outcomes: Sequence[Outcome]) -> list[str]:
     for result in (outcome.result for outcome in outcomes):
         lines = [f"Error: {result.error}"] if result.error else []
         lines += filter(None, [why_of(result)])
+        lines += shipping_of(result)
         lines += [f"Warning: {text}" for text in result.warnings]
         if result.replayed:
             lines.append("The model's replies are replayed from a recording.")

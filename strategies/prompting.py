@@ -12,6 +12,10 @@ import yaml
 
 from kernelwright.common.limits import limit
 from kernelwright.errors import ModelError
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.listing import listing_of
+from kernelwright.kernel.splice import can_be_spliced, declared_head
+from kernelwright.kernel.units import tokens_of, top_level
 from kernelwright.languages.registry import language_of
 
 _FOLDER = Path(__file__).with_name("prompts")
@@ -40,6 +44,32 @@ def _fenced(code: str, tag: str) -> str:
     return f"{fence}{tag}\n{code.rstrip()}\n{fence}"
 
 
+def _listing(kernel: Kernel) -> str:
+    return str(listing_of(kernel.code, kernel.name))
+
+
+def _resolved(kernel: Kernel) -> str:
+    """The parameters whose types or extents are hidden behind macros and aliases."""
+    head, told = set(tokens_of(declared_head(kernel))), []
+    for parameter in kernel.signature.parameters:
+        extents = "".join(f"[{extent or ''}]" for extent in parameter.extents)
+        is_alias = (
+            parameter.dtype is not None and not parameter.dtype.names and _is_defined(kernel, parameter.type_name)
+        )
+        element = f"{parameter.dtype}" if is_alias else parameter.type_name
+        if is_alias or not {*tokens_of(element + extents)} <= head:
+            told.append(f"`{parameter.name}` is `{element}{extents or (' *' if parameter.is_array else '')}`")
+    return ", ".join(told)
+
+
+def _is_defined(kernel: Kernel, name: str) -> bool:
+    return name in top_level(kernel.code).by_name or name in top_level(kernel.imported).by_name
+
+
+def _is_excerpted(kernel: Kernel) -> bool:
+    return tokens_of(_listing(kernel)) != tokens_of(kernel.code)
+
+
 @functools.cache
 def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -48,5 +78,8 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(fenced=_fenced, language=language_of)
+    environment.filters.update(
+        fenced=_fenced, language=language_of, head=declared_head, listing=_listing, resolved=_resolved
+    )
+    environment.tests.update(spliceable=can_be_spliced, excerpted=_is_excerpted)
     return environment

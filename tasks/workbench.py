@@ -6,7 +6,7 @@ import functools
 import math
 
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.results import Candidate, Choice, Confirmation, Profile, Sweep, Verdict
+from kernelwright.kernel.results import Candidate, Choice, Confirmation, Profile, Requirements, Sweep, Verdict
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
 from kernelwright.tasks.retrying import Retries
 from kernelwright.workbench.protocol import Workbench
@@ -47,6 +47,9 @@ class TaskWorkbench:
 
     def profile(self, choice: Choice) -> Profile:
         return self._run("profile", self._about(choice.candidate), lambda: self._inner.profile(choice))
+
+    def requirements(self, choice: Choice) -> Requirements:
+        return self._run("try-build", self._about(choice.candidate), lambda: self._inner.requirements(choice))
 
     def _about(self, candidate: Candidate) -> str:
         return f"{self._name} {candidate.name}"

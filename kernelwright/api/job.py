@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kernelwright.api.shipping import shippable
 from kernelwright.errors import BudgetError, ModelError, ModelOutageError
 from kernelwright.history.defence import Defence
 from kernelwright.kernel.results import Result
 from kernelwright.kernel.test import MutationScore, Test
 from kernelwright.models.exchange import Model
+from kernelwright.workbench.patch import UserFiles
 from kernelwright.workbench.tunable import TunableKernel
 
 if TYPE_CHECKING:
@@ -46,6 +48,8 @@ class Job:
     knobs_are_listed: bool = False
     defence: Defence | None = None
     progress: Callable[[float, str], None] = lambda share, step: None
+    files: UserFiles | None = None
+    """Those to patch."""
 
     def run(self, kernel: TunableKernel) -> Result:
         tournament, started = kernel.tournament, time.monotonic()
@@ -65,6 +69,7 @@ class Job:
             return replace(result, status="failed", error=f"No rewrite could be had. {outage}", exit_status=1)
         if self.defence:
             result = self.defence.settle(result)
+        result = shippable(result, tournament, self.files)
         seconds = max(_MIN_SCORING_SECONDS, _SCORING_SHARE * (time.monotonic() - started))
         return _with_score(result, tournament.score_tests(seconds))
 

@@ -10,7 +10,7 @@ import sys
 
 import typer
 
-from kernelwright.cli import check, compare, doctor, init, leaderboard, tune, up
+from kernelwright.cli import apply, check, compare, doctor, init, leaderboard, tune, up
 
 app = typer.Typer(
     help="A kernel goes in, a checked and faster one comes out.",
@@ -22,6 +22,7 @@ app = typer.Typer(
 app.command()(tune.run)
 app.command()(tune.tune)
 app.command()(check.check)
+app.command()(apply.apply)
 app.command()(init.init)
 app.command()(up.up)
 app.command()(up.worker)

@@ -16,7 +16,7 @@ from rich.text import Text
 from kernelwright.cli.progress import printable
 from kernelwright.kernel.figures import factors_of, times_of
 from kernelwright.kernel.results import Result
-from kernelwright.tracking.wording import counts_of, gain_of, why_of
+from kernelwright.tracking.wording import counts_of, gain_of, shipping_of, why_of
 
 if TYPE_CHECKING:
     from kernelwright.flows.run import Outcome
@@ -71,6 +71,8 @@ def _notes(result: Result) -> list[str]:
     notes = [f"best with {_values(result.best_params)}"] if result.status == "improved" and result.best_params else []
     notes += filter(None, [why_of(result)])
     notes += [f"launch with {result.launch}"] if result.launch else []
+    notes += [f"patch: {_short(result.patch)}"] if result.patch else []
+    notes += shipping_of(result)
     if result.configs_failed:
         reasons = ", ".join(f"{count} {reason}" for reason, count in result.configs_failed.items())
         notes.append(f"of {result.configs_tried} configurations, these failed: {reasons}")
@@ -80,7 +82,8 @@ def _notes(result: Result) -> list[str]:
         notes.append(f"and {len(right) - _MAX_LISTED} more right ones, which --json lists")
     notes += [f"counts of {name}: {counts}" for name, counts in counts_of(result)]
     for rewrite in result.right_rewrites:
-        notes.append(f"right rewrite: {_short(rewrite.source)}, to launch with {rewrite.launch}")
+        patch = f"; as a patch: {_short(rewrite.patch)}" if rewrite.patch else ""
+        notes.append(f"right rewrite: {_short(rewrite.source)}, to launch with {rewrite.launch}{patch}")
     return notes + [f"warning: {warning}" for warning in result.warnings]
 
 

@@ -15,6 +15,7 @@ from kernelwright.errors import InputError, suggest
 from kernelwright.history.identity import ENVIRONMENT, Identity, changed_parts, summary_of
 from kernelwright.history.journal import Journal
 from kernelwright.history.workbench import FILE, MEASUREMENTS
+from kernelwright.workbench import patch
 from kernelwright.workbench.problem import Problem
 
 VERSION = 1
@@ -87,7 +88,8 @@ def set_measurements_aside(folder: Path) -> None:
     aside = folder / f"before-{time.strftime('%Y%m%d-%H%M%S')}"
     aside.mkdir(exist_ok=True)
     # The journal goes last, so that after a kill the rest is not taken for its successor's.
-    for path in (*folder.glob("best.*"), folder / RECORD, folder / "report.html", folder / MEASUREMENTS, folder / FILE):
+    others = (patch.FILE, RECORD, "report.html", MEASUREMENTS, FILE)
+    for path in (*folder.glob("best.*"), *(folder / name for name in others)):
         with suppress(FileNotFoundError):
             path.replace(aside / path.name)
 

@@ -13,7 +13,7 @@ from kernelwright.history.identity import digest
 from kernelwright.history.journal import Journal
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.results import Candidate, Choice, Confirmation, Profile, Sweep, Verdict
+from kernelwright.kernel.results import Candidate, Choice, Confirmation, Profile, Requirements, Sweep, Verdict
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
 from kernelwright.workbench.local import LocalWorkbench
 
@@ -69,6 +69,12 @@ class JournalWorkbench:
     def profile(self, choice: Choice) -> Profile:
         name = f"profile {choice.candidate.name}"
         return self._step(name, Profile, lambda live: live.profile(choice), choice.candidate.code, choice.values)
+
+    def requirements(self, choice: Choice) -> Requirements:
+        name, about = f"requirements {choice.candidate.name}", (choice.candidate.code, choice.values)
+        if self._open_live is None and self._key(name, *about) not in self._journal.entries:
+            return Requirements(warnings=("The recording is too old to hold a build line, or a check of its patch.",))
+        return self._step(name, Requirements, lambda live: live.requirements(choice), *about)
 
     def arrays(self, test: Test) -> tuple[list[Array], list[Array]]:
         return self._caught_up("a test's arrays").arrays(test)

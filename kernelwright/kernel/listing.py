@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernelwright.kernel.geometry import MACROS
+from kernelwright.kernel.geometry import is_launch_macro
 from kernelwright.kernel.units import TopLevel, Unit, short_name, top_level
+from kernelwright.kernel.unrolling import with_macro_counts
 
 LEFT_OUT = "/* ... the other values are left out ... */"
 _MAX_TABLE_CHARACTERS, _SHOWN_OF_A_TABLE = 3000, 400
@@ -65,7 +66,7 @@ class Listing:
 @functools.lru_cache(maxsize=32)
 def listing_of(text: str, entry: str) -> Listing:
     """The whole text, where a macro defines the entry point."""
-    source = top_level(text)
+    source = top_level(text := with_macro_counts(text))
     units = _shown(source, entry) or [unit for unit in source.units if unit.kind != "line"]
     lines, origins, done, line = list[str](), list[int](), 0, 1
     for unit in units:
@@ -88,7 +89,7 @@ def without_line_directives(text: str) -> str:
 def _shown(source: TopLevel, entry: str) -> list[Unit]:
     if not (entries := source.functions(short_name(entry))):
         return []
-    of_the_launch = [name for name in source.by_name if name in MACROS or name.startswith("local_bytes_")]
+    of_the_launch = [name for name in source.by_name if is_launch_macro(name)]
     units = source.reached(entries, [*of_the_launch, *re.findall(r"\w+", entry)])
     while more := set(_reached_unseen(source, units)) - units:
         units |= source.reached(more)

@@ -52,7 +52,7 @@ class Mismatch:
     allowed: str = ""
 
     def __str__(self) -> str:
-        place = f"{self.argument}[{', '.join(map(str, self.index))}]"
+        place = f"{self.argument}[{', '.join(map(str, self.index))}]" if self.index else self.argument
         return (
             f"{place} is {self.got}, but should be {self.wanted}{f' ({self.allowed})' if self.allowed else ''}. "
             f"{self.count:,} of {self.size:,} values differ{f': {self.pattern}' if self.pattern else ''}."
@@ -197,6 +197,23 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class Requirements:
+    """What it takes to use one configuration in the user's own program."""
+
+    build_line: str | None = None
+    needs: tuple[str, ...] = ()
+    """The flags and instruction sets without which it does not build, or is another program."""
+    other_sizes: tuple[Configuration, ...] = ()
+    """The other settings of its size macros that it passed with."""
+    tied_to: Configuration = field(default_factory=dict)
+    """Their values, unless it passed with others."""
+    fails_elsewhere: bool = False
+    launch_arguments: tuple[str, ...] = ()
+    """For `<<< >>>`: its grid, block and shared bytes in terms of its parameters, where they can be said so."""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class RightRewrite:
     """A rewrite that passed where nothing can be timed, in its first configuration that did."""
 
@@ -207,6 +224,7 @@ class RightRewrite:
     launch: str
     counts: dict[str, int]
     """Of one launch at the nominal size, or at what that was cut to."""
+    patch: str | None = None
 
 
 @dataclass(frozen=True)
@@ -252,3 +270,10 @@ class Result:
     unchanged_reason: Unchanged | None = None
     unchanged_detail: str | None = None
     """The reason in words, with any lesser ones."""
+    patch: str | None = None
+    """The path of a diff that `patch -p1` applies from the folder where the command ran."""
+    build_line: str | None = None
+    needs: tuple[str, ...] = ()
+    other_sizes: tuple[Configuration, ...] = ()
+    tied_to: Configuration = field(default_factory=dict)
+    """For these four, see Requirements."""

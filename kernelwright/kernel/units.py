@@ -79,7 +79,7 @@ class TopLevel:
             for opening, macro in zip(self.units, self.units[1:], strict=False)
             if opening.tokens[1:2] == ("ifndef",) or opening.tokens[1:4] == ("if", "!", "defined")
             if macro.kind == "macro" and macro.tokens[3:] in ((), ("1",)) and macro.names <= opening.words
-            if len(parts := self.by_frame.get(opening.start, ())) == 2 and parts[1].first > macro.last + 1
+            if len(parts := self.by_frame.get(opening.start, [])) == 2 and parts[1].first > macro.last + 1
             if sum(bool(macro.names & unit.words) for unit in self.units if opening.start in unit.frames) == 2
         }
 
@@ -143,7 +143,7 @@ class _Reader:
                 self._open(mark)
             elif mark[0] == "}" and not self._depth:
                 self._add("frame", mark.end(), self._scopes.pop() if self._scopes else None)
-            elif mark[0] in "};":
+            elif mark[0] in ("}", ";"):
                 self._depth -= mark[0] == "}"
                 if not self._depth and (self._body or mark[0] == ";") and not self._is_in_own_condition():
                     self._add("function" if self._body else "declaration", mark.end())
@@ -187,9 +187,9 @@ class _Reader:
         """Such a call needs no semicolon. Another is the start of a declaration."""
         if not (call := _MACRO_CALL.match(self._pending(end)[:2000])):
             return False
-        if definitions := read_macros(self._text).by_name.get(call[1]):
-            if any(re.search(r"[;}]$|^_Pragma", definition.body) for definition in definitions):
-                return True
+        definitions = read_macros(self._text).by_name.get(call[1], ())
+        if any(re.search(r"[;}]$|^_Pragma", definition.body) for definition in definitions):
+            return True
         return call[1].isupper() and bool(re.compile(r"\s*#|[ \t]*\n[ \t]*\n").match(self._plain, end))
 
     def _is_in_own_condition(self) -> bool:
@@ -206,6 +206,8 @@ class _Reader:
         before, plain = self._text[previous:start], self._plain[start:end]
         gaps = [found.end() for found in _COMMENT_OR_GAP.finditer(before) if found[1] is not None]
         rest = _REST_OF_LINE.match(self._text, end)
+        if kind == "line" and rest and not plain.startswith("#line 1 "):  # the rest of a folded `#include`'s line
+            rest = _REST_OF_LINE.match(self._text, rest.end()) or rest
         around = sorted({*self._scopes, *(opening for opening, _ in self._conditions)} - {frame})
         frames = tuple(around) if frame is None else (*around, frame)
         names = _names(kind, plain[: self._body - start] if kind == "function" else plain)

@@ -69,6 +69,8 @@ def run_files(record: Record) -> dict[str, str]:
     files |= {
         f"{name}{record.suffix}": code for name, code in (("original", record.original), ("best", record.best)) if code
     }
+    if record.patch:
+        files["best.patch"] = record.patch
     if record.line:
         files[line.FILE] = to_json(record.line)
     if record.mutation:

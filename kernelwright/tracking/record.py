@@ -41,6 +41,7 @@ class Record:
     slowdown: Slowdown | None = None
     prefect_url: str | None = None
     version: int = VERSION
+    patch: str = ""
 
 
 def without_secrets(record: Record) -> Record:

@@ -11,7 +11,7 @@ import jinja2
 
 from kernelwright.kernel.figures import factors_of, times_of
 from kernelwright.tracking.record import Record
-from kernelwright.tracking.wording import counts_of, gain_of, status_of, why_of
+from kernelwright.tracking.wording import counts_of, gain_of, shipping_of, status_of, why_of
 from kernelwright.workbench.tournament import summary
 
 PAGE = "report.html"
@@ -57,6 +57,7 @@ def _page(record: Record, images: dict[str, bytes]) -> str:
         why=why_of(record.result),
         times=times_of(record.result.baseline_ms, record.result.best_ms),
         factors=factors_of(record.result.tuning_speedup or 1, record.result.rewriting_speedup or 1),
+        shipping=shipping_of(record.result),
         counts=counts_of(record.result),
         diff=winning_diff(record),
         header=_header(record),

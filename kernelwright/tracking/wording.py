@@ -25,3 +25,17 @@ def counts_of(result: Result) -> list[tuple[str, str]]:
     """Where nothing was timed: the original and each right rewrite, with what one launch does."""
     named = [(ORIGINAL, result.original_counts), *((one.candidate, one.counts) for one in result.right_rewrites)]
     return [(name, describe_counts(counts)) for name, counts in named if counts]
+
+
+def shipping_of(result: Result) -> list[str]:
+    """How to get an improved result into the user's program."""
+    if result.status != "improved":
+        return []
+    settings = (" ".join(f"{name}={size}" for name, size in sizes.items()) for sizes in result.other_sizes)
+    lines = {
+        "apply with": result.patch and result.run_id and f"kernelwright apply {result.run_id}",
+        "build with": result.build_line,
+        "needs": "; ".join(result.needs),
+        "also checked with": ", and ".join(settings),
+    }
+    return [f"{label}: {text}" for label, text in lines.items() if text]

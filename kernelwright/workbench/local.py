@@ -22,8 +22,20 @@ from kernelwright.errors import CandidateError, InputError, KnobError, OriginalE
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration
-from kernelwright.kernel.results import ORIGINAL, Candidate, Choice, Confirmation, Measurement, Profile, Sweep, Verdict
+from kernelwright.kernel.listing import listing_of, without_line_directives
+from kernelwright.kernel.results import (
+    ORIGINAL,
+    Candidate,
+    Choice,
+    Confirmation,
+    Measurement,
+    Profile,
+    Requirements,
+    Sweep,
+    Verdict,
+)
 from kernelwright.kernel.source import Source
+from kernelwright.kernel.splice import code_in_file
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
 from kernelwright.languages.toolchain import Toolchain
 from kernelwright.sandbox.policy import confinement
@@ -43,9 +55,12 @@ from kernelwright.verify.mutation import MutationScorer
 from kernelwright.verify.reference import seed_for
 from kernelwright.verify.shapes import NOMINAL
 from kernelwright.verify.tolerance import Tolerance
+from kernelwright.workbench.declared_types import other_types
 from kernelwright.workbench.derived_test import derive_test
-from kernelwright.workbench.loading import load_candidate, load_original
+from kernelwright.workbench.loading import load_candidate, load_given, load_original
+from kernelwright.workbench.other_sizes import OtherSizes, spelled, tie
 from kernelwright.workbench.problem import Problem
+from kernelwright.workbench.requirements import find_requirements
 
 log = logging.getLogger(__name__)
 
@@ -94,6 +109,8 @@ class LocalWorkbench:
         timings = "measured" if self.toolchain.device.can_time else "none"
         found = self.toolchain.environment()
         found |= {"precision": self._problem.precision} if self._problem.precision else {}
+        libraries = ", ".join(self._problem.allow_libraries)
+        found |= {"allowed_libraries": libraries} if libraries else {}
         return {**found, "cache": self._problem.cache, "timings": timings, "sandbox": confinement()}
 
     def derived_test(self) -> Test:
@@ -134,11 +151,18 @@ class LocalWorkbench:
         try:
             kernel = self._load(candidate)
             space_of(kernel)
+            self._require_declared_types(candidate)
         except KnobError as error:
             return Verdict("bad_knobs", str(error))
         except CandidateError as error:
             return Verdict(error.reason, error.message)
-        return self.gate.check(kernel, kernel.code, self._save(candidate, kernel, {}), races=False)
+        verdict = self.gate.check(kernel, kernel.code, self._save(candidate, kernel, {}), races=False)
+        if verdict.accepted and kernel.code != self.kernel.code and self._other_sizes.are_meant_to_vary:
+            outcome = self._other_sizes.check(kernel, kernel.code, larger=False)
+            if outcome.verdict and outcome.failed:
+                built = f"It must be right for any setting of the size macros. Built with {spelled(outcome.failed)}:"
+                return replace(outcome.verdict, detail=f"{built} {outcome.verdict.detail}")
+        return verdict
 
     def check_once(self, source: Source, test: Test | None, started: ScriptJob | None = None) -> Verdict:
         """The whole gate for one source."""
@@ -152,7 +176,12 @@ class LocalWorkbench:
             kernel = loading.result()
             verdict = self.gate.check(kernel, kernel.code, source.path)
         except CandidateError as error:
-            verdict = Verdict(error.reason, error.message)
+            verdict = self.gate.rejection(error, source.path)
+        if verdict.accepted and (kernel.code, kernel.name) != (self.kernel.code, self.kernel.name):
+            tied = tie(self._other_sizes.sizes, self._other_sizes.check(kernel, kernel.code, larger=True))
+            verdict = replace(
+                verdict, warnings=(*verdict.warnings, *filter(None, [other_types(self.kernel, kernel), tied]))
+            )
         if test.origin != "signature":
             return verdict
         derived = (
@@ -176,11 +205,17 @@ class LocalWorkbench:
 
     def profile(self, choice: Choice) -> Profile:
         kernel = self._load(choice.candidate)
+        code = kernel.code_with(choice.values)
         try:
-            remarks = self.toolchain.compiler_for(kernel.source).remarks(kernel, kernel.code_with(choice.values))
+            remarks = self.toolchain.remarks(kernel, without_line_directives(code))
+            remarks = listing_of(code, kernel.name).remarks(remarks)
         except CandidateError:
             remarks = ""
         return Profile(remarks, self.gate.judges[0].reference.nominal.cases[0].nbytes, self._peak_bandwidth)
+
+    def requirements(self, choice: Choice) -> Requirements:
+        kernel, settings = self._load(choice.candidate), self._problem.build_settings
+        return find_requirements(choice, kernel, self.gate, self._other_sizes, settings, self.environment)
 
     def arrays(self, test: Test) -> tuple[list[Array], list[Array]]:
         """Every slot at the nominal size, before and after the original runs. An unchanged one is one object."""
@@ -202,10 +237,7 @@ class LocalWorkbench:
 
     @functools.cached_property
     def gate(self) -> Gate:
-        tolerance = self._problem.tolerance and Tolerance(*self._problem.tolerance)
-        settings = GateSettings(self._problem.timeout, tolerance, self._problem.precision)
-        gate = Gate(self.kernel, self.toolchain, settings, self._reproduce)
-        return self._cleanup.enter_context(closing(gate))
+        return self._cleanup.enter_context(closing(self._gate_of(self.kernel)))
 
     @functools.cached_property
     def stopwatch(self) -> Stopwatch:
@@ -220,6 +252,23 @@ class LocalWorkbench:
     @functools.cached_property
     def _peak_bandwidth(self) -> float | None:
         return peak_bandwidth(self.gate, self.gate.judges[0].reference.nominal.cases[0].nbytes)
+
+    @functools.cached_property
+    def _other_sizes(self) -> OtherSizes:
+        save = functools.partial(self._store, "candidates", "resized")
+        return OtherSizes(self.gate, self._problem.limits, self._gate_of, self._saved, save)
+
+    def _gate_of(self, original: Kernel) -> Gate:
+        tolerance = self._problem.tolerance and Tolerance(*self._problem.tolerance)
+        settings = GateSettings(self._problem.timeout, tolerance, self._problem.precision)
+        return Gate(original, self.toolchain, settings, functools.partial(self._reproduce, original))
+
+    def _require_declared_types(self, candidate: Candidate) -> None:
+        """Another spelling of a type gives way to the original's. Another type is a mistake."""
+        if code_in_file(self.kernel, candidate, keep_types=False) == code_in_file(self.kernel, candidate):
+            return
+        if objection := other_types(self.kernel, self._load(candidate, keep_types=False)):
+            raise CandidateError("signature_mismatch", objection)
 
     def _runner_at_work(self, test: Test) -> ScriptRunner:
         """The script makes its largest arrays while the original is built, and while more compilers start."""
@@ -248,13 +297,13 @@ class LocalWorkbench:
         hints = (parent.winner.values,) if parent and parent.winner else ()
         return SweepSettings(problem.search, budget, hints, earlier, self._seed, self._deadline, self._finished)
 
-    def _load(self, candidate: Candidate) -> Kernel:
+    def _load(self, candidate: Candidate, keep_types: bool = True) -> Kernel:
         name = self.kernel.source.path if candidate.name == ORIGINAL else candidate.name + self.kernel.source.suffix
-        source = replace(self.kernel.source, text=candidate.code, path=name)
+        source = replace(self.kernel.source, text=code_in_file(self.kernel, candidate, keep_types), path=name)
         return load_candidate(self.toolchain, self.kernel, source, candidate.knobs, candidate.restrictions)
 
     def _load_and_build(self, source: Source) -> Kernel:
-        kernel = load_candidate(self.toolchain, self.kernel, source, {}, ())
+        kernel = load_given(self.toolchain, self.kernel, source, self._problem)
         self.toolchain.build(kernel, kernel.code)
         return kernel
 
@@ -282,9 +331,9 @@ class LocalWorkbench:
             (self._folder / kind).mkdir(parents=True, exist_ok=True)
         return self._folder / kind / name
 
-    def _reproduce(self, path: str, test: Test, seed: int) -> str:
+    def _reproduce(self, original: Kernel, path: str, test: Test, seed: int) -> str:
         problem = replace(self._problem, inputs=Path(test.path), seed=seed)
-        if problem.knobs:  # they may supply defaults that the file lacks
-            original = self._store("candidates", ORIGINAL, self.kernel.source.suffix, self.kernel.code)
-            problem = replace(problem, source=Path(original))
+        if problem.knobs or original is not self.kernel:  # it may have defaults or sizes that the file lacks
+            copy = self._store("candidates", ORIGINAL, original.source.suffix, original.code)
+            problem = problem.moved_to(Path(copy))
         return problem.check_command(path)

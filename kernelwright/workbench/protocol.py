@@ -6,7 +6,7 @@ import math
 from typing import Protocol
 
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.results import Candidate, Choice, Confirmation, Profile, Sweep, Verdict
+from kernelwright.kernel.results import Candidate, Choice, Confirmation, Profile, Requirements, Sweep, Verdict
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
 
 
@@ -40,3 +40,6 @@ class Workbench(Protocol):
         """`attempt` counts a run's confirmations from 1, so that many of them make no false claim likelier."""
 
     def profile(self, choice: Choice) -> Profile: ...
+
+    def requirements(self, choice: Choice) -> Requirements:
+        """Tries its build line, and checks it with other values of any size macros."""

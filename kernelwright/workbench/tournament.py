@@ -23,12 +23,14 @@ from kernelwright.kernel.results import (
     Confirmation,
     Measurement,
     Profile,
+    Requirements,
     Result,
     RightRewrite,
     Speedup,
     Trial,
     Verdict,
 )
+from kernelwright.kernel.splice import code_in_file
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
 from kernelwright.sweep.space import Space
 from kernelwright.sweep.untimed import UNTIMED_BUDGET
@@ -56,6 +58,7 @@ class Tournament:
         self.score: MutationScore | None = None
         """Of the tests in use, once it has been asked for."""
         self._profiles: dict[object, Profile] = {}
+        self._requirements: dict[object, Requirements] = {}
         self._started = time.perf_counter()
 
     def add_test(self, test: Test) -> TestOutcome:
@@ -126,8 +129,18 @@ class Tournament:
             self._profiles[key] = self.workbench.profile(choice)
         return self._profiles[key]
 
+    def requirements(self, choice: Choice) -> Requirements:
+        key = choice.candidate.name, *choice.values.items()
+        if key not in self._requirements:
+            self._requirements[key] = self.workbench.requirements(choice)
+        return self._requirements[key]
+
     def code_of(self, choice: Choice) -> str:
-        source, kept = replace(self.kernel.source, text=choice.candidate.code), choice.values.keys()
+        """The user's whole source, with the candidate in it."""
+        source, kept = (
+            replace(self.kernel.source, text=code_in_file(self.kernel, choice.candidate)),
+            choice.values.keys(),
+        )
         return with_values(source, choice.values, kept - choice.candidate.knobs.keys(), self.kernel.flagged)
 
     def finish(self, name: str, folder: Path, spent: str | None = None) -> Result:

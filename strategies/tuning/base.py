@@ -17,6 +17,8 @@ from kernelwright.kernel.knobs import SIZES, Value, defaults, nearby_values
 from kernelwright.kernel.macros import read_macros
 from kernelwright.kernel.results import Candidate, Choice, Trial, Verdict
 from kernelwright.kernel.sizes import extent_macros, signature_macros
+from kernelwright.kernel.splice import with_inherited
+from kernelwright.kernel.units import short_name, top_level
 from kernelwright.languages.registry import language_of
 from kernelwright.models.chat import StageChat, as_model
 from kernelwright.models.exchange import Message, Reply, Request
@@ -110,12 +112,15 @@ def enter_reply(
     except ReplyError as error:
         return tournament.reject(candidate, Verdict("bad_reply", error.message))
     parent = tournament.trials.get(candidate.parent or "")
+    if parent and parent.verdict.accepted:
+        rewrite = replace(rewrite, code=with_inherited(rewrite.code, parent.candidate, tournament.kernel))
     inherited = parent.candidate.knobs if parent else {}
     proposed = rewrite.knobs or _guessed(tournament.kernel, rewrite.code, inherited)
     held = _held(tournament.kernel)
     values = {name: listed for name, listed in proposed.items() if name not in held}
     values |= {name: tuple(listed) for name, listed in (knobs or {}).items()}
     known = {*re.findall(r"\w+", rewrite.code), *language_of(tournament.kernel.source).launch_macros}
+    known |= {knob.name for knob in tournament.kernel.knobs if knob.name in _reached(tournament.kernel, known)}
     values = {name: listed for name, listed in values.items() if name in known}
     return tournament.enter(
         replace(candidate, code=rewrite.code, knobs=values, restrictions=rewrite.restrictions), share
@@ -129,6 +134,12 @@ def _guessed(original: Kernel, code: str, inherited: Mapping[str, tuple[Value, .
     uncertain = {definition.name for definition in read_macros(code).definitions if definition.is_conditional}
     free = {name: default for name, default in defaults(code).items() if name in inherited or name not in uncertain}
     return {name: inherited.get(name) or nearby_values(value) for name, value in free.items() if name not in sizes}
+
+
+def _reached(original: Kernel, words: set[str]) -> set[str]:
+    """The original's names that a rewrite with these words leans on."""
+    source = top_level(original.code)
+    return {name for unit in source.reached((), words - {short_name(original.name)}) for name in unit.names}
 
 
 def _held(original: Kernel) -> set[str]:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from kernelwright.errors import CandidateError
 from kernelwright.kernel.counts import counts_in, describe_counts
+from kernelwright.kernel.listing import Listing, listing_of
 from kernelwright.kernel.results import HINT, ORIGINAL, Choice, Measurement, Profile, Trial
 from kernelwright.languages.registry import language_of
 from kernelwright.workbench.tournament import Tournament, summary
 
 _TERMS = re.compile(r"\bdef observe\b|\bfixed\(|\bat_most\b")
-_OF_NO_USE = ("precision", "sandbox", "timings", "backend")
+_OF_NO_USE = ("precision", "allowed_libraries", "sandbox", "timings", "backend")
 _OF_NO_REAL_DEVICE = ("device", "device_type", "compute_units", "driver", "cache")
 _MAX_DETAIL_CHARACTERS, _MAX_CODE_CHARACTERS = 1500, 12_000
 _MAX_KNOBS, _MAX_VALUES = 12, 16
@@ -30,11 +32,12 @@ def situation(tournament: Tournament, parent: Choice) -> dict[str, Any]:
         "is_timed": timed,
         "cut_sizes": tournament.tests[0].cut_sizes,
         "shape": tournament.tests[0].nominal_shape,
+        "libraries": environment.get("allowed_libraries"),
         "precision": environment.get("precision"),
         "terms": test.script if test.origin == "user" and _TERMS.search(test.script) else "",
         "baseline_ms": tournament.baseline_ms if timed else None,
         "parent": parent,
-        "code": tournament.code_of(parent),
+        "code": str(listing_of(tournament.code_of(parent), tournament.kernel.name)),
         "measurements": _measurements(tournament, parent),
         "history": [_entry(tournament, trial, is_latest=trial is trials[-1]) for trial in trials],
     }
@@ -86,13 +89,23 @@ def _entry(tournament: Tournament, trial: Trial, is_latest: bool) -> str:
     lines = [f"### {candidate.name}, from {candidate.parent}", candidate.note, f"Outcome: {summary(trial)}"]
     failed = next((row for row in trial.sweep.measurements if row.failed), None) if trial.sweep else None
     if not trial.verdict.accepted:
-        lines[-1] = f"Outcome: rejected ({trial.verdict.reason}). {_teaching(trial.verdict.detail)}"
+        listing, path = _listing(tournament, trial), candidate.name + tournament.kernel.source.suffix
+        is_shown = is_latest and candidate.code and len(str(listing)) <= _MAX_CODE_CHARACTERS
+        detail = listing.renumbered(trial.verdict.detail, path) if is_shown else trial.verdict.detail
+        lines[-1] = f"Outcome: rejected ({trial.verdict.reason}). {_teaching(detail)}"
         lines.append(tournament.kernel.block_advice(candidate.code) or "")
-        if is_latest and 0 < len(candidate.code) <= _MAX_CODE_CHARACTERS:
-            lines += ["Its source:", f"````text\n{candidate.code}````"]
+        lines += ["Its source:", f"````text\n{listing}````"] if is_shown else []
     elif failed:
         lines.append(f"With {failed.values} it failed ({failed.status}). {_teaching(failed.detail)}")
     return "\n".join(filter(None, [*lines, *_counts(tournament, candidate.name)]))
+
+
+def _listing(tournament: Tournament, trial: Trial) -> Listing:
+    """Of what was compiled, or else of the reply's own code."""
+    try:
+        return listing_of(tournament.code_of(Choice(trial.candidate)), tournament.kernel.name)
+    except CandidateError:
+        return listing_of(trial.candidate.code, tournament.kernel.name)
 
 
 def _counts(tournament: Tournament, name: str) -> list[str]:

@@ -1,0 +1,85 @@
+"""Finds what it takes to use one configuration in the user's own program."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from kernelwright.devices.program import KernelProgram
+from kernelwright.kernel.finishing import finished, launch_sites, template_knobs, without_template_knobs
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.macros import read_macros
+from kernelwright.kernel.results import Choice, Requirements
+from kernelwright.kernel.templates import substituted
+from kernelwright.kernel.units import short_name, top_level
+from kernelwright.kernel.unrolling import with_macro_counts
+from kernelwright.languages.build_lines import Build, requirements_of
+from kernelwright.sandbox.policy import BuildSettings
+from kernelwright.verify.gate import Gate
+from kernelwright.workbench.launch_arguments import launch_arguments
+from kernelwright.workbench.other_sizes import OtherSizes, tie
+
+
+def find_requirements(
+    choice: Choice,
+    kernel: Kernel,
+    gate: Gate,
+    sizes: OtherSizes,
+    settings: BuildSettings,
+    environment: Mapping[str, str],
+) -> Requirements:
+    """`kernel` is the choice's candidate, as it was read."""
+    original, code, found = gate.oracle.kernel, kernel.code_with(choice.values), Requirements()
+    if code != original.code_with({}):
+        outcome, found = sizes.check(kernel, code, larger=True), _how_to_launch(choice, kernel, code, gate)
+        tied = tie(sizes.sizes, outcome)
+        warnings = filter(None, (*found.warnings, tied, _instance(kernel, code), _shared_knobs(choice, original, code)))
+        found = replace(found, other_sizes=tuple(map(dict, outcome.passed)), warnings=tuple(warnings))
+        found = replace(found, tied_to=dict(sizes.sizes) if tied else {}, fails_elsewhere=bool(outcome.failed))
+    source = replace(original.source, text=without_template_knobs(finished(original, code, found)))
+    built = requirements_of(Build(source, original.source, kernel.name, settings, environment))
+    return replace(found, build_line=built.build_line, needs=built.needs, warnings=found.warnings + built.warnings)
+
+
+def _how_to_launch(choice: Choice, kernel: Kernel, code: str, gate: Gate) -> Requirements:
+    """Where the file's own host code launches the kernel, it must do so with the geometry that was checked."""
+    original, sites = gate.oracle.kernel, list(launch_sites(code, kernel.name))
+    if not sites or not isinstance(program := gate.toolchain.build(kernel, code), KernelProgram):
+        return Requirements()
+    if _definitions(kernel) == _definitions(original):
+        hosts = [unit for unit in top_level(code).units if any(unit.start <= s.start() < unit.end for s in sites)]
+        follows = all(_changed(choice, original) <= read_macros(code).reached(host.words) for host in hosts)
+        if follows or program.details["launch"] == gate.oracle.program.details.get("launch"):
+            return Requirements()
+    cases = [group.cases[0].inputs for group in gate.judges[0].reference.groups(costly=False)]
+    if arguments := launch_arguments(program.geometry, original.signature, cases):
+        return Requirements(launch_arguments=arguments)
+    stale = (
+        f"The file's own host code still launches {kernel.name} as before, but it was checked with "
+        f"{program.geometry}. Change that launch, or tune the function that makes it (--kernel)."
+    )
+    return Requirements(warnings=(stale,))
+
+
+def _definitions(kernel: Kernel) -> list[tuple[str, ...]]:
+    source = top_level(with_macro_counts(kernel.code))
+    return [unit.tokens for unit in source.units if unit.kind == "function"]
+
+
+def _changed(choice: Choice, original: Kernel) -> set[str]:
+    return {name for name, value in choice.values.items() if original.defaults.get(name, value) != value}
+
+
+def _instance(kernel: Kernel, code: str) -> str | None:
+    instance = substituted(kernel.name, {name: str(value) for name, value in template_knobs(code).items()})
+    return f"It was checked as {instance}. Other files must use that instance." if instance != kernel.name else None
+
+
+def _shared_knobs(choice: Choice, original: Kernel, code: str) -> str | None:
+    source = top_level(code)
+    reached = source.reached(source.functions(short_name(original.name)))
+    others = [unit for unit in source.units if unit.kind == "function" and unit not in reached]
+    changed = _changed(choice, original) - template_knobs(code).keys()
+    users = {name: min(unit.names) for unit in others for name in changed & read_macros(code).reached(unit.words)}
+    listed = ", ".join(f"{name} in {function}" for name, function in sorted(users.items()))
+    return f"Code that was not checked uses a knob that changes: {listed}." if users else None
