@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING
 
 from kernelwright.common.files import home
 from kernelwright.errors import CandidateError, OriginalError
-from kernelwright.kernel.source import HEADER_SUFFIXES, read_source, stated_language
+from kernelwright.kernel.source import (
+    HEADER_SUFFIXES,
+    HeaderRoots,
+    Source,
+    read_source,
+    stated_language,
+    unread_headers,
+)
 from kernelwright.kernel.test import read_test
 from kernelwright.sandbox.policy import UNCONFINED_WARNING, Limits, confinement
 from kernelwright.sandbox.script_job import ScriptJob
@@ -19,6 +26,7 @@ from kernelwright.workbench.problem import Problem
 if TYPE_CHECKING:
     from kernelwright.kernel.knobs import Value
     from kernelwright.kernel.results import Verdict
+    from kernelwright.workbench.local import LocalWorkbench
 
 
 def check(
@@ -63,34 +71,43 @@ def check_against(problem: Problem, candidate: Path) -> Verdict:
     with ExitStack() as stack:
         # The script's process imports numpy on another core while we do.
         started = stack.enter_context(closing(ScriptJob(test, problem.limits))) if test else None
-        from kernelwright.workbench.loading import load_given
         from kernelwright.workbench.local import LocalWorkbench
 
-        if (
-            not (problem.language or stated_language(problem.source))
-            and problem.source.suffix.lower() in HEADER_SUFFIXES
-        ):
+        is_silent_header = problem.source.suffix.lower() in HEADER_SUFFIXES and not stated_language(problem.source)
+        if is_silent_header and not problem.language:
             problem = replace(problem, language=stated_language(candidate))
         workbench = stack.enter_context(LocalWorkbench(problem, home("checks")))
         original = workbench.kernel
-        # A candidate is not trusted to name files: it gets the headers beside it and beside the original.
-        roots = candidate.parent, problem.source.parent
-        source = read_source(candidate, roots, _language_of(candidate, problem, original.source.language))
+        source = _read_candidate(candidate, problem, original.source)
         try:
             verdict = workbench.check_once(source, test, started)
         except OriginalError as error:
             error.hint = "\n".join(filter(None, (error.hint, original.block_advice())))
             raise
-        notes = {problem.source: [original.block_advice()]}
-        with suppress(CandidateError):  # the verdict says why
-            kernel = load_given(workbench.toolchain, original, source, problem)
-            is_news = kernel.name != original.name and not problem.candidate_kernel
-            notes.setdefault(candidate, []).extend(
-                [kernel.block_advice(), f"{kernel.name} was checked." if is_news else None]
-            )
-    warnings = [f"{path}: {note}" for path, listed in notes.items() for note in dict.fromkeys(listed) if note]
+        notes = [(problem.source, original.block_advice())]
+        notes += [(candidate, note) for note in _notes_on(source, workbench, problem)]
+    warnings = [f"{path}: {note}" for path, note in dict.fromkeys(notes) if note]
     warnings += [UNCONFINED_WARNING] if confinement() == "none" else []
     return replace(verdict, warnings=(*verdict.warnings, *warnings))
+
+
+def _read_candidate(candidate: Path, problem: Problem, original: Source) -> Source:
+    """A candidate is not trusted to name files: it gets the headers beside it, the original and the original's."""
+    allowed = (*(Path(header).parent for header in original.headers), *problem.build_settings.folders("-I"))
+    roots = HeaderRoots((candidate.parent, problem.source.parent), allowed)
+    return read_source(candidate, roots, _language_of(candidate, problem, original.language))
+
+
+def _notes_on(source: Source, workbench: LocalWorkbench, problem: Problem) -> Iterator[str | None]:
+    from kernelwright.workbench.loading import load_given
+
+    for name in unread_headers(source):
+        yield f"{name} was not read, as it lies outside the two files' folders. Allow its own with --flag=-IFOLDER."
+    with suppress(CandidateError):  # the verdict says why
+        kernel = load_given(workbench.toolchain, workbench.kernel, source, problem)
+        yield kernel.block_advice()
+        if kernel.name != workbench.kernel.name and not problem.candidate_kernel:
+            yield f"{kernel.name} was checked."
 
 
 def _language_of(candidate: Path, problem: Problem, originals: str) -> str | None:

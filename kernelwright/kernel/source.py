@@ -55,8 +55,18 @@ class Source:
         return next(suffix for suffix, language in LANGUAGES.items() if language == self.language)
 
 
+@dataclass(frozen=True)
+class HeaderRoots:
+    """The only folders whose headers a candidate may include."""
+
+    searched: tuple[Path, ...]
+    """After the includer's own."""
+    allowed: tuple[Path, ...] = ()
+    """Where only a relative path may lead."""
+
+
 def read_source(
-    path: Path, header_roots: tuple[Path, ...] | None = None, language: str | None = None, is_included: bool = False
+    path: Path, header_roots: HeaderRoots | None = None, language: str | None = None, is_included: bool = False
 ) -> Source:
     """Reads a kernel file. With `header_roots`, only headers under those folders are read."""
     text = read_text(path, "header" if is_included else "kernel")
@@ -79,6 +89,12 @@ def stated_language(path: Path) -> str | None:
         return _HEADER_LANGUAGES[suffix]
     code = _FOR_ANOTHER_LANGUAGE.sub("", without_comments(read_text(path, "kernel"), strings_too=True))
     return next((name for name, sign in _EVIDENCE.items() if sign.search(code)), _HEADER_LANGUAGES.get(suffix))
+
+
+def unread_headers(source: Source) -> list[str]:
+    """Those that exist beside the file, but outside its HeaderRoots."""
+    names = dict.fromkeys(_LOCAL_INCLUDE.findall(without_comments(source.text)))
+    return [name for name in names if _local_header(name, Path(source.path), None)]
 
 
 def find_header(name: str, folders: Sequence[Path]) -> Path | None:
@@ -119,7 +135,7 @@ def line_directive(line: int, path: str) -> str:
     return f"#line {line} {json.dumps(Path(path).name, ensure_ascii=False)}\n"
 
 
-def _fold_headers(text: str, path: Path, roots: tuple[Path, ...] | None, parents: tuple[Path, ...]) -> _Folded:
+def _fold_headers(text: str, path: Path, roots: HeaderRoots | None, parents: tuple[Path, ...]) -> _Folded:
     parents = (*parents, path.resolve())
     if len(parents) > _DEEPEST_INCLUDE:
         raise SourceError(f"The headers of {parents[0]} are nested over {_DEEPEST_INCLUDE} deep, at {path}.")
@@ -147,12 +163,12 @@ def _fold_headers(text: str, path: Path, roots: tuple[Path, ...] | None, parents
     return "".join(parts) + text[done:], tuple(headers)
 
 
-def _local_header(name: str, includer: Path, roots: tuple[Path, ...] | None) -> Path | None:
+def _local_header(name: str, includer: Path, roots: HeaderRoots | None) -> Path | None:
     if Path(name).is_absolute():
         return None
-    for folder in (includer.parent, *(roots or ())):
+    for folder in (includer.parent, *(roots.searched if roots else ())):
         header = (folder / name).resolve()
-        allowed = roots is None or any(header.is_relative_to(root.resolve()) for root in roots)
+        allowed = roots is None or _is_under(header, (*roots.searched, *roots.allowed))
         if allowed and header.suffix.lower() in HEADER_SUFFIXES and header.is_file():
             return header
     return None

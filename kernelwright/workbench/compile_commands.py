@@ -97,7 +97,9 @@ def _listed(database: Path, modified: int, source: str) -> tuple[str, ...] | Non
             # A link to a build folder's database is common, and its paths mean that folder.
             folder, file = database.resolve().parent / _text(entry, "directory", "."), _text(entry, "file")
             if Path(file).name == Path(source).name and os.path.realpath(folder / file) == source:
-                return tuple(_flags(_words(entry)[1:], folder))
+                if len(words := _words(entry)) < 2:
+                    raise ValueError("its command has no arguments, or no plain spaces between them")
+                return tuple(_flags(words[1:], folder))
         except ValueError as error:
             raise InputError(f"{database}: entry {number} cannot be used: {error}.", _HINT) from None
     return None

@@ -52,6 +52,7 @@ def test_nvcc_keeps_its_include_paths_in_an_options_file(write, tmp_path):
         ("{}", "a list of commands"),
         ("[1]", "entry 1 .* not an object"),
         ('[{"file": "k.c"}]', "'command' is missing"),
+        ('[{"file": "k.c", "command": "cc\xa0-DA\xa0k.c"}]', "no plain spaces"),
         ('[{"file": "k.c", "arguments": "cc"}]', "not a list"),
         ('[{"file": "k.c", "command": "cc \\"open"}]', "No closing quotation"),
         ('[{"file": "k.c", "command": "cc -I"}]', "no usable value"),

@@ -218,3 +218,21 @@ def test_a_kernel_gets_the_device_code_of_another_source(write):
     files = write("k.cu", NEG), write("new.cu", calling), write("in.py", SCALE_INPUTS.replace("5000", "300"))
     verdict = kernelwright.check(*files, sources=[write("turn.cu", other)], device="virtual")
     assert verdict.accepted, verdict
+
+
+def test_a_candidate_gets_the_headers_beside_the_originals(write):
+    (
+        write("common/real.h", "typedef float real;"),
+        write("common/two.h", "#define TWO 2"),
+        write("private/two.h", "#define TWO 2"),
+    )
+    text = '#include "../common/real.h"\n' + SCALE.replace("float", "real")
+    original, inputs = write("src/k.c", text), write("inputs.py", SCALE_INPUTS)
+
+    def check(folder):
+        candidate = write("src/new.c", f'#include "../{folder}/two.h"\n' + text.replace("2 *", "TWO *"))
+        return kernelwright.check(original, candidate, inputs)
+
+    assert check("common").accepted
+    verdict = check("private")
+    assert (verdict.reason, "../private/two.h was not read" in verdict.warnings[-1]) == ("compile_error", True)
