@@ -23,7 +23,7 @@ from kernelwright.verify.bearable import cut_to_bearable_sizes
 from kernelwright.verify.callers import failures_on_other_teams, habits
 from kernelwright.verify.cases import Case, Group
 from kernelwright.verify.judge import CaseError, Judge
-from kernelwright.verify.launchers import library_call, require_own_work
+from kernelwright.verify.launchers import library_call, reads_unwritten, require_own_work
 from kernelwright.verify.oracle import Oracle
 from kernelwright.verify.races import RaceSearch
 from kernelwright.verify.reference import Reference
@@ -63,7 +63,7 @@ class Gate:
         self.judges: list[Judge] = []
         """One per test. The first sets the timed size."""
         self._runners: dict[Test, ScriptRunner] = {}
-        self._has_findings = False
+        self._excuses_unwritten = False
 
     def add(self, test: Test, runner: ScriptRunner, seed: int, validate: bool = True) -> Judge:
         """The gate owns `runner` from here on. Without `validate`, cases are made as they are needed."""
@@ -186,7 +186,7 @@ class Gate:
             for case in cases:
                 try:
                     timing = judge.run(worker, program, group, [case], placement, timeout(case))
-                    if timing.unwritten_scratch and not self._original_has_findings(case):
+                    if timing.unwritten_scratch and not self._original_reads_unwritten(case):
                         message = f"{timing.unwritten_scratch} Fresh memory may hold anything: write it first."
                         raise judge.failure("unwritten_scratch", message, group, case)
                 except CaseError:
@@ -240,11 +240,10 @@ class Gate:
         original = self.oracle.kernel
         return (kernel.source.path, kernel.code, kernel.name) == (original.source.path, original.code, original.name)
 
-    def _original_has_findings(self, case: Case) -> bool:
+    def _original_reads_unwritten(self, case: Case) -> bool:
         """Then a candidate may only be keeping its habit."""
-        with suppress(CandidateError):
-            self._has_findings = self._has_findings or bool(self.oracle.findings(case, self.timeout(case)))
-        return self._has_findings
+        self._excuses_unwritten = self._excuses_unwritten or reads_unwritten(self.oracle, case, self.timeout(case))
+        return self._excuses_unwritten
 
     def _judge(self, test: Test, seed: int) -> Judge:
         first = next((judge.reference for judge in self.judges[:1] if judge.reference.test != test), None)

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from contextlib import closing, suppress
 
+from kernelwright.devices.layout import Placement
 from kernelwright.devices.program import LauncherProgram, Program
 from kernelwright.errors import CandidateError
 from kernelwright.languages.cuda.linking import library_name
+from kernelwright.verify.cases import Case
+from kernelwright.verify.oracle import Oracle
 
 _REACHES = {"dl": "which can load any library", "cuda": "which reaches the driver's own calls"}
 
@@ -36,3 +40,11 @@ def library_call(library: str, allowed: Collection[str], symbol: str = "") -> Ca
         f"It calls {what}. A candidate must do the work in its own kernels, where CUB and Thrust may help, "
         f"unless the user passes --allow-library {library}.",
     )
+
+
+def reads_unwritten(oracle: Oracle, case: Case, timeout: float) -> bool:
+    """Whether the original reads scratch that it never wrote, on a device that can tell."""
+    with closing(oracle.device.memory()) as memory, suppress(CandidateError):
+        launch = oracle.device.worker(memory).launch(oracle.program, [case.arguments], Placement.END_GUARDED, timeout)
+        return bool(launch.timing.unwritten_scratch)
+    return False

@@ -154,6 +154,15 @@ launcher.begin([{VALUE!r}], values := [bytearray(4)], 0x42), launcher.call(), la
     assert subprocess.check_output(command, env=environment, cwd=program.path.parent) == b"42424242 42424242"
 
 
+@soak
+def test_compute_sanitizer_runs_around_a_launcher(workbench, monkeypatch, write):
+    script = write("stand-in", '#!/bin/sh\nshift 4; "$@"\necho "========= Error: Race reported between" >&2\n')
+    script.chmod(0o755)
+    monkeypatch.setattr(workbench.toolchain.device, "sanitizer", script)
+    monkeypatch.setattr(workbench.toolchain.device, "shuffles_threads", False)
+    assert workbench.gate.check(workbench.kernel, workbench.kernel.code, "square.cu").reason == "race"
+
+
 @pytest.fixture
 def checked(write):
     def verdict_on(original, candidate, **options):
@@ -177,6 +186,13 @@ def test_only_the_original_may_call_a_library_unless_it_is_allowed(checked, writ
         assert checked(calls, calls, flags=flags, allow_libraries=["libplan"]).accepted
         only_in_main = launcher(before=declared) + "int main() { return PLAN(for)(1); }"
         assert checked(calls, only_in_main, flags=flags).accepted
+
+
+@soak
+def test_a_harmless_read_of_fresh_scratch_is_excused_if_the_original_makes_it_too(checked):
+    peek = "int *p, v; cudaMalloc(&p, 4), cudaMemcpy(&v, p, 4, cudaMemcpyDeviceToHost), cudaFree(p);"
+    assert checked(launcher(), launcher(peek + LAUNCH)).reason == "unwritten_scratch"
+    assert checked(launcher(peek + LAUNCH), launcher(LAUNCH + peek)).accepted
 
 
 WITH_CUBLAS = launcher("cublasSscal_v2(n, out);", 'extern "C" int cublasSscal_v2(int, float *);')

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Sequence
 
 from kernelwright.devices.base import UnavailableError
+from kernelwright.devices.discovery import in_nvidia_wheels
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.source import line_directive
@@ -21,7 +22,7 @@ from kernelwright.languages.cuda.nvrtc_flags import for_nvrtc
 from kernelwright.languages.cuda.target import Target, split_target
 from kernelwright.sandbox.policy import BuildSettings
 
-_NEEDS_NVCC = "If it needs host headers or flags that only nvcc has, install the CUDA toolkit."
+_NEEDS_NVCC = "If it needs host headers or flags that only nvcc has, install the CUDA toolkit, or kernelwright[nvcc]."
 _MOST_ROUNDS = 8
 Attempt = Callable[[Kernel, str, Target, Sequence[str]], Output]
 
@@ -85,7 +86,9 @@ class CubinCompiler:
 
     @functools.cached_property
     def _nvcc(self) -> Nvcc | None:
-        return find_nvcc()
+        nvcc = find_nvcc()
+        # What keeps NVRTC from a driver or a GPU keeps the wheels' nvcc from it too.
+        return None if nvcc and self.why_not_nvrtc and nvcc.path == in_nvidia_wheels("bin/nvcc") else nvcc
 
     def _as_written(self, kernel: Kernel, text: str, target: Target, flags: Sequence[str]) -> Output:
         assert self._nvrtc
