@@ -23,6 +23,7 @@ from kernelwright.languages.cuda import linking
 from kernelwright.languages.cuda.cubin import Usage, plain_name, require_room, usage_by_kernel
 from kernelwright.languages.cuda.launcher_entry import EXPORTS, launcher_entry
 from kernelwright.languages.cuda.nvcc import INSTALL_NVCC, Nvcc, find_nvcc
+from kernelwright.languages.cuda.nvrtc_flags import _joined as joined
 from kernelwright.languages.cuda.target import Target, split_target
 from kernelwright.sandbox.policy import BuildSettings
 from kernelwright.sandbox.tools import build_tool, find_compiler
@@ -35,7 +36,9 @@ _HOST_CODE = "-Xcompiler=-fPIC,-fvisibility=hidden,-ffunction-sections,-fdata-se
 _LINKING = ("-shared", "-w", "-nodlink", "-cudart=none", "-cudadevrt=none", "-Xcompiler=-fuse-ld=bfd,-pthread")
 # A path of the RUNPATH kind yields to LD_LIBRARY_PATH, where the virtual GPU has its own runtime.
 _LINKER = ("--gc-sections", "--build-id=none", "-z", "defs", "-s", "--enable-new-dtags", "-Map=map")
-_RELOCATABLE = re.compile(r"(?:-rdc|--relocatable-device-code)=true|-dc|--device-c")
+_RELOCATABLE = r"(?:-rdc|--relocatable-device-code)=true|-dc|--device-c"
+_OURS = re.compile(rf"{_RELOCATABLE}|--?cudart=.*")
+"""Flags on how to link, which is for us to say."""
 _UNRESOLVED = "Unresolved extern"
 _WHEELS = 13
 _SYSTEM_LIBRARIES = ("usr/lib/*-linux-gnu", "usr/lib64", "usr/local/lib")
@@ -64,8 +67,9 @@ class LauncherCompiler:
         self.nvcc: Nvcc = nvcc
         self._target, self._store = target, store
         self._settings, flags = settings, split_target(settings.flags)[1]
-        self._flags = [flag for flag in flags if not _RELOCATABLE.fullmatch(flag)]
-        self._joins_sources = len(self._flags) < len(flags)
+        words = list(joined(flags))
+        self._flags = ["--forward-unknown-to-host-compiler", *(word for word in words if not _OURS.fullmatch(word))]
+        self._joins_sources = any(re.fullmatch(_RELOCATABLE, word) for word in words)
         """Device code is not linked, so sources that share any are compiled as one."""
         self._compiling_sources = threading.Lock()
         self._source_units: dict[Source, Unit] = {}
@@ -87,7 +91,7 @@ class LauncherCompiler:
             digest=digest,
             threaded=True,
             variant=variant,
-            details={**Usage.most(usage.values()).details(), "compiler": "nvcc"},
+            details={"launch": f"a call of {kernel.name}", **Usage.most(usage.values()).details(), "compiler": "nvcc"},
             signature=kernel.signature,
             watch=_watch(),
             images=tuple(self._store(unit.image)[0] for unit in units if unit.image),
@@ -109,8 +113,8 @@ class LauncherCompiler:
             except CandidateError as error:
                 if not in_cuda or _UNRESOLVED not in error.message:
                     raise
-        joined = self._unit(kernel.source, "".join([code, *map(self._without_main, in_cuda), entry]), flags)
-        return [joined, *(self._compiled_once(source) for source in sources if source not in in_cuda)]
+        whole = self._unit(kernel.source, "".join([code, *map(self._without_main, in_cuda), entry]), flags)
+        return [whole, *(self._compiled_once(source) for source in sources if source not in in_cuda)]
 
     def _unit(self, source: Source, code: str, flags: Sequence[str], target: Target | None = None) -> Unit:
         target = target or self._target
@@ -165,7 +169,8 @@ class LauncherCompiler:
     @functools.cached_property
     def _link_flags(self) -> list[str]:
         system = [folder for pattern in _SYSTEM_LIBRARIES for folder in Path("/").glob(pattern)]
-        return linking.link_flags(self._flags, self._settings.allow_libraries, [*self._folders, *system])
+        flags = [flag for flag in self._flags if not flag.startswith(("-include=", "--pre-include="))]
+        return linking.link_flags(flags, self._settings.allow_libraries, [*self._folders, *system])
 
 
 def _watch() -> Path:

@@ -36,7 +36,7 @@ _UNWATCHED = re.compile(
     r"|syscall|(?:bsd_|sysv_)?signal|sigaction|sigset|timer_create|setitimer|u?alarm|aio_\w+|lio_listio\w*|ZNSt6thread15_M_start_thread\w+)"
 )
 _NVIDIA = re.compile(
-    r"(?i)\b(cublasLt|cublas|cudnn|cufft|curand|cusparseLt|cusparse|cusolver|cutensor|nccl|npp|nvrtc|nvjpeg)"
+    r"(?i)\b(cublasLt|cublas|cudnn|cufft|curand|cusparseLt|cusparse|cusolver|cutensor|nccl|nvrtc|nvjpeg|nvToolsExt)"
 )
 _MISSING = re.compile(
     r"undefined reference to [`'](\w+)|cannot find -l(\w+)|error: ([\w/.]+): No such file"

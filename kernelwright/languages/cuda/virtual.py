@@ -75,7 +75,7 @@ class _VirtualLauncherCompiler(LauncherCompiler):
     def __init__(self, device: VirtualGpu, target: Target, settings: BuildSettings, store: Store) -> None:
         super().__init__(target, range(_RUNTIME, _RUNTIME + 1), settings, store)
         self._device = device
-        build_runtime(device.can_time)
+        self._folders.append(build_runtime(device.can_time).parent)  # for -lcuda
 
     def _unit(self, source: Source, code: str, flags: Sequence[str], target: Target | None = None) -> Unit:
         if source.language != "cuda":
