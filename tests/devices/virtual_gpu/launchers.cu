@@ -25,6 +25,7 @@ __global__ void look_up(float *x) { x[0] = table[2] + counter++; }
 __global__ void add_to(int *place) { *place += shared_with_host; }
 __global__ void fetch(float *x, cudaTextureObject_t texture) { x[0] = tex1Dfetch<float>(texture, 0); }
 __global__ void lose_updates(float *x) { x[0] += 1; }
+__global__ void publish(float *x, bool adds) { adds ? atomicAdd(x, 1) : atomicExch(x, 1); }
 static __global__ void of_its_unit(float *x) { x[0] = 1; }
 
 __global__ void __launch_bounds__(128) stage(float *x, int floats) {
@@ -320,6 +321,8 @@ LAUNCHER(race_and_read_junk) { lose_updates<<<1, N>>>(x), add<1><<<1, N>>>(x, sc
 LAUNCHER(copy_junk_to_the_argument) { cudaMemcpy(x, scratch(), BYTES, cudaMemcpyDeviceToDevice); }
 LAUNCHER(copy_junk_to_the_host) { first(scratch()); }
 LAUNCHER(copy_junk_to_scratch) { cudaMemcpy(scratch(), scratch(), BYTES, cudaMemcpyDeviceToDevice); }
+LAUNCHER(add_to_junk) { publish<<<1, 1>>>(scratch(), true); }
+LAUNCHER(exchange_junk) { publish<<<1, 1>>>(scratch(), false); }
 LAUNCHER(ignore_a_refused_launch) { fill<<<1, 2048>>>(x, 1), cudaGetLastError(); }
 LAUNCHER(exit_after_a_refused_launch) { stage<<<1, 1, 1 << 20>>>(x, 1); OK(cudaGetLastError()); }
 LAUNCHER(launch_no_blocks) { fill<<<0, N>>>(x, 1); }

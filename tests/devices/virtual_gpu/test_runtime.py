@@ -147,6 +147,11 @@ def test_a_copy_of_unwritten_scratch_is_found_where_it_leaves_scratch(library, t
     assert bool(library.outcome(f"copy_junk_to_{target}")["unwritten_scratch"]) == is_found
 
 
+def test_an_atomic_sum_reads_scratch_but_an_exchange_may_be_its_first_write(library):
+    assert library.outcome("add_to_junk")["unwritten_scratch"]
+    assert not library.outcome("exchange_junk")["findings"]
+
+
 def test_a_refused_launch_is_reported_though_ignored_unless_it_has_no_blocks(library):
     refused, empty = library.outcome("ignore_a_refused_launch"), library.outcome("launch_no_blocks")
     assert re.match(r"In fill<<<\(1, 1, 1\), \(2048, 1, 1\)>>>: .* 1 to 1024", refused["failed_launch"])

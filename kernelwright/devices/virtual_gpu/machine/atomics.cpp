@@ -52,6 +52,7 @@ bool only_looks(Atomic how, u128 old, u128 operand, u128 replacement) {
 u128 atomic(Thread &thread, Space space, u64 address, Atomic how, u128 operand, u128 replacement, u32 site) {
     before_poll(thread);
     bool is_shared = space == SHARED || is_generic_shared(address);
+    if (how.operation == EXCHANGE && !is_shared) to_write(address, how.bytes);  // often a mere store, so no unwritten read
     char *bytes = reach(thread, space, UPDATE, address, how.bytes, how.bytes, site);
     u128 old = how.bytes == 2   ? update<u16>(bytes, how, is_shared, operand, replacement)
                : how.bytes == 4 ? update<u32>(bytes, how, is_shared, operand, replacement)
