@@ -99,15 +99,16 @@ def _read_candidate(candidate: Path, problem: Problem, original: Source) -> Sour
 
 
 def _notes_on(source: Source, workbench: LocalWorkbench, problem: Problem) -> Iterator[str | None]:
-    from kernelwright.workbench.loading import load_given
+    from kernelwright.workbench.loading import has_rival, load_given
 
     for name in unread_headers(source):
         yield f"{name} was not read, as it lies outside the two files' folders. Allow its own with --flag=-IFOLDER."
     with suppress(CandidateError):  # the verdict says why
         kernel = load_given(workbench.toolchain, workbench.kernel, source, problem)
         yield kernel.block_advice()
-        if kernel.name != workbench.kernel.name and not problem.candidate_kernel:
-            yield f"{kernel.name} was checked."
+        is_news = kernel.name != workbench.kernel.name
+        if not problem.candidate_kernel and (is_news or has_rival(workbench.toolchain, kernel)):
+            yield f"{kernel.name} was checked. --candidate-kernel names another function."
 
 
 def _language_of(candidate: Path, problem: Problem, originals: str) -> str | None:

@@ -109,7 +109,7 @@ def resolve_knobs(
     for name, size in DEFAULT_BLOCK.items() if launch_macros else ():
         if name in requested and name not in used:
             defined.setdefault(name, size)
-        elif name in used and name not in defined and name not in requested:
+        elif name in used and name not in defined and name not in requested and not declares(source.text, name):
             knobs[name] = Knob(name, size, (size,))
     for name, listed in requested.items():
         if not name.isidentifier() or (name not in named and not (launch_macros and is_launch_macro(name))):
@@ -130,6 +130,12 @@ def resolve_knobs(
 
 def words_used(text: str) -> set[str]:
     return words_in(without_comments(with_macro_counts(text), strings_too=True))
+
+
+def declares(text: str, name: str) -> bool:
+    """Whether it is a variable, a type or a template's parameter there, which a macro of that name would break."""
+    declaration = rf"\b(?:int|uint|unsigned|long|auto|float|double|using|\w+_t)[ \t]+{re.escape(name)}\s*[=,;)>{{]"
+    return name in template_parameters(text) or bool(re.search(declaration, without_comments(text, strings_too=True)))
 
 
 def with_listed_launch(knobs: Sequence[Knob], free: Collection[str], rules: Sequence[str]) -> tuple[Knob, ...]:
@@ -179,7 +185,9 @@ def with_definitions(
             text = f"{text[: d.start]}{'' if d.body else ' '}{spelled[d.name]}{text[d.end :]}"
     overridden = [name for name in values if name not in kept and flagged.get(name, values[name]) != values[name]]
     missing = [name for name in values if all(d.name != name for d in definitions)]
+    # Only the entry point's name and its launch read these, and both are expanded after the text.
     last = template_parameters(text).intersection(missing) if missing else set()
+    last |= {name for name in missing if is_launch_macro(name) and declares(text, name)}
     if last:
         text += "\n" + declarations({name: spelled[name] for name in missing if name in last})
     header = "".join(f"#undef {name}\n" for name in overridden)

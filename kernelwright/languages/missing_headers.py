@@ -195,12 +195,13 @@ def _spelled(reach: Reach, declaration: Declaration) -> str:
 
 
 def _needs(lacking: frozenset[str], error: CandidateError) -> CandidateError:
-    cause = f"{not_found(lacking)} The entry point does not build without.\n" if lacking else ""
+    cause = f"{not_found(lacking)}\n" if lacking else ""
     return CandidateError(error.reason, cause + error.message)
 
 
 def not_found(headers: Collection[str]) -> str:
-    return f"It includes {', '.join(sorted(headers))}, which cannot be found: install it, or use --flag=-IFOLDER."
+    names = ", ".join(sorted(headers))
+    return f"It includes {names}, which cannot be found. If that is needed, install it or use --flag=-IFOLDER."
 
 
 def absent_headers(source: Source, settings: BuildSettings) -> list[str]:

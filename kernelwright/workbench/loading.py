@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -20,6 +19,7 @@ from kernelwright.kernel.knobs import (
     Knob,
     Value,
     declarations,
+    declares,
     defaults,
     nearby_values,
     parse_params,
@@ -29,8 +29,9 @@ from kernelwright.kernel.knobs import (
     words_used,
 )
 from kernelwright.kernel.macros import read_macros, words_in
+from kernelwright.kernel.outline import outline
 from kernelwright.kernel.sizes import extent_macros
-from kernelwright.kernel.source import Source, line_directive, without_comments
+from kernelwright.kernel.source import Source, line_directive
 from kernelwright.kernel.templates import template_parameters
 from kernelwright.languages.registry import language_of
 from kernelwright.languages.toolchain import Toolchain
@@ -101,6 +102,8 @@ def load_given(toolchain: Toolchain, original: Kernel, source: Source, problem: 
     launch = {name: value for name, value in shared.items() if is_launch_macro(name)}
     try:
         kernel = described(inherited)
+        if kernel.signature.is_launcher:
+            launch = {name: value for name, value in launch.items() if _has_macro(source, name)}
         if launch and (source.text == problem.read().text or not _states_its_launch(source, kernel)):
             kernel = described(inherited | launch)
     except EntryNameError:
@@ -109,6 +112,17 @@ def load_given(toolchain: Toolchain, original: Kernel, source: Source, problem: 
         raise _mismatch(error.message, original) from None
     _require_effect(kernel, own, source)
     return _fitting(kernel, original)
+
+
+def has_rival(toolchain: Toolchain, kernel: Kernel) -> bool:
+    """Whether another function of its file could be the entry point, but for its name."""
+    if sum(bool(piece.body) for piece in outline(kernel.code)) < 2:
+        return False
+    try:
+        other = toolchain.describe(kernel.source, Entry(like=replace(kernel.signature, name="")))
+    except (SourceError, CandidateError) as error:
+        return isinstance(error, EntryNameError)
+    return split_name(other.name)[0] != split_name(kernel.name)[0]
 
 
 def _fitting(kernel: Kernel, original: Kernel) -> Kernel:
@@ -123,11 +137,8 @@ def _mismatch(message: str, original: Kernel) -> CandidateError:
 
 def _has_macro(source: Source, name: str) -> bool:
     """It is enough that the source uses the name, and has no variable of it."""
-    if name in read_macros(source.text).by_name:
-        return True
-    declaration = rf"\b(?:int|uint|unsigned|long|auto|float|double|using|\w+_t)\s+{re.escape(name)}\b"
-    is_free = name in words_used(source.text) and not re.search(declaration, without_comments(source.text))
-    return is_free or name in template_parameters(source.text)
+    is_free = name in words_used(source.text) and not declares(source.text, name)
+    return is_free or name in read_macros(source.text).by_name or name in template_parameters(source.text)
 
 
 def _states_its_launch(source: Source, kernel: Kernel) -> bool:
@@ -144,7 +155,7 @@ def _require_effect(kernel: Kernel, names: Collection[str], written: Source) -> 
                 f"The knob {name} is a template parameter in {written.path}, but no argument of {kernel.name}.",
                 f"Name the template with it, as in 'NAME<{name}>', or have the code that launches it use a macro.",
             )
-        if kernel.signature.is_launcher and is_launch_macro(name) and name not in words_used(written.text):
+        if kernel.signature.is_launcher and is_launch_macro(name) and not _has_macro(written, name):
             raise KnobError(
                 f"{name} does not apply to {kernel.name} in {written.path}: a launcher sets its own launch.",
                 "In a check, --param is for the original and --candidate-param for the candidate alone.",

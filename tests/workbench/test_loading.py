@@ -65,13 +65,19 @@ def test_a_candidate_that_states_its_launch_keeps_it(load, write):
     assert block("#define block_size_x 64\n" + NEG) == "64"
 
 
+def test_a_candidate_that_keeps_the_original_beside_a_new_version_is_told_which_was_checked(write):
+    candidate = write("new.c", '#include "k.c"\n' + SCALE.replace("scale", "scale_v2").replace("2 *", "3 *"))
+    verdict = kernelwright.check(write("k.c", SCALE), candidate, write("inputs.py", SCALE_INPUTS))
+    assert "scale was checked. --candidate-kernel" in verdict.warnings[-1]
+
+
 def test_a_param_sets_the_macros_of_both_files(write):
     sized = "#define N 100\n" + SCALE.replace("i < n", "i < n && i < N")
     original, inputs = write("k.c", sized), write("inputs.py", SCALE_INPUTS)
     candidate = write("new.c", sized.replace("100", "7").replace("scale", "other"))
     verdict = kernelwright.check(original, candidate, inputs, params={"N": 50})
     assert verdict.accepted, verdict
-    assert f"{candidate}: other was checked." in verdict.warnings
+    assert verdict.warnings[-1].startswith(f"{candidate}: other was checked.")
     assert not kernelwright.check(original, candidate, inputs, params={"N": 50}, candidate_params={"N": 49}).accepted
 
 
@@ -139,6 +145,15 @@ def test_the_baseline_has_a_listed_launch(load, knobs, rules, block):
     assert original.defaults["block_size_x"] == block
 
 
+@pytest.mark.parametrize(("params", "threads"), [((), 256), (("block_size_x=64",), 64)])
+def test_host_code_may_have_a_variable_with_a_launch_macros_name(load, params, threads):
+    original, toolchain, _ = load("k.cu", NEG + "int main() { const int block_size_x = 32; }", params=params)
+    assert "const int block_size_x = 32" in toolchain.compiler_for(original.source).expand(
+        original.source, original.code
+    )
+    assert toolchain.build(original, original.code).geometry.threads == threads
+
+
 def test_an_unroll_knob_builds_with_nvrtc_and_with_plain_nvcc(load, write):
     original, toolchain, _ = load("k.cu", UNROLLED, knobs={"TIMES": (0, 1, 8)})
     codes = [original.code, *(original.code_with({"TIMES": value}) for value in (0, 1, 8))]
@@ -161,7 +176,8 @@ def test_an_unroll_knob_builds_with_gcc(load):
 
 def test_an_opencl_kernel_has_an_unroll_knob_and_another_source(load, write):
     opencl_toolchain().close()
-    text = "float twice(float x);\n__kernel void k(__global float *y) {\n#pragma unroll U\nfor (int i = 0; i < 4; i++) y[i] = twice(y[i]); }"
+    text = "float twice(float x);\n__kernel void k(__global float *y) {\n"
+    text += "#pragma unroll U\nfor (int i = 0; i < 4; i++) y[i] = twice(y[i]); }"
     sources = (write("twice.cl", "float twice(float x) { return 2 * x; }"),)
     original, toolchain, _ = load("k.cl", text, knobs={"U": (0, 2)}, sources=sources)
     assert toolchain.build(original, original.code).entry == "k"
