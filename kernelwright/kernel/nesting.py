@@ -124,6 +124,14 @@ class Rows:
         ends = np.cumsum(sizes := self.sizes(slot))
         return np.asarray(counts[ends] > counts[ends - sizes])
 
+    def are_ordered(self, slot: int, values: Array) -> bool:
+        """Whether these are rows of several lengths, joined, that all rise or all fall."""
+        if slot not in self.pools or values.ndim > 1:
+            return False
+        within = np.diff(np.repeat(np.arange(self.count(slot)), self.sizes(slot))) == 0
+        earlier, later = values[:-1][within], values[1:][within]
+        return bool(within.any() and ((earlier <= later).all() or (earlier >= later).all()))
+
     def locate(self, slot: int, element: int) -> tuple[int, tuple[int, ...]]:
         """Of a flat index into the slot, the row and the index there."""
         row, shape = 0, self._arrays[slot].shape

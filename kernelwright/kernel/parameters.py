@@ -31,7 +31,7 @@ def parameter_of(declared: Declared, name: str, path: str) -> Parameter:
         dtype, lanes = dtype[0] if is_array else dtype, len(dtype.names or ())
     joint = "->" if is_array and not is_reference else "."
     targets = tuple(
-        (fields, parameter_of(target, f"{name}{joint}{'.'.join(fields)}" if fields else f"{name}[]", path))
+        (fields, parameter_of(target, f"{name}{joint}{_spelled(declared, fields)}" if fields else f"{name}[]", path))
         for fields, target in declared.targets
     )
     const, extents = declared.is_const, declared.extents
@@ -53,6 +53,16 @@ def returned_by(name: str, definition: Node, declarator: Node, types: TypeTable,
         return None
     dtype = parameter_of(declared, f"{RETURNED} of {name}", path).dtype
     return Parameter(RETURNED, declared.type_name, dtype, is_array=True)
+
+
+def _spelled(declared: Declared, fields: tuple[str, ...]) -> str:
+    """A field that is an array stands for all its entries, as `planes[*]`."""
+    dtype, parts = declared.dtype, []
+    for field in fields:
+        assert dtype is not None
+        parts.append(field + "[*]" * len(dtype[field].shape))
+        dtype = dtype[field].base
+    return ".".join(parts)
 
 
 def _count_of_targets(declared: Declared) -> int:

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelwright.errors import OriginalError, ScriptError
-from kernelwright.kernel.dtypes import Array, is_float, leaves, promoted
+from kernelwright.kernel.dtypes import POINTER, Array, is_float, leaves, promoted
 from kernelwright.kernel.nesting import Rows, is_null
+from kernelwright.kernel.places import Places
 from kernelwright.kernel.signature import RETURNED
 from kernelwright.kernel.source import without_comments
 from kernelwright.languages.uses import COMPUTED, written_values
@@ -61,6 +62,8 @@ class SightTest:
 
     def run(self) -> None:
         targets = self._targets()
+        if not targets and (returned := self._kernel.signature.returns) and returned.dtype == POINTER:
+            self._require_varying_pointer()
         for target in targets:
             self._require_sight_at_scale(target)
         still = {target: cause for target in targets if (cause := self._stillness(target))}
@@ -99,6 +102,15 @@ class SightTest:
             # A struct may hold inputs beside its outputs.
             if not field or any(self._is_changed(one, slot, field) for one in cases if not one.is_large)
         ]
+
+    def _require_varying_pointer(self) -> None:
+        """For a kernel whose only output is the pointer that it returns."""
+        signature, groups = self._kernel.signature, self._plan.groups(costly=False)
+        cases, slot = [case for group in groups for case in group.cases], len(signature.parameters)
+        pointers = {int(case.answer(slot).view(np.uint64)[0]) for case in cases}
+        if len(pointers) == 1 and all(case.changed == [slot] for case in cases):
+            cause = f"The return value is {Places(signature, cases[0].inputs).pointer(pointers.pop())} in every test"
+            raise self._refusal(_Target(slot, "", RETURNED), cause, "Give it data for which that varies")
 
     def _require_sight_at_scale(self, target: _Target) -> None:
         """Small shapes prove nothing of the timed one, where errors have had time to grow."""

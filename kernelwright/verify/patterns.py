@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 import numpy as np
 
 from kernelwright.kernel.dtypes import Array, float_info, is_float, leaves
+from kernelwright.kernel.nesting import Rows
 from kernelwright.verify.integers import are_offsets, keeps_threads_apart
 from kernelwright.verify.tolerance import FLIP_SHARE, ROUGH_SHARE
 from kernelwright.verify.variations import HARD_WAY_OUT, Variation, replaced
@@ -22,7 +23,7 @@ class Patterns:
     """For the arrays of one script."""
 
     def __init__(self, inputs: list[Array], fixed: Collection[int], is_parallel: bool, seed: int) -> None:
-        self._seed = seed
+        self._seed, rows = seed, Rows(inputs)
         arrays = [
             (slot, field, values)
             for slot, array in enumerate(inputs)
@@ -35,7 +36,8 @@ class Patterns:
         self._free = [
             (slot, field)
             for slot, field, values in arrays
-            if not _is_ordered(values) and not (is_parallel and keeps_threads_apart(values, inputs))
+            if not (_is_ordered(values) or rows.are_ordered(slot, values))
+            and not (is_parallel and keeps_threads_apart(values, inputs))
         ]
 
     def families(self) -> Iterator[list[Variation]]:

@@ -58,7 +58,9 @@ def with_hard_values(inputs: Sequence[Array], kind: str) -> list[Array] | None:
     hardened, changed = [array.copy() for array in inputs], False
     for array in hardened:
         for _, values in leaves(array) if array.ndim else ():
-            if not values.any():
+            # A lone struct with pointers describes its arrays: its integers are sizes and strides, not data.
+            is_setting = array.size == 1 and holds_pointers(array.dtype) and not is_float(values.dtype)
+            if is_setting or not values.any():
                 continue
             if is_float(values.dtype):
                 harder = _rounded(_harder_floats(promoted(values), kind, values.dtype), values.dtype)

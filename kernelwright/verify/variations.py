@@ -10,6 +10,7 @@ import numpy as np
 
 from kernelwright.devices.host_memory import copy_of
 from kernelwright.kernel.dtypes import Array, float_info, is_float, leaves
+from kernelwright.kernel.nesting import Rows
 from kernelwright.verify.tolerance import ROUGH_SHARE
 from kernelwright.verify.values import with_hard_values
 
@@ -72,7 +73,11 @@ def edited(fixed: Collection[int], seed: int) -> Variation:
         result.flat[at] = values.flat[at + 1]
         return result
 
-    change = functools.partial(each_array, change=edit, fixed=fixed)
+    def change(inputs: list[Array]) -> list[Array] | None:
+        rows = Rows(inputs)  # the last value of one sorted row is no neighbour of the next one's first
+        ordered = [slot for slot in rows.pools if any(rows.are_ordered(slot, v) for _, v in leaves(inputs[slot]))]
+        return each_array(inputs, edit, {*fixed, *ordered})
+
     return Variation("edited data", "a few values changed since the last call", change, follows_original=True)
 
 
