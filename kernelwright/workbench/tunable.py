@@ -21,6 +21,8 @@ from kernelwright.kernel.knobs import Configuration, Value, with_values
 from kernelwright.kernel.signature import PROBLEM_SIZE, Signature
 from kernelwright.kernel.source import LANGUAGES, Source, without_comments
 from kernelwright.kernel.test import Test
+from kernelwright.kernel.unbinding import copied_arguments
+from kernelwright.sandbox.script_values import is_numbers
 from kernelwright.workbench.local import LocalWorkbench
 from kernelwright.workbench.problem import Problem
 from kernelwright.workbench.tournament import Tournament
@@ -78,6 +80,10 @@ class KernelTest:
         def saved(value: Any) -> str:
             if value is None:
                 return "None"
+            if isinstance(value, dict):
+                return f"{{{', '.join(f'{name!r}: {saved(member)}' for name, member in value.items())}}}"
+            if isinstance(value, list | tuple) and not is_numbers(value):
+                return f"[{', '.join(map(saved, value))}]"
             files.append(str(folder / f"{len(files)}.npy"))
             array, view = np.asarray(value), ""
             if needs_ml_dtypes(array.dtype):  # a .npy file cannot name such a type
@@ -160,13 +166,11 @@ class TunableKernel:
     def as_kernel_test(self, script: Test) -> KernelTest:
         def load() -> _Arrays:
             before, after = self._arrays_of(script)
-            count = len(self.signature.parameters)
-            inputs = [array.copy()[()] for array in before[:count]]
-            outputs = [None if new is old else new.copy() for old, new in zip(before[:count], after, strict=False)]
+            inputs, outputs = copied_arguments(self.signature, before, after)
             size = (
                 list(before[-1].item())
                 if PROBLEM_SIZE in self.signature.slots
-                else [max((a.size for a in outputs if a is not None), default=1)]
+                else [max((a.size for a in outputs if isinstance(a, np.ndarray)), default=1)]
             )
             while len(size) > 1 and size[-1] == 1:
                 size.pop()

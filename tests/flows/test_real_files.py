@@ -10,7 +10,7 @@ pytestmark = pytest.mark.xdist_group("flows")
 
 OTHERS = "".join(
     f"void other_{n}(float *y, int n) {{\n    // Nothing here is the kernel's business.\n"
-    f"    for (int i = 0; i < n; i++)\n        y[i] += {n};\n}}\n"
+    f"    {'if (n) {' if n % 50 else 'for (int i = 0; i < n; i++) {'}\n        y[{n if n % 50 else 'i'}] += 1; }}\n}}\n"
     for n in range(1000)
 )
 MAIN = """\
