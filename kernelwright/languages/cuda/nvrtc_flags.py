@@ -22,7 +22,7 @@ _BEFORE_20 = ("98", "03", "0x", "11", "1y", "14", "1z", "17")
 def for_nvrtc(flags: Sequence[str]) -> list[str]:
     """Each is one word. Any that we do not know stays, so that NVRTC refuses it and nvcc gets its turn."""
     kept = []
-    for flag in _joined(flags):
+    for flag in joined(flags):
         if standard := _STANDARD.fullmatch(flag):
             # It has nothing after C++20, and libcu++ nothing before C++17.
             kept.append("-std=c++17" if standard[1] in _BEFORE_20 else "-std=c++20")
@@ -31,7 +31,7 @@ def for_nvrtc(flags: Sequence[str]) -> list[str]:
     return kept
 
 
-def _joined(flags: Sequence[str]) -> Iterator[str]:
+def joined(flags: Sequence[str]) -> Iterator[str]:
     words = iter(flags)
     for flag in words:
         if _WITH_A_VALUE.fullmatch(flag):
