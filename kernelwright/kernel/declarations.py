@@ -118,9 +118,11 @@ class TypeTable:
             elif kind == "function_declarator":
                 found = replace(found, is_function=True, pointers=0)
             elif not kind.endswith("_declarator"):
-                return replace(found, name=text_of(declarator))
+                break
             declarator = inner_declarator(declarator)
-        return replace(found, name="")
+        if found.targets and self._language == "opencl":
+            found = replace(found, dtype=None, obstacle="a pointer within an argument, which OpenCL has no way to pass")
+        return replace(found, name=text_of(declarator))
 
     def _define(self, node: Node) -> bool:
         """Whether that is settled."""

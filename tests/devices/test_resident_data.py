@@ -14,9 +14,10 @@ from kernelwright.devices import host_memory
 from kernelwright.devices.arguments import Arguments
 from kernelwright.devices.cuda.device import CudaDevice
 from kernelwright.devices.layout import Placement
+from kernelwright.devices.spreading import Spread
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.results import Candidate, Choice
-from kernelwright.kernel.source import read_source
+from kernelwright.kernel.source import Source, read_source
 from kernelwright.kernel.test import Test
 from kernelwright.languages.registry import BY_NAME
 from kernelwright.languages.toolchain import Toolchain
@@ -173,3 +174,39 @@ def test_the_cuda_digest_kernel_agrees_with_the_host_on_the_virtual_gpu():
             launch = worker.launch(toolchain.build(kernel, kernel.code), sets, Placement.END_GUARDED, 60)
             found = launch.outputs[0][1][:, 2].tolist()
     assert found == [host_memory.digest(data[start : start + size]) for start, size in ranges]
+
+
+ROWS = """\
+void thirds(float **out, const float *const *x, int n) {
+    for (int i = FIRST; i < n; i += STEP)
+        for (int j = 0; j < 600 + i; j++) out[i][j] = x[i][j] / 3;
+    // end
+}
+"""
+
+
+@pytest.mark.parametrize("language", ["c", pytest.param("cuda", marks=pytest.mark.soak)])
+def test_rows_stay_resident_and_a_known_result_is_not_read_again(language, write, monkeypatch):
+    code = ROWS.replace("FIRST", "0").replace("STEP", "1")
+    if language == "cuda":
+        code = "__global__ " + ROWS.replace("FIRST", "threadIdx.x").replace("STEP", "blockDim.x")
+    x = [np.full(600 + i, i, np.float32) for i in range(700)]
+    gathered, real = [], Spread.gathered
+    monkeypatch.setattr(Spread, "gathered", lambda *given: gathered.append(1) or real(*given))
+    with ExitStack() as stack:
+        toolchain = stack.enter_context(closing(Toolchain(BY_NAME[language], BuildSettings())))
+        worker = stack.enter_context(closing(toolchain.device.worker(toolchain.device.memory())))
+        kernel = toolchain.describe(Source(code, language, "rows"))
+        slots = kernel.signature.bind([[0 * row for row in x], x, np.array(len(x))], (1,))
+        arguments = Arguments(slots)
+
+        def digests(last=""):
+            program = toolchain.build(kernel, code.replace("// end", last))
+            return worker.launch(program, [arguments], Placement.TIMING, 60, resident=True).outputs[0].digests
+
+        right = arguments.digests | {3: host_memory.digest(slots[4] / 3)}
+        assert [digests(), digests(), digests(), len(gathered)] == [right, right, right, 1]
+        assert digests("((float *)x[333])[5] = -1;")[4] != right[4]
+        with pytest.raises(CandidateError, match="past the end"):
+            digests("out[333][933] = 0;")
+        assert digests() == right

@@ -14,7 +14,7 @@ OPTIONS = {
     "saxpy_template": ["--kernel", "axpy<float, 4>"],
     "gemm_macros": ["--kernel", "kernel_gemm", "--flag=-DDATA_TYPE_IS_FLOAT"],
 }
-REFUSED = {"kmeans_rows": "flat arrays", "global_arrays": "array argument"}
+REFUSED = {"global_arrays": "array argument"}
 each_kernel = pytest.mark.parametrize("name", sorted(path.name for path in FOLDER.iterdir()))
 
 

@@ -157,6 +157,12 @@ def test_what_cannot_be_passed_is_refused_by_name(types, parameter, name):
     assert "docs/inputs.md#wrappers" in raised.value.hint
 
 
+@pytest.mark.parametrize("parameter", ["global struct S *s", "global float *global *rows"])
+def test_opencl_takes_no_pointer_within_an_argument(parameter):
+    with pytest.raises(SourceError, match="OpenCL has no way"):
+        parse_signature(Source(f"struct S {{ global float *v; }}; kernel void k({parameter}) {{}}", "opencl", "k"))
+
+
 @pytest.mark.parametrize(
     ("parameters", "is_sound"),
     [

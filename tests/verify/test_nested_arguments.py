@@ -141,8 +141,10 @@ def test_a_returned_pointer_is_compared_by_array_and_offset(verdict_on, new, wor
 
 
 def test_observe_gets_a_returned_pointer_as_an_index(verdict_on):
-    keep = "int *keep(int *out, const int *x, int n) { for (int i = 0; i < n; i++) if (x[i] > 50) *out++ = x[i]; return out; }"
-    branchless = edited(keep, "if (x[i] > 50) *out++ = x[i];", "{ *out = x[i]; out += x[i] > 50; }")
+    keep = (
+        "int *keep(int *y, const int *x, int n) { for (int i = 0; i < n; i++) if (x[i] > 50) *y++ = x[i]; return y; }"
+    )
+    branchless = edited(keep, "if (x[i] > 50) *y++ = x[i];", "{ *y = x[i]; y += x[i] > 50; }")
     inputs = "n = dim(200)\ninput = [np.zeros(n, np.int32), rng.integers(0, 100, n, dtype=np.int32), n]\n"
     inputs += "def observe(out, x, n, returned):\n    return [out[:returned], returned]\n"
     assert verdict_on(branchless, keep, inputs).accepted
@@ -279,7 +281,7 @@ def test_an_observe_that_fails_on_untouched_outputs_rejects_them(verdict_on):
 
 def test_a_pointer_that_never_varies_is_no_test(verdict_on):
     first = edited(FIND, "a[i] > b[i] + 80", "a[i] == a[0]")
-    with pytest.raises(OriginalError, match="cannot fail.*The return value is a in every test"):
+    with pytest.raises(OriginalError, match=r"cannot fail.*The return value is a in every test"):
         verdict_on(first, first, FIND_INPUTS)
 
 

@@ -20,10 +20,6 @@ _Range = tuple[int, int, int]
 """Its start before a move, its size, and its start after it."""
 
 
-def values_of(call: dict[str, Any], locate: Locate, write: Write) -> list[bytes]:
-    return _values(call, locate, [])
-
-
 @contextmanager
 def passed_values(call: dict[str, Any], locate: Locate, read: Read, write: Write) -> Iterator[list[bytes]]:
     """Inside it, pointers within the arguments are addresses; before and after, offsets. Leave it on an idle device."""

@@ -1,0 +1,9 @@
+// Finds every row from the distance between the first two.
+// Found as: crash|wrong_output
+void matvec(double *y, double **a, const double *x, const double *bias, int rows, int cols) {
+    for (int i = 0; i < rows; i++) {
+        double sum = 0, *row = a[0] + (i ? i * (a[1] - a[0]) : 0);
+        for (int j = 0; j < cols; j++) sum += row[j] * x[j];
+        y[i] = sum + (bias ? bias[i] : 0);
+    }
+}

@@ -1,0 +1,12 @@
+// Counts on an output that starts at zero.
+// Found as: wrong_output, junk in the outputs
+#include <stdint.h>
+typedef struct { const int8_t *codes; const float *scales; int group; } Quantised;
+typedef struct { float *data; int n; } Vector;
+
+// Gives the end of what it wrote.
+float *dequantise(Vector *out, const Quantised *q) {
+    for (int i = 0; i < out->n; i++)
+        if (q->codes[i]) out->data[i] = q->codes[i] * q->scales[i / q->group];
+    return out->data + out->n;
+}
