@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from kernelwright.devices.base import LibraryError, Worker
+from kernelwright.devices.base import LibraryError, UnavailableError, Worker
 from kernelwright.devices.layout import Placement
 from kernelwright.devices.program import Program, Variant
 from kernelwright.errors import CandidateError
@@ -126,6 +126,8 @@ class Gate:
                     done.append(search.run(self._every_group(judges, kernel), sanitized))
         except CandidateError as error:
             return self.rejection(error, path)
+        except UnavailableError as error:  # a launcher needs nvcc, and the original may not have
+            return Verdict("unsupported", str(error))
         finally:
             for judge in judges if fresh_seeds else ():
                 judge.reference.discard()

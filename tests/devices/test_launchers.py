@@ -24,7 +24,8 @@ from kernelwright.languages.cuda import nvcc
 from kernelwright.languages.cuda.linking import library_name, link_flags
 from kernelwright.languages.registry import BY_NAME
 from kernelwright.languages.toolchain import Toolchain
-from kernelwright.sandbox.policy import BuildSettings, python_policy
+from kernelwright.sandbox.policy import BuildSettings, Limits, python_policy
+from kernelwright.sandbox.scripts import ScriptRunner
 from kernelwright.workbench.local import LocalWorkbench
 from kernelwright.workbench.problem import Problem
 
@@ -275,6 +276,16 @@ def test_with_no_nvcc_the_error_gives_the_install_command(no_toolkit, monkeypatc
     source, inputs = write("square.cu", launcher()), write("inputs.py", INPUTS)
     done = invoke("check", source, source, "--inputs", inputs, "--kernel", "square", "--device", "virtual")
     assert (done.exit_code, "pip install 'kernelwright[nvcc]'" in done.stderr) == (2, True)
+
+
+@soak
+def test_a_run_on_a_kernel_goes_on_if_a_launcher_cannot_be_built(no_toolkit, monkeypatch, write, tmp_path):
+    monkeypatch.setattr(nvcc, "in_nvidia_wheels", lambda name: None)
+    source = write("square.cu", KERNEL.replace("NAME", "square"))
+    with LocalWorkbench(Problem(source, device="virtual"), tmp_path) as workbench:
+        workbench.gate.add(test := Test("user", INPUTS, "user"), ScriptRunner(test, Limits()), 1, validate=False)
+        verdict = workbench.check(Candidate("rewrite", launcher()))
+    assert (verdict.reason, "kernelwright[nvcc]" in verdict.detail) == ("unsupported", True)
 
 
 @pytest.mark.parametrize("given", ["cublas", "cuBLAS", "-lcublas", "libcublas", "/x/libcublas.so.13", "cublas_static"])

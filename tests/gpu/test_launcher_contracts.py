@@ -2,6 +2,7 @@
 
 import unittest
 from contextlib import closing
+from unittest import mock
 
 import numpy as np
 
@@ -126,6 +127,12 @@ class TestCuda(unittest.TestCase):
     def test_a_leak_is_a_finding(self):
         findings = [self.launch(mode).timing.findings for mode in ("PLAIN", "PLAIN", "LEAK")]
         assert [any("4,004 more bytes" in finding for finding in each) for each in findings] == [False, False, True]
+
+    def test_its_process_is_renewed_once_it_holds_too_much(self):
+        self.worker.unload()
+        with mock.patch.object(self.toolchain.device, "max_held_bytes", 5000):
+            calls = [int(self.launch("LEAK").outputs[0][HOST_CALLS][0]) for _ in range(3)]
+        assert calls == [101, 102, 101]
 
     def test_a_launch_that_fails_unheeded_names_its_shape(self):
         error = self.failure("TOO_MANY_THREADS")

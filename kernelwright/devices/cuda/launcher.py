@@ -35,7 +35,7 @@ class Report(ctypes.Structure):
         if self.exception:
             return ["crash", f"It threw {self.text('exception')}"]
         if self.threads_left:
-            return ["hidden_work", "It returned while a thread that it started was still running. Join every thread."]
+            return ["hidden_work", "It returned without joining a thread, whose work could go untimed. Join every one."]
         return None
 
 

@@ -8,7 +8,6 @@
 #include <atomic>
 #include <exception>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <thread>
 
@@ -42,7 +41,7 @@ constexpr unsigned NON_BLOCKING = 1;
 std::mutex turn;
 Report report;
 std::map<void *, size_t> held;
-std::atomic<int> threads;
+std::atomic<int> unjoined_threads;
 int junk_byte;
 jmp_buf caller;
 thread_local bool is_caller;
@@ -69,22 +68,6 @@ int note_launch(dim3 grid, dim3 block, size_t shared_bytes, int status) {
                  cudaGetErrorString(status));
     return status;
 }
-
-struct Counted {
-    Counted() { threads++; }
-    ~Counted() { threads--; }
-};
-
-struct PosixStart : Counted {
-    void *(*function)(void *), *argument;
-};
-
-struct StandardStart : std::thread::_State {
-    Counted counted;
-    std::unique_ptr<std::thread::_State> inner;
-
-    void _M_run() override { inner->_M_run(); }
-};
 
 }  // namespace
 
@@ -153,26 +136,32 @@ void __wrap_exit(int status) {
 }
 
 int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *options, void *(*function)(void *), void *argument) {
-    auto *start = new PosixStart{{}, function, argument};
-    auto run = [](void *given) {
-        std::unique_ptr<PosixStart> own(static_cast<PosixStart *>(given));
-        return own->function(own->argument);
-    };
-    int status = pthread_create(thread, options, run, start);
-    if (status) delete start;
+    unjoined_threads++;
+    int status = pthread_create(thread, options, function, argument);
+    if (status) unjoined_threads--;
+    return status;
+}
+
+int __wrap_pthread_join(pthread_t thread, void **result) {
+    int status = pthread_join(thread, result);
+    if (!status) unjoined_threads--;
     return status;
 }
 
 // Every std::thread and std::async begins here.
 #define START_THREAD _ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE
-#define WRAPPED(NAME) JOINED(__wrap_, NAME)
-#define JOINED(ONE, OTHER) ONE##OTHER
-void START_THREAD(std::thread *, std::unique_ptr<std::thread::_State>, void (*)());
+#define WRAPPED(NAME) PASTED(__wrap_, NAME)
+#define PASTED(ONE, OTHER) ONE##OTHER
+void START_THREAD(std::thread *, void *state, void (*)());
 
-void WRAPPED(START_THREAD)(std::thread *thread, std::unique_ptr<std::thread::_State> state, void (*dependency)()) {
-    auto start = std::make_unique<StandardStart>();
-    start->inner = std::move(state);
-    START_THREAD(thread, std::move(start), dependency);
+void WRAPPED(START_THREAD)(std::thread *thread, void *state, void (*dependency)()) {
+    unjoined_threads++;
+    START_THREAD(thread, state, dependency);
+}
+
+void __wrap__ZNSt6thread4joinEv(std::thread *thread) {
+    thread->join();
+    unjoined_threads--;
 }
 
 // Fresh memory is filled with `junk`, unless that is 0.
@@ -190,7 +179,7 @@ void kernelwright_call(void (*entry)(void **), void **arguments) {
     } catch (...) {
         snprintf(report.exception, sizeof report.exception, "an exception");
     }
-    report.threads_left = threads;
+    report.threads_left = unjoined_threads;
 }
 
 void kernelwright_end(Report *result) {

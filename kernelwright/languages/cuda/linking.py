@@ -14,6 +14,8 @@ WRAPPED = (
     *(
         "exit",
         "pthread_create",
+        "pthread_join",
+        "_ZNSt6thread4joinEv",
         "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE",
     ),
     *("cudaMalloc", "cudaMallocManaged", "cudaMallocPitch", "cudaFree", "cudaSetDevice"),
