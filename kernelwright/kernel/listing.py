@@ -108,7 +108,7 @@ def _reached_unseen(source: TopLevel, units: set[Unit]) -> Iterator[Unit]:
     for unit in source.units:
         if any(name.startswith(stems) or (" " in name and types & {*name.split()}) for name in unit.names):
             yield unit
-        elif unit.kind == "declaration" and not unit.names and unit.tokens[1:2] == ("(",):
+        elif unit.kind == "declaration" and not unit.names and unit.tokens[0].isupper():
             own = _stems(source.by_name.get(unit.tokens[0], ()))
             unknown = words - source.by_name.keys()
             if any(word.startswith(own) for word in unknown) or {*unit.tokens[2:3]} & unknown - _TYPES:

@@ -14,6 +14,7 @@ from kernelwright.kernel.listing import listing_of
 from kernelwright.sandbox.policy import BuildSettings
 
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)[>"]', re.MULTILINE)
+_OF_FILES = re.compile(r"(?m)^[ \t]*#[ \t]*(?:include|pragma[ \t]+once)\b.*")
 _MAX_HEADER_BYTES, _MAX_IMPORTED_CHARACTERS = 300_000, 12_000
 """More is a library, which a model knows by its name or not at all."""
 
@@ -39,10 +40,10 @@ def imported_by(kernel: Kernel, settings: BuildSettings) -> str:
     for path in headers_found(kernel.code, settings.folders("-I")):
         with suppress(OSError, InputError):
             if (room := room - path.stat().st_size) > 0:
-                headers += read_text(path, "header") + "\n"
+                headers += _OF_FILES.sub("", read_text(path, "header")) + "\n"
     if not headers:
         return ""
     listing, last = listing_of(headers + kernel.code, kernel.name), headers.count("\n")
     count = next((index for index, origin in enumerate(listing.origins) if origin > last), 0)
-    text = "\n".join(line for line in listing.lines[:count] if not _INCLUDE.match(line.encode(errors="replace")))
-    return re.sub(r"\n{3,}", "\n\n", text).strip() if len(text) <= _MAX_IMPORTED_CHARACTERS else ""
+    text = "\n".join(listing.lines[:count])
+    return text.strip() if len(text) <= _MAX_IMPORTED_CHARACTERS else ""
