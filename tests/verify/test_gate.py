@@ -25,7 +25,7 @@ def test_a_verdict_says_what_is_wrong_and_how_to_see_it_again(verdict_on):
     [
         ("2 * x[i];", "2 * x[i]", "compile_error"),
         ("const float *x", "const double *x", "signature_mismatch"),
-        ("void scale", "void other", "signature_mismatch"),
+        ("void scale(float", "void other(double", "signature_mismatch"),
         ("i < n", "i <= n", "crash"),
         ("    for", "    out[-1] = 0;\n    for", "out_of_bounds"),
         ("\n}", "\n    *(float *)x = 0;\n}", "input_changed"),

@@ -23,7 +23,7 @@ from kernelwright.languages.cuda import linking
 from kernelwright.languages.cuda.cubin import Usage, plain_name, require_room, usage_by_kernel
 from kernelwright.languages.cuda.launcher_entry import EXPORTS, launcher_entry
 from kernelwright.languages.cuda.nvcc import INSTALL_NVCC, Nvcc, find_nvcc
-from kernelwright.languages.cuda.nvrtc_flags import _joined as joined
+from kernelwright.languages.cuda.nvrtc_flags import joined
 from kernelwright.languages.cuda.target import Target, split_target
 from kernelwright.sandbox.policy import BuildSettings
 from kernelwright.sandbox.tools import build_tool, find_compiler
