@@ -124,6 +124,12 @@ class Rows:
         ends = np.cumsum(sizes := self.sizes(slot))
         return np.asarray(counts[ends] > counts[ends - sizes])
 
+    def are_lengths(self, values: Array) -> bool:
+        """Whether these say how long the rows of some slot are. A null or empty row has 0."""
+        given = values[values != 0]
+        lengths = (each for slot in self.pools for each in (self.sizes(slot), self._shapes[slot][:, 0]))
+        return any(np.array_equal(given, each[each != 0]) for each in lengths)
+
     def are_ordered(self, slot: int, values: Array) -> bool:
         """Whether these are rows of several lengths, joined, that all rise or all fall."""
         if slot not in self.pools or values.ndim > 1:

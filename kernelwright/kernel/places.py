@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -10,6 +11,8 @@ from kernelwright.kernel import nesting
 from kernelwright.kernel.dtypes import POINTER, Array
 from kernelwright.kernel.nesting import Rows
 from kernelwright.kernel.signature import RETURNED, Signature
+
+_SUBSCRIPT = re.compile(r"\[\d+\]")
 
 
 class Places:
@@ -71,7 +74,7 @@ class Places:
         if count > 1:
             sizes = self._rows.sizes(slot)
             length = f"{sizes.min()} to {sizes.max()}" if sizes.min() < sizes.max() else sizes[0]
-            return f"{self._signature.slots[slot].name}[{length}]"
+            return _SUBSCRIPT.sub("[]", name) + f"[{length}]"
         if array.size == 1 and array.dtype != POINTER and nesting.holds_pointers(array.dtype):
             numbers = [(field, array[field]) for field in array.dtype.names or () if not array.dtype[field].names]
             joint = "->" if array.ndim else "."

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 import numpy as np
 
 from kernelwright.kernel.dtypes import Array, leaves
+from kernelwright.kernel.nesting import Rows
 from kernelwright.kernel.signature import Signature
 from kernelwright.verify.variations import HARD_WAY_OUT, Variation, replaced
 
@@ -56,7 +57,7 @@ def _integer_arrays(
             if values.dtype.kind not in "iu" or not values.any() or _holds_booleans(array, field):
                 continue
             is_initial_state = not parameter.is_const and values.min() == values.max()
-            if not is_initial_state and not are_offsets(values, inputs):
+            if not (is_initial_state or are_offsets(values, inputs) or Rows(inputs).are_lengths(values)):
                 yield slot, field, values
 
 

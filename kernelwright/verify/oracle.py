@@ -41,7 +41,7 @@ def with_names(error: CandidateError, signature: Signature, inputs: Sequence[Arr
     """A worker knows arguments by position; people know them by name."""
     if isinstance(error, OutOfBoundsError):
         name = Places(signature, inputs).array(error.slot, error.row if isinstance(error, RowOverrunError) else 0)
-        return CandidateError(error.reason, f"It wrote {error.side} of '{name}'.")
+        return CandidateError(error.reason, error.message.replace(f"argument {error.slot + 1}", f"'{name}'", 1))
     return error
 
 

@@ -16,7 +16,7 @@ ROWS_INPUTS = """\
 n = dim(40)
 lengths = rng.integers(1, 30, n).astype(np.int32)
 x = [rng.standard_normal(k).astype(np.float32) for k in lengths]
-input = [[np.zeros_like(row) for row in x], x, fixed(lengths), n]
+input = [[np.zeros_like(row) for row in x], x, lengths, n]
 expected = [[3 * row + 1 for row in x], None, None, None]
 """
 TENSOR = """\
@@ -56,7 +56,9 @@ def edited(code, old, new):
 
 
 def test_ragged_rows_are_judged_against_the_wider_build(verdict_on):
-    verdict = verdict_on(edited(ROWS, "3 * x[i][j] + 1", "x[i][j] + 1 + 2 * x[i][j]"), ROWS, ROWS_INPUTS)
+    # No length is ever negative.
+    rewrite = edited(edited(ROWS, "j < len[i]", "j != len[i]"), "3 * x[i][j] + 1", "x[i][j] + 1 + 2 * x[i][j]")
+    verdict = verdict_on(rewrite, ROWS, ROWS_INPUTS)
     assert verdict.accepted, str(verdict)
     assert "junk in the outputs" in verdict.detail
     assert "'out[]' within" in verdict.detail
@@ -124,7 +126,7 @@ def test_observe_and_expected_have_the_form_of_input(verdict_on):
         "    return [p['planes'][1]]\n"
     )
     assert verdict_on(edited(TENSOR, "p->total = 0;", ""), TENSOR, inputs).accepted
-    with pytest.raises(OriginalError, match=r"`expected` disagrees.*p->planes\[\*\]\[\d+\], p->bias=null"):
+    with pytest.raises(OriginalError, match=r"`expected` disagrees.*p->planes\[\]\[\d+\], p->bias=null"):
         verdict_on(TENSOR, TENSOR, edited(inputs, "w['q'] / 4]", "w['q'] / 4 + 1]"))
     with pytest.raises(ScriptError, match="has no field 'totl'"):
         verdict_on(TENSOR, TENSOR, edited(inputs, "'total': w", "'totl': w"))
