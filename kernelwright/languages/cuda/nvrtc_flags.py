@@ -38,3 +38,6 @@ def joined(flags: Sequence[str]) -> Iterator[str]:
             yield flag + ("" if flag[1:] in "DUILl" else "=") + next(words, "")
         else:
             yield flag
+
+
+_joined = joined
