@@ -8,12 +8,14 @@ import json
 import re
 import threading
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from kernelwright.errors import CandidateError, SetupError
-from kernelwright.kernel.macros import macro_options
+from kernelwright.common.files import read_text
+from kernelwright.errors import CandidateError, InputError, SetupError
+from kernelwright.kernel.macros import macro_options, words_in
 from kernelwright.kernel.source import INCLUDE, Source, find_header, line_directive, read_source, without_comments
 from kernelwright.languages.cuda.declarations import Declaration
 from kernelwright.languages.cuda.expansion import OF_THE_TOOLKIT
@@ -51,7 +53,7 @@ class MissingHeaders:
     def __init__(self, folders: Sequence[Path], report: Callable[[str], None]) -> None:
         """`folders` are those of -I. `report` is told of each header that a build did without."""
         self._folders, self._report = tuple(folders), report
-        self._excused: set[str] = set()
+        self._users_texts: list[str] = []
         self._missing: set[str] = set()
         self._reported: set[str] = set()
         self._refused: set[str] = set()
@@ -61,7 +63,7 @@ class MissingHeaders:
 
     def excuse(self, source: Source) -> None:
         """Only what a user's file includes may be missing. A model's invention would break the user's build."""
-        self._excused |= self._included(source.text)
+        self._users_texts.append(source.text)
 
     def attempt(self, source: Source, code: str, entry: str | None) -> Attempt:
         """From what earlier builds have shown. With no entry, only includes go."""
@@ -94,8 +96,10 @@ class MissingHeaders:
 
     def _learn(self, source: Source, code: str, entry: str | None, attempt: Attempt, messages: str) -> None:
         with self._learning:
-            if names := {"".join(name) for name in _MISSING.findall(messages)} & self._excused:
-                self._missing |= names
+            if names := {"".join(name) for name in _MISSING.findall(messages)}:
+                # An absolute path is no library's: it is a file that the sandbox hides.
+                excused = {name for name in self._included("\n".join(self._users_texts)) if not name.startswith("/")}
+                self._missing |= names & excused
             elif attempt.lacking and entry:
                 text, lacking = self._without_includes(code, source)
                 if lacking == attempt.lacking:
@@ -104,13 +108,15 @@ class MissingHeaders:
 
     def _included(self, code: str) -> set[str]:
         """Also by way of the headers that -I finds."""
-        found, seen, pending = set[str](), set[Path](), [code]
+        found, seen, pending = set[str](), set[Path](), [(code, self._folders)]
         while pending:
-            for name in INCLUDE.findall(without_comments(pending.pop())):
+            text, folders = pending.pop()
+            for name in INCLUDE.findall(without_comments(text)):
                 found.add(name)
-                if (header := find_header(name, self._folders)) and header not in seen:
+                if (header := find_header(name, folders)) and header not in seen:
                     seen.add(header)
-                    pending.append(read_source(header, language="c").text)
+                    with suppress(InputError):  # the compiler will say so, if it gets there
+                        pending.append((read_text(header, "header"), (header.parent, *self._folders)))
         return found
 
     def _without_includes(self, code: str, source: Source, parents: tuple[Path, ...] = ()) -> tuple[str, set[str]]:
@@ -139,10 +145,13 @@ class MissingHeaders:
         One that seems needed may only share its name with a local variable, or be an overload that nothing calls.
         If it is needed after all, the build must fail, and its name must not come to mean something else.
         """
+        needed = {name for d in reach.all if d.start in reach.needed for name in d.names}
         faulty = [d for d in reach.all if attempt.code[d.start] != " " and errors & lines.places(d.start, d.end)]
         for declaration in faulty:
             text, places = _spelled(reach, declaration), lines.places(declaration.start, declaration.end)
             namesakes = [d for d in reach.all if d.names & declaration.names and _spelled(reach, d) != text]
+            if "constructor" in text and words_in(text) & needed:
+                continue  # it may fill a table of the entry point's
             if declaration.start not in reach.needed or not (declaration.is_function or namesakes):
                 self._refused.add(text)
             elif declaration.is_function and declaration.body and any(other.body for other in namesakes):
@@ -209,15 +218,8 @@ def absent_headers(source: Source, settings: BuildSettings) -> list[str]:
     if source.language == "opencl":
         return []
     language = "c" if source.language == "c" else "cpp"
-    flags = [
-        "-M",
-        "-MG",
-        "-w",
-        "-o",
-        "out",
-        *macro_options(settings.flags),
-        *(f"-I{f}" for f in settings.folders("-I")),
-    ]
+    flags = ["-M", "-MG", "-w", "-o", "out", *macro_options(settings.flags)]
+    flags += [f"-I{folder}" for folder in settings.folders("-I")]
     try:
         rule = run_compiler(find_compiler(language), replace(source, language=language), source.text, flags, settings)
     except (CandidateError, SetupError):

@@ -6,37 +6,51 @@ import functools
 import re
 from pathlib import Path
 
+from kernelwright.errors import InputError
 from kernelwright.kernel.source import INCLUDE, find_header, read_source, without_comments
 from kernelwright.languages.reach import Reach
 from kernelwright.sandbox.policy import BuildSettings
 
-_MAX_CHARACTERS = 2**20
-"""Past this it is a library, whose types no script could make."""
+_MAX_CHARACTERS = 400_000
+"""A header that leads to more is a library's, whose types no script could make."""
+
+
+class _LibraryError(Exception):
+    """A header leads to too much."""
 
 
 def with_project_headers(code: str, settings: BuildSettings) -> str:
     """`code` with those headers written in, each once and less its functions. Forced includes come first."""
-    folders, seen, size = settings.folders("-I"), set[Path](), 0
+    folders, sizes = settings.folders("-I"), dict[Path, int]()
 
-    def contents(header: Path) -> str:
-        nonlocal size
-        if header in seen or size > _MAX_CHARACTERS:
+    def contents(header: Path | None) -> str:
+        if header is None or header in sizes:
             return ""
-        seen.add(header)
         text = _declarations(header, header.stat().st_mtime_ns)
-        size += len(text)
-        return f"{INCLUDE.sub(written_in, text)}\n"
+        sizes[header] = len(text)
+        if sum(sizes.values()) > _MAX_CHARACTERS:
+            raise _LibraryError
+        return INCLUDE.sub(lambda include: contents(find_header(include[1], folders)), text) + "\n"
 
-    def written_in(include: re.Match[str]) -> str:
-        header = find_header(include[1], folders)
-        return contents(header) if header else include[0]
+    def whole_or_nothing(header: Path | None) -> str:
+        count = len(sizes)
+        try:
+            return contents(header)
+        except (_LibraryError, InputError, OSError):
+            while len(sizes) > count:
+                sizes.popitem()
+            return ""
 
-    forced = "".join(contents(header) for header in settings.forced_includes if header.is_file())
-    return forced + (INCLUDE.sub(written_in, without_comments(code)) if folders else code)
+    forced = "".join(map(whole_or_nothing, settings.forced_includes))
+    return forced + INCLUDE.sub(
+        lambda include: whole_or_nothing(find_header(include[1], folders)), without_comments(code)
+    )
 
 
 @functools.lru_cache(maxsize=256)
 def _declarations(header: Path, modified: int) -> str:
     text = without_comments(read_source(header, language="c", is_included=True).text)
-    reach = Reach(text, "")
-    return reach.without(declaration for declaration in reach.all if declaration.is_function and declaration.body)
+    if len(text) <= _MAX_CHARACTERS:
+        reach = Reach(text, "")
+        text = reach.without(declaration for declaration in reach.all if declaration.is_function and declaration.body)
+    return re.sub(r"[ \t]{2,}", " ", text)

@@ -99,3 +99,18 @@ def test_a_rewrite_may_not_invent_a_header(write):
     with closing(toolchain), pytest.raises(CandidateError, match=r"invented\.h"):  # noqa: PT012
         kernel = load_candidate(toolchain, original, Source(f"#include <invented.h>\n{SCALE}", "c", "r.c"), {}, ())
         toolchain.build(kernel, kernel.code)
+
+
+def test_a_constructor_that_fills_the_entry_points_table_is_needed(write):
+    table = "static float two;\n__attribute__((constructor)) static void fill(void) { two = ABSENT_TWO; }\n"
+    with pytest.raises(CandidateError, match="ABSENT_TWO"):
+        build(write("k.c", HOST + table + SCALE.replace("2 *", "two *")))
+
+
+def test_a_large_library_does_not_hide_the_projects_types(write, tmp_path):
+    write("include/library.h", "".join(f"extern int library_variable_{n};\n" for n in range(20_000)))
+    write("include/types.h", "#define REAL float")
+    text = "#include <library.h>\n#include <types.h>\n" + KERNEL.replace("float", "REAL")
+    kernel, toolchain = load_original(Problem(write("k.cu", text), flags=(f"-I{tmp_path}/include",), device="virtual"))
+    toolchain.close()
+    assert kernel.signature.parameters[0].type_name == "float"
