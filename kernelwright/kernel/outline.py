@@ -9,10 +9,7 @@ from dataclasses import dataclass
 from kernelwright.kernel.macros import closure, read_macros, words_in
 from kernelwright.kernel.source import without_comments
 from kernelwright.kernel.syntax import without_directives
-
-_SCOPE = re.compile(r"\bnamespace\b[\w\s:]{0,200}\{|\bextern\s*\{")
-_FUNCTION_HEAD = re.compile(r"\)[\w\s:<>*&-]*$")
-_TYPE_HEAD = re.compile(r"\s*(?:typedef\b|(?:struct|class|union|enum)\b(?:\s*(?:__\w+|alignas)\s*\(.*\))?[\w\s:]*$)")
+from kernelwright.kernel.units import short_name, top_level
 
 
 @dataclass(frozen=True)
@@ -30,32 +27,14 @@ class Piece:
 
 @functools.lru_cache(maxsize=32)
 def outline(text: str) -> tuple[Piece, ...]:
-    plain = _SCOPE.sub(lambda scope: " " * len(scope[0]), without_directives(without_comments(text, strings_too=True)))
-    pieces, depth, start = [], 0, 0
-    body: int | None = None
-
-    def close(end: int) -> None:
-        written = plain[start : body or end]
-        head = written.lstrip()
-        pieces.append(Piece(start + len(written) - len(head), head, plain[body or end : end]))
-
-    for mark in re.finditer(r"[{};]", plain):
-        if mark[0] == "{" and not depth:
-            head = plain[start : mark.start()]
-            body = mark.start() if _FUNCTION_HEAD.search(head[-200:]) and not _TYPE_HEAD.match(head) else None
-        ends_scope = mark[0] == "}" and not depth
-        depth = max(0, depth + (mark[0] == "{") - (mark[0] == "}"))
-        if not depth and (mark[0] == ";" or body or ends_scope):
-            close(mark.end())
-            start, body = mark.end(), None
-    close(len(plain))
-    return tuple(pieces)
+    plain = without_directives(without_comments(text, strings_too=True))
+    units = (unit for unit in top_level(text).units if unit.kind in ("function", "declaration"))
+    return tuple(Piece(u.start, plain[u.start : u.body or u.end], plain[u.body or u.end : u.end]) for u in units)
 
 
 def entry_pieces(text: str, entry: str) -> list[Piece]:
     """Each definition of the entry point. None is found where a macro makes its name."""
-    name = entry.partition("<")[0].rpartition("::")[2].strip()
-    return [piece for piece in outline(text) if piece.defines(name)]
+    return [piece for piece in outline(text) if piece.defines(short_name(entry))]
 
 
 def reachable_code(text: str, entry: str) -> str:

@@ -159,7 +159,7 @@ class _Reader:
             self._scopes.append(self._start(mark.start()))
             self._add("frame", mark.end(), self._scopes[-1])
             return
-        if head and not self._body and _function_name(head):
+        if head and not self._body and head.count("(") == head.count(")") and _function_name(head):
             self._body = mark.start()
         self._depth += 1
 
