@@ -68,6 +68,10 @@ class Compiler(ABC):
     def environment(self) -> dict[str, str]:
         """The compiler and its flags."""
 
+    def environment_of(self, signature: Signature) -> dict[str, str]:
+        """The same, for an entry point that may need another compiler."""
+        return self.environment()
+
     def close(self) -> None:  # noqa: B027 (most compilers hold nothing)
         pass
 

@@ -63,7 +63,8 @@ class MutationScorer:
 
     def _build_more(self) -> bool:
         """Keeps those that compile, and whose binary is neither the original's nor another mutant's."""
-        count = min(MAX_MUTANTS - self._so_far().total, _BATCH_PER_CORE * self._gate.device.cores)
+        per_core = 1 if self._kernel.signature.is_launcher else _BATCH_PER_CORE  # nvcc takes seconds for each
+        count = min(MAX_MUTANTS - self._so_far().total, per_core * self._gate.device.cores)
         batch, self._unbuilt = self._unbuilt[:count], self._unbuilt[count:]
         log.debug("scoring the tests: %d mutants so far", self._so_far().total, extra={"transient": True})
         drafts = self._gate.toolchain.compiler_for(self._kernel.source).drafts_know_their_code

@@ -112,6 +112,11 @@ def test_the_truth_is_a_wider_build(workbench):
     assert workbench.gate.oracle.has_wider_build
 
 
+def test_its_compiler_is_nvcc(workbench):
+    compiler = workbench.toolchain.compiler_for(workbench.kernel.source)
+    assert compiler.environment_of(workbench.kernel.signature)["compiler"].startswith("nvcc release 13")
+
+
 def test_remarks_name_each_kernel(workbench):
     remarks = workbench.profile(Choice(Candidate("original", workbench.kernel.code))).remarks
     assert remarks.startswith("work uses ")
@@ -213,6 +218,11 @@ def test_nor_is_any_library_with_kernels_of_its_own(checked, write, tmp_path):
     subprocess.run(["gcc", "-fPIC", "-shared", source, "-o", tmp_path / "libcublas.so.13"], check=True)
     with pytest.raises(SourceError, match="library cublas, so the kernel was not judged"):
         checked(WITH_CUBLAS, launcher(), flags=[f"-L{tmp_path}", "-lcublas"])
+    with closing(
+        Toolchain(BY_NAME["cuda"], BuildSettings(device="virtual", flags=(f"-L{tmp_path}", "-lcublas")))
+    ) as made:
+        unreached = Source(WITH_CUBLAS + "void idle(int) {}", "cuda", "square.cu")
+        assert b"libcublas" not in made.build_source(unreached, "idle").path.read_bytes()
 
 
 @soak

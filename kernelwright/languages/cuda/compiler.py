@@ -50,9 +50,7 @@ class CudaCompiler(Compiler):
 
     def build(self, kernel: Kernel, code: str, variant: Variant) -> Program:
         if kernel.signature.is_launcher:
-            with self._opening:
-                self._launchers = self._launchers or self._open_launchers()
-            return self._launchers.build(kernel, code, variant, _FLAGS.get(variant, ()))
+            return self._for_launchers().build(kernel, code, variant, _FLAGS.get(variant, ()))
         geometry = self._preprocessor.geometry(kernel, code)
         require_cuda_block(geometry)
         cubin, compiler = self._compile(kernel, code, _FLAGS.get(variant, ()))
@@ -73,7 +71,7 @@ class CudaCompiler(Compiler):
         )
 
     def explained(self, kernel: Kernel, error: CandidateError) -> CandidateError:
-        return self._launchers.explained(error) if self._launchers and kernel.signature.is_launcher else error
+        return self._for_launchers().explained(error) if kernel.signature.is_launcher else error
 
     def race_detector(self) -> str | None:
         return "compute-sanitizer" if self._device.sanitizer else None
@@ -89,8 +87,18 @@ class CudaCompiler(Compiler):
         found = {"compiler": cubins.name, "compiler_flags": " ".join((f"-arch={cubins.target}", *cubins.flags))}
         return {**found, "why_nvcc": cubins.why_not_nvrtc} if cubins.why_not_nvrtc else found
 
+    def environment_of(self, signature: Signature) -> dict[str, str]:
+        if not signature.is_launcher:
+            return self.environment()
+        return {**self.environment(), "compiler": f"nvcc {self._for_launchers().nvcc.version}"}
+
     def close(self) -> None:
         self._cubins.close()
+
+    def _for_launchers(self) -> LauncherCompiler:
+        with self._opening:
+            self._launchers = self._launchers or self._open_launchers()
+            return self._launchers
 
     def _open_launchers(self) -> LauncherCompiler:
         majors = range(_OLDEST_CUDA, self._device.driver_version[0] + 1)

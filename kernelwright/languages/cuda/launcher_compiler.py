@@ -78,12 +78,15 @@ class LauncherCompiler:
     def build(self, kernel: Kernel, code: str, variant: Variant, flags: Sequence[str]) -> LauncherProgram:
         """Raises CandidateError."""
         units = self._units(kernel, code, flags)
-        binary, link_map = self._link(kernel.source, units)
+        binary, link_map = self._link(kernel.source, units, self._link_flags)
         path, digest = self._store(binary)
         if not (elf := read_elf(path)).exports >= {ENTRY, launcher.CONSTANT}:
             raise CandidateError("compile_error", "The linker made a library whose symbols cannot be read.")
         libraries = linking.libraries_called(elf, link_map)
         self._require_runnable({name: file for name, (_, file) in libraries.items() if file})
+        if idle := linking.idle_flags(self._link_flags, libraries):
+            needed = [flag for flag in self._link_flags if flag not in idle]
+            path, digest = self._store(self._link(kernel.source, units, needed)[0])
         usage = {name: used for unit in units for name, used in unit.usage.items()}
         return LauncherProgram(
             path=path,
@@ -148,7 +151,7 @@ class LauncherCompiler:
         renamed = f"kernelwright_main_{self._settings.sources.index(source)}"
         return f"\n#define main {renamed}\n{line_directive(1, source.path)}{source.text}\n#undef main\n"
 
-    def _link(self, source: Source, units: Sequence[Unit]) -> tuple[bytes, str]:
+    def _link(self, source: Source, units: Sequence[Unit], flags: Sequence[str]) -> tuple[bytes, str]:
         """The library, and the linker's account of it."""
         objects = [self._store(unit.object)[0] for unit in units]
         exports, watch = self._store(EXPORTS.encode())[0], _watch()
@@ -158,7 +161,7 @@ class LauncherCompiler:
         # In a file, because nvcc would split them at commas and hand them to a shell.
         listed = self._store(shlex.join(f"--for-linker={word}" for word in linker).encode())[0]
         options = [*_LINKING, "-o", "out", *(f"-L{folder}" for folder in self._folders)]
-        options += [f"-Xcompiler=@{listed}", *self._link_flags]
+        options += [f"-Xcompiler=@{listed}", *flags]
         readable = [listed.parent, watch, *self._folders]
         try:
             linked = self.nvcc.run(replace(source, language="c"), "", options, self._settings, "map", readable)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 from kernelwright.devices.elf import Elf, read_elf
@@ -85,6 +85,12 @@ def libraries_called(binary: Elf, link_map: str) -> dict[str, tuple[str, Path | 
         if not _LANGUAGE.fullmatch(library_name(archive)):
             called.setdefault(library_name(archive), (member, Path(archive)))
     return called
+
+
+def idle_flags(flags: Sequence[str], called: Container[str]) -> list[str]:
+    """Those for NVIDIA's libraries that are not called. For code that it has dropped, the linker still loads them."""
+    libraries = (flag for flag in flags if flag.startswith("-l") and _NVIDIA.match(library_name(flag)))
+    return [flag for flag in libraries if library_name(flag) not in called and ".so" in flag]
 
 
 def unwatched_calls(binary: Elf) -> tuple[str, ...]:
