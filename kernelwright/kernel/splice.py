@@ -90,7 +90,7 @@ class _Splice:
 
     def text(self) -> str:
         renamed = dict(self._renamed())
-        early = {unit for unit in self._taken if _is_for_headers(unit)}
+        early = {unit for unit in self._taken if _is_for_headers(unit) and not self._depends_on_macros(unit)}
         edits = [*self._includes(early), *self._knob_defaults(), *self._marked_unused(), *self._launch_sites()]
         edits += [(unit.first, unit.last, "") for unit in self._with_emptied_frames(self._removed)]
         for entry in self._entries:
@@ -100,6 +100,12 @@ class _Splice:
             gap = re.match(r"[ \t]*\n", text[end:]) if not new and text[:start][-2:] in ("", "\n\n") else None
             text = text[:start] + new + text[end + (gap.end() if gap else 0) :]
         return text
+
+    def _depends_on_macros(self, unit: Unit) -> bool:
+        """Then it cannot move above them."""
+        parts = (part for frame in unit.frames if frame not in self._new.guards for part in self._new.by_frame[frame])
+        known = {*self._old.by_name, *self._new.by_name, *self._imported.by_name} - unit.names
+        return any(part.words & known for part in parts)
 
     def _replaced_entries(self) -> list[Unit]:
         """One, or one in each branch of a conditional. Overloads stay."""

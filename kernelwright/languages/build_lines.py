@@ -160,6 +160,7 @@ def _line(build: Build, compiler: str, told: str, words: Sequence[str]) -> str:
 
 
 def _shortened(word: str) -> str:
-    """A path inside the folder where the command ran is given from there."""
-    option, path = re.fullmatch(r"(-[IL])?(.*)", word, re.DOTALL).groups("")  # type: ignore[union-attr]
-    return option + os.path.relpath(path) if Path(path).is_relative_to(Path.cwd()) else word
+    """A path is given from the folder where the command ran, if that is shorter."""
+    option = word[:2] if word.startswith(("-I", "-L")) else ""
+    path = word.removeprefix(option)
+    return option + min(path, os.path.relpath(path), key=len) if os.path.isabs(path) else word

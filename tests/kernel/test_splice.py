@@ -78,6 +78,8 @@ REWRITES = {
     + "int main(void) { return 1; }\n",
     "with functions that a macro makes": "#define TIMES(k) static real times##k(real x) { return k * x; }\nTIMES(2)\n"
     "void bump(int n, real g[COLS][COLS]) " + BODY % "times2(1 + LARGER(i, j))",
+    "with an include under its own macro": "#define EXACT 1\n#if EXACT\n#include <math.h>\n#endif\n"
+    "void bump(int n, real g[COLS][COLS]) " + BODY % "ldexp(1 + LARGER(i, j), 1)",
     "as a whole file": PROGRAM.replace("own(shared(LARGER(i, j)))", "own(LARGER(i, j) + 1)").replace("%d", "%i!"),
 }
 
