@@ -38,6 +38,3 @@ def joined(flags: Sequence[str]) -> Iterator[str]:
             yield flag + ("" if flag[1:] in "DUILl" else "=") + next(words, "")
         else:
             yield flag
-
-
-_joined = joined
