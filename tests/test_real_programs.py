@@ -45,7 +45,7 @@ def test_the_right_version_is_accepted(name):
 def test_the_wrong_version_is_rejected_for_its_slip(name):
     done = check(name, "wrong")
     assert done.returncode == 1, done.json["detail"]
-    assert done.json["reason"] in CASES[name]["reasons"], done.json["detail"]
+    assert done.json["reason"] == CASES[name]["reason"], done.json["detail"]
 
 
 @pytest.mark.soak
