@@ -108,6 +108,7 @@ class LocalWorkbench:
     def environment(self) -> dict[str, str]:
         timings = "measured" if self.toolchain.device.can_time else "none"
         found = self.toolchain.environment()
+        found |= self.toolchain.compiler_for(self.kernel.source).environment_of(self.kernel.signature)
         found |= {"precision": self._problem.precision} if self._problem.precision else {}
         libraries = ", ".join(self._problem.allow_libraries)
         found |= {"allowed_libraries": libraries} if libraries else {}

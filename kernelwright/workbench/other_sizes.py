@@ -15,6 +15,7 @@ from kernelwright.kernel.entry_points import Entry
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import with_values
 from kernelwright.kernel.macros import read_macros
+from kernelwright.kernel.outline import reachable_code
 from kernelwright.kernel.results import Verdict
 from kernelwright.kernel.sizes import extent_macros, signature_macros
 from kernelwright.kernel.source import Source
@@ -88,9 +89,17 @@ class OtherSizes:
             return {}
         flagged = "".join(f"#define {name} {value}\n" for name, value in kernel.flagged.items())
         extents = extent_macros(flagged + self._text, kernel.signature)
-        names = sorted(known & (extents | signature_macros(self._text, kernel.name, conditions=False)))
+        strides, declared = self._strides(), signature_macros(self._text, kernel.name, conditions=False)
+        names = sorted(known & (extents | declared | strides.keys()))
         values = self._values(kernel.source, names) if names else {}
-        return {n: size for n, size in values.items() if size > 1 and (n in extents or self._shapes_argument(n, size))}
+        return {
+            name: size
+            for name, size in values.items()
+            if size > 1
+            if name in extents
+            or (name in declared and self._shapes_argument(name, size))
+            or any(self._has_rows_of(slot, size, values) for slot in strides.get(name, ()))
+        }
 
     @property
     def are_meant_to_vary(self) -> bool:
@@ -185,6 +194,24 @@ class OtherSizes:
             return {}
         found = {name: _number(body) for name, body in re.findall(r'kernelwright_size "(\w+)"(.*)', expanded)}
         return {name: size for name, size in found.items() if size}
+
+    def _strides(self) -> dict[str, list[int]]:
+        """The names that multiply an index into an array argument, as N does in `a[i * N + j]`, with its slots."""
+        code, macros = reachable_code(self._text, self._original.name), read_macros(self._text)
+        found: dict[str, list[int]] = {}
+        for slot, parameter in enumerate(self._original.signature.parameters):
+            indices = " ".join(re.findall(rf"\b{re.escape(parameter.name)}\s*\[([^\]]*)\]", code))
+            factors = re.findall(r"\w+(?=\s*[*(])|(?<=\*)\s*\w+", indices) if parameter.is_array else []
+            for name in macros.reached(map(str.strip, factors)):
+                found.setdefault(name, []).append(slot)
+        return found
+
+    def _has_rows_of(self, slot: int, size: int, values: Sizes) -> bool:
+        """A tile multiplies an index too, but the test's array does not keep to it in every case."""
+        groups = self._gate.judges[0].reference.groups(costly=False)
+        shapes = [group.cases[0].inputs[slot].shape for group in groups]
+        kept = set.intersection(*map(set, shapes)) if shapes else set()
+        return size in kept or any(size * other in kept for other in values.values())
 
     def _shapes_argument(self, name: str, size: int) -> bool:
         if any(size in parameter.extents for parameter in self._original.signature.parameters):

@@ -151,6 +151,17 @@ def test_macros_that_only_bound_loops_are_sizes_too(write):
     assert (limited.other_sizes, limited.tied_to) == (({"N": 17},), {"N": 64})
 
 
+def test_the_length_of_a_row_is_a_size_and_a_tile_is_not(write):
+    text = "#define WIDTH 24\n#define TILE 4\nvoid sums(float *y, const float *a, int n) {\n"
+    text += "    for (int t = 0; t * TILE < n; t++)\n        for (int i = 0; i < TILE && t * TILE + i < n; i++)\n"
+    text += "            y[t * TILE + i] = a[(t * TILE + i) * WIDTH];\n}\n"
+    inputs = write("inputs.py", "n = dim(40)\ninput = [np.zeros(n, np.float32), rng.random((n, 24), np.float32), n]")
+
+    verdict = check(write("sums.c", text), write("fixed.c", text.replace("* WIDTH", "* 24")), inputs)
+
+    assert verdict.warnings[-1].startswith("It is tied to WIDTH=24. With WIDTH=7 it fails.")
+
+
 @pytest.mark.skipif(" avx2 " not in Path("/proc/cpuinfo").read_text(), reason="needs a processor with AVX2")
 def test_a_result_states_its_flags_and_instruction_sets(write):
     original = write("add.h", "void add(int *y, int n) {\n    for (int i = 0; i < n; i++) y[i] += STEP;\n}\n")
