@@ -256,6 +256,21 @@ def test_a_launcher_needs_no_kernel_and_may_return_an_error(checked):
 
 
 @soak
+def test_nested_and_null_pointers_a_stream_and_a_returned_pointer(write):
+    code = """struct Views { float *out; const float *x; };
+        __global__ void copy(Views v, int n) { for (int i = threadIdx.x; i < n; i += 32) v.out[i] = v.x[i]; }
+        float *go(Views v, const float *none, int n, cudaStream_t stream) {
+            if (!none) copy<<<1, 32, 0, stream>>>(v, n);
+            return v.out + n / 2;
+        }"""
+    inputs = write("in.py", 'n = dim(99)\ninput = [{"out": np.zeros(n, "f"), "x": rng.random(n, "f")}, None, n, None]')
+    changes = {None: ("/ 2", "/ 2u"), "wrong_output": ("/ 2", "/ 3"), "out_of_bounds": ("i < n", "i <= n")}
+    for reason, change in changes.items():
+        candidate = write("candidate.cu", code.replace(*change))
+        assert check(write("original.cu", code), candidate, inputs, kernel="go", device="virtual").reason == reason
+
+
+@soak
 @pytest.mark.parametrize("backend", ["pycuda", "cupy"])
 def test_the_other_bindings_call_launchers(checked, monkeypatch, backend):
     if backend == "cupy":

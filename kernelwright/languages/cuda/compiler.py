@@ -40,6 +40,8 @@ class CudaCompiler(Compiler):
         self._cubins = CubinCompiler(Target.of_device(device.facts.version), device.driver_version, settings)
         self._preprocessor = Preprocessor(settings, self._cubins.target.predefined)
         self._launchers: LauncherCompiler | None = None
+        self._launcher_remarks: dict[int, str] = {}
+        """Kept, because building again would take seconds."""
         self._opening = threading.Lock()
 
     def describe(self, source: Source, wanted: Wanted) -> Signature:
@@ -50,7 +52,10 @@ class CudaCompiler(Compiler):
 
     def build(self, kernel: Kernel, code: str, variant: Variant) -> Program:
         if kernel.signature.is_launcher:
-            return self._for_launchers().build(kernel, code, variant, _FLAGS.get(variant, ()))
+            launcher = self._for_launchers().build(kernel, code, variant, _FLAGS.get(variant, ()))
+            if variant is Variant.PLAIN:
+                self._launcher_remarks[hash((kernel.name, code))] = _remarks_on(launcher)
+            return launcher
         geometry = self._preprocessor.geometry(kernel, code)
         require_cuda_block(geometry)
         cubin, compiler = self._compile(kernel, code, _FLAGS.get(variant, ()))
@@ -77,9 +82,11 @@ class CudaCompiler(Compiler):
         return "compute-sanitizer" if self._device.sanitizer else None
 
     def remarks(self, kernel: Kernel, code: str) -> str:
+        if known := self._launcher_remarks.get(hash((kernel.name, code))):
+            return known
         program = self.build(kernel, code, Variant.PLAIN)
         if isinstance(program, LauncherProgram):
-            return "\n".join([f"{name} {_uses(facts)}" for name, facts in program.kernels[:_MAX_REMARKS]])
+            return _remarks_on(program)
         return f"It {_uses(program.details)} It is launched with {program.details['launch']}."
 
     def environment(self) -> dict[str, str]:
@@ -115,6 +122,10 @@ class CudaCompiler(Compiler):
         registers = threads * (cubin.registers + -cubin.registers % _REGISTER_STEP)
         remedy = f"Use fewer threads, or fewer than {cubin.registers} registers in each."
         require_within("registers in a block", registers, self._device.facts.max_registers, remedy)
+
+
+def _remarks_on(launcher: LauncherProgram) -> str:
+    return "\n".join(f"{name} {_uses(facts)}" for name, facts in launcher.kernels[:_MAX_REMARKS])
 
 
 def _uses(facts: Mapping[str, int | str]) -> str:

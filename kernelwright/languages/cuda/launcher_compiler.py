@@ -71,6 +71,7 @@ class LauncherCompiler:
         self._flags = ["--forward-unknown-to-host-compiler", *(word for word in words if not _OURS.fullmatch(word))]
         self._joins_sources = any(re.fullmatch(_RELOCATABLE, word) for word in words)
         """Device code is not linked, so sources that share any are compiled as one."""
+        self._watch = store(_build_watch().read_bytes())[0]
         self._compiling_sources = threading.Lock()
         self._source_units: dict[Source, Unit] = {}
         self._folders = [*settings.folders("-L"), *library_folders(nvcc.toolkit)]
@@ -96,7 +97,7 @@ class LauncherCompiler:
             variant=variant,
             details={"launch": f"a call of {kernel.name}", **Usage.most(usage.values()).details(), "compiler": "nvcc"},
             signature=kernel.signature,
-            watch=_watch(),
+            watch=self._watch,
             images=tuple(self._store(unit.image)[0] for unit in units if unit.image),
             kernels=tuple((plain_name(name), used.details()) for name, used in usage.items()),
             libraries={name: symbol for name, (symbol, _) in libraries.items()},
@@ -154,15 +155,15 @@ class LauncherCompiler:
     def _link(self, source: Source, units: Sequence[Unit], flags: Sequence[str]) -> tuple[bytes, str]:
         """The library, and the linker's account of it."""
         objects = [self._store(unit.object)[0] for unit in units]
-        exports, watch = self._store(EXPORTS.encode())[0], _watch()
+        exports = self._store(EXPORTS.encode())[0]
         linker = [*_LINKER, f"--version-script={exports}", *(f"--wrap={name}" for name in linking.WRAPPED)]
         linker += [*(f"-rpath={folder}" for folder in self._folders), *map(str, objects)]
-        linker += ["--no-as-needed", str(watch), "--as-needed"]
+        linker += ["--no-as-needed", str(self._watch), "--as-needed"]
         # In a file, because nvcc would split them at commas and hand them to a shell.
         listed = self._store(shlex.join(f"--for-linker={word}" for word in linker).encode())[0]
         options = [*_LINKING, "-o", "out", *(f"-L{folder}" for folder in self._folders)]
         options += [f"-Xcompiler=@{listed}", *flags]
-        readable = [listed.parent, watch, *self._folders]
+        readable = [listed.parent, *self._folders]
         try:
             linked = self.nvcc.run(replace(source, language="c"), "", options, self._settings, "map", readable)
         except CandidateError as error:
@@ -176,7 +177,7 @@ class LauncherCompiler:
         return linking.link_flags(flags, self._settings.allow_libraries, [*self._folders, *system])
 
 
-def _watch() -> Path:
+def _build_watch() -> Path:
     source = Path(launcher.__file__).with_name("watch.cpp")
     flags = ("-std=gnu++17", "-O1", "-shared", "-fPIC", "-pthread", f"-Wl,-soname,{launcher.WATCH}")
     return build_tool(source, flags, find_compiler("cpp"))

@@ -10,21 +10,16 @@ from pathlib import Path
 from kernelwright.devices.elf import Elf, read_elf
 
 _STREAM_CALLS = ("cudaMallocAsync", "cudaFreeAsync", "cudaLaunchKernel", "__cudaLaunchKernel")
+_START_THREAD = "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE"
 WRAPPED = (
-    *(
-        "exit",
-        "pthread_create",
-        "pthread_join",
-        "_ZNSt6thread4joinEv",
-        "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE",
-    ),
+    *("exit", "pthread_create", "pthread_join", _START_THREAD, "_ZNSt6thread4joinEv"),
     *("cudaMalloc", "cudaMallocManaged", "cudaMallocPitch", "cudaFree", "cudaSetDevice"),
     *(name + suffix for name in _STREAM_CALLS for suffix in ("", "_ptsz")),
 )
 """The functions that devices/cuda/watch.cpp stands in for."""
 _LANGUAGE = re.compile(
     r"c|c_nonshared|m|m-[\d.]+|mvec|stdc\+\+|stdc\+\+_nonshared|gcc|gcc_s|gomp|pthread|rt|dl|atomic|ld-linux.*"
-    r"|cudart|cudadevrt|watch-\w+"
+    r"|cudart|cudadevrt"
 )
 """The libraries that any CUDA program has."""
 _OF_THE_LINKER = re.compile(r"|_ITM_\w+|__gmon_start__|_ZGTt\w+")
@@ -34,8 +29,9 @@ _BY_NAME = {
 }
 """These reach any library, or any call of the driver, with no symbol to show for it."""
 _UNWATCHED = re.compile(
-    r"_{0,2}(?:v?fork|Fork|clone\d?|system|popen|posix_spawnp?|exec[lv]p?e?|daemon|thrd_create|pthread_create"
-    r"|syscall|(?:bsd_|sysv_)?signal|sigaction|sigset|timer_create|setitimer|u?alarm|aio_\w+|lio_listio\w*|ZNSt6thread15_M_start_thread\w+)"
+    r"_{0,2}(?:v?fork|Fork|clone\d?|system|popen|posix_spawnp?|exec[lv]p?e?|daemon|thrd_create"
+    r"|syscall|(?:bsd_|sysv_)?signal|sigaction|sigset|timer_create|setitimer|u?alarm"
+    r"|aio_\w+|lio_listio\w*|ZNSt6thread15_M_start_thread\w+)"
 )
 _NVIDIA = re.compile(
     r"(?i)\b(cublasLt|cublas|cudnn|cufft|curand|cusparseLt|cusparse|cusolver|cutensor|nccl|nvrtc|nvjpeg|nvToolsExt)"
@@ -73,7 +69,7 @@ def libraries_called(binary: Elf, link_map: str) -> dict[str, tuple[str, Path | 
     """By name, each library beyond the language's own: one thing that is called in it, and its file."""
     called: dict[str, tuple[str, Path | None]] = {}
     shared = [Path(path) for path in dict.fromkeys(re.findall(r"(?m)^LOAD (/.*)", link_map))]
-    for symbol in sorted(binary.imports):
+    for symbol in sorted(binary.imports - {f"__wrap_{name}" for name in WRAPPED}):
         by_name = next((name for name, pattern in _BY_NAME.items() if pattern.fullmatch(symbol)), None)
         path = next((path for path in shared if symbol in _shared(path).exports), None)
         if by_name or not (path or _OF_THE_LINKER.fullmatch(symbol)):
@@ -94,8 +90,8 @@ def idle_flags(flags: Sequence[str], called: Container[str]) -> list[str]:
 
 
 def unwatched_calls(binary: Elf) -> tuple[str, ...]:
-    """Those that start work which nothing could wait for."""
-    return tuple(sorted(filter(_UNWATCHED.fullmatch, binary.imports)))
+    """Those that start work which nothing could wait for, or that go round our stand-ins."""
+    return tuple(sorted(name for name in binary.imports if _UNWATCHED.fullmatch(name) or name in WRAPPED))
 
 
 def has_device_code(library: Path) -> bool:
