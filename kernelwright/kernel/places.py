@@ -21,19 +21,21 @@ class Places:
     def __init__(self, signature: Signature, inputs: Sequence[Array]) -> None:
         self._signature, self._inputs, self._rows = signature, inputs, Rows(inputs)
         self._inner = {inner.slot: inner for inner in signature.inner}
-        self._leading: dict[int, tuple[Array, Array]] = {}
-        """By inner slot, the pointers to it, and the flat index among them of each row's."""
+        self._leading: dict[int, tuple[tuple[str, ...], Array, Array]] = {}
+        """By inner slot, the path and values of the pointers to it, and the flat index among them of each row's."""
 
     def array(self, slot: int, row: int = 0) -> str:
         if slot not in self._inner or row >= self._rows.count(slot):
             return self._signature.slots[slot].name
-        inner = self._inner[slot]
+        holder = self._inner[slot].holder
         if slot not in self._leading:
-            pointers = dict(nesting.pointers_in(self._inputs[inner.holder]))[inner.path]
-            self._leading[slot] = pointers, np.flatnonzero(pointers)
-        pointers, indices = self._leading[slot]
+            # Not by the signature's path: a candidate may have other names for the fields.
+            for path, pointers in nesting.pointers_in(self._inputs[holder]):
+                if nesting.target_of(int(pointers.max(initial=0)))[0] == slot:
+                    self._leading[slot] = path, pointers, np.flatnonzero(pointers)
+        path, pointers, indices = self._leading[slot]
         index = np.unravel_index(indices[row], pointers.shape) if pointers.ndim else ()
-        return self.pointer_name(inner.holder, inner.path, map(int, index))
+        return self.pointer_name(holder, path, map(int, index))
 
     def value(self, slot: int, path: Sequence[str], index: Sequence[int]) -> tuple[str, tuple[int, ...]]:
         """`index` is into the field at `path` of the whole slot. Gives a name, and the subscripts that end it."""

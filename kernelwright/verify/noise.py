@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 
 from kernelwright.errors import CandidateError, ScriptError
-from kernelwright.kernel.dtypes import Array, float_info, is_float, leaves, promoted, saturated
+from kernelwright.kernel.dtypes import Array, DType, float_info, is_float, leaves, promoted, saturated
 from kernelwright.verify.cases import LARGE_BYTES, Case, Group
 from kernelwright.verify.compare import chunks, field_of
 from kernelwright.verify.reference import Reference
@@ -77,9 +77,9 @@ class Noise:
         moves = np.zeros(len(indices), np.promote_types(wanted.dtype, np.float32))
         # A smaller factor on the move leaves less room for nudges that all cancel by chance.
         attempts = _NUDGES if relative_factor(wanted.dtype) == RELATIVE_FACTOR else _MORE_NUDGES
-        for answer in self._nudged(case, slot, attempts):
+        for answer in self._nudged(case, slot, field, attempts):
             for _, (most, some, before) in chunks(moves, indices, wanted):
-                np.maximum(most, distance(field_of(answer, field).flat[some], before), out=most)
+                np.maximum(most, distance(answer.flat[some], before), out=most)
         return moves
 
     def _estimates(self, case: Case, slot: int, field: str) -> Iterator[tuple[Array, Array]]:
@@ -88,7 +88,7 @@ class Noise:
             yield original, self.truth(case, slot, field)
         elif is_float(original.dtype):
             yield original, original
-            yield from ((original, field_of(other, field)) for other in self._nudged(case, slot))
+            yield from ((original, other) for other in self._nudged(case, slot, field))
             timeout = self._reference.timeout(case)
             reordered = self._oracle.reordered_answer(case.inputs, [slot], timeout, case.recipe.observe)
             if slot in (reordered := _like_answers(reordered, case)):
@@ -109,7 +109,7 @@ class Noise:
         part. Where the kernel is not smooth that says nothing, so it is held to what such a sum can lose.
         """
         original = field_of(case.answer(slot), field)
-        terms = max(array.size for array in case.inputs) / max(original.size, 1)
+        terms = max(values.size for array in case.inputs for _, values in leaves(array)) / max(original.size, 1)
         if terms < _LONG_SUM:
             return
         difference = 6 * original.astype(np.longdouble)
@@ -122,11 +122,40 @@ class Noise:
         most = math.sqrt(terms) * float(float_info(original.dtype).eps) * scale_of([original]) / 8
         yield original, original.astype(np.longdouble) + np.clip(np.nan_to_num(difference / 4), -most, most)
 
-    def _nudged(self, case: Case, slot: int, attempts: int = _NUDGES) -> Iterator[Array]:
-        generators = (self._reference.rng(case.label, "nudge", attempt) for attempt in range(attempts))
-        return self._answers(case, slot, [functools.partial(nudged, rng=rng) for rng in generators])
+    def _nudged(self, case: Case, slot: int, field: str, attempts: int = _NUDGES) -> Iterator[Array]:
+        """A field's answers, for inputs that are moved by one ulp of the type that it is computed in."""
 
-    def _answers(self, case: Case, slot: int, changes: list[Callable[[list[Array]], list[Array]]]) -> Iterator[Array]:
+        def answers(types: Collection[DType] | None) -> Iterator[Array]:
+            generators = (self._reference.rng(case.label, "nudge", attempt) for attempt in range(attempts))
+            changes = [functools.partial(nudged, rng=rng, types=types) for rng in generators]
+            return (field_of(answer, field) for answer in self._answers(case, slot, changes))
+
+        original = field_of(case.answer(slot), field)
+        stored, others = self._storage_types(case, original.dtype)
+        if others or not stored:
+            yield from answers(others if stored else None)
+        for dtype in stored:
+            ratio = float(float_info(original.dtype).eps) / float(float_info(dtype).eps)
+            for answer in answers([dtype]):
+                with np.errstate(all="ignore"):
+                    moved = original + ratio * (answer.astype(np.float64) - original)
+                yield moved
+
+    def _storage_types(self, case: Case, output: DType) -> tuple[set[DType], set[DType]]:
+        """The narrow floats of the inputs that nothing is computed in, as a quantised block's scale; and the rest.
+
+        A device does compute in the type of a plain array of halves.
+        """
+        on_device, stored, others = self._oracle.kernel.signature.on_device, set[DType](), set[DType]()
+        for field, values in (leaf for array in case.inputs if array.ndim for leaf in leaves(array)):
+            if is_float(values.dtype) and values.any():
+                is_stored = values.itemsize <= 2 < output.itemsize and (bool(field) or not on_device)
+                (stored if is_stored else others).add(values.dtype)
+        return stored - others, others
+
+    def _answers(
+        self, case: Case, slot: int, changes: Sequence[Callable[[list[Array]], list[Array]]]
+    ) -> Iterator[Array]:
         """For changed inputs, until the original fails on some."""
         for change in changes:
             self._oracle.store.make_room(keep=case)

@@ -15,6 +15,7 @@ from kernelwright.devices.arguments import Arguments
 from kernelwright.errors import CandidateError, OriginalError, ScriptError
 from kernelwright.kernel.binding import Form
 from kernelwright.kernel.dtypes import POINTER, Array, is_float, leaves
+from kernelwright.kernel.nesting import holds_pointers
 from kernelwright.kernel.test import Test
 from kernelwright.sandbox.policy import MIB
 from kernelwright.sandbox.scripts import ScriptOutput, ScriptRunner
@@ -370,11 +371,18 @@ class Reference:
         """By slot, enough of each output to tell its scale."""
         # An output whose right answer is zero looks unchanged, so any zeroed array that may be written counts.
         slots = [slot for slot in self._writable if slot not in self.fixed]
+        slots = [slot for slot in slots if slot in case.changed or not self._takes_no_junk(case, slot)]
         if case.recipe.observe and self.oracle.kernel.signature.on_device:
             # A rewrite with fewer blocks writes fewer partial results, and leaves the rest as the script made them.
             seen = {case.answer(slot).size for slot in case.outputs}
             slots = [slot for slot in slots if case.inputs[slot].size in seen]
         return {slot: sample_of(case.answer(slot)) for slot in slots}
+
+    def _takes_no_junk(self, case: Case, slot: int) -> bool:
+        """For a slot that the original only reads. A struct's arrays are seldom const, and a short one may be zero."""
+        array = case.inputs[slot]
+        is_inner = any(inner.slot == slot for inner in self.oracle.kernel.signature.inner)
+        return holds_pointers(array.dtype) or (is_inner and not (is_float(array.dtype) and is_zero(array)))
 
     def _varied_group(self, base: Group, variation: Variation) -> Group | None:
         is_eased = self.ease is not None and variation.kind != REMEDY

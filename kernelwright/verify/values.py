@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from kernelwright.devices.host_memory import copy_of
+from kernelwright.devices.host_memory import copy_of, same_bytes
 from kernelwright.kernel.dtypes import Array, DType, float_info, is_float, leaves, promoted, saturated
 from kernelwright.kernel.nesting import Rows, holds_pointers
 from kernelwright.verify.compare import chunks
@@ -37,7 +37,9 @@ def with_junk(inputs: Sequence[Array], examples: Mapping[int, Array], rng: np.ra
     junked, rows = list(inputs), Rows(inputs)
     for slot, example in examples.items():
         array = inputs[slot]
-        if array.size and is_zero(array):
+        if holds_pointers(array.dtype):
+            junked[slot] = _with_junk_in_fields(array, example, rng)
+        elif array.size and is_zero(array):
             junked[slot] = _junk_for(array, example, rng)
         elif slot in rows.pools and (is_blank := np.repeat(zero_rows(rows, slot, array), rows.sizes(slot))).any():
             junked[slot] = copy_of(array)
@@ -45,8 +47,17 @@ def with_junk(inputs: Sequence[Array], examples: Mapping[int, Array], rng: np.ra
     return junked if any(new is not old for new, old in zip(junked, inputs, strict=True)) else None
 
 
+def _with_junk_in_fields(array: Array, example: Array, rng: np.random.Generator) -> Array:
+    """Beside pointers lie sizes, so only a field that is zero and that the original fills is taken for an output."""
+    junked, fields = copy_of(array), zip(leaves(_junk_for(array, example, rng)), leaves(example), strict=True)
+    for (_, values), ((_, junk), (_, sample)) in zip(leaves(junked), fields, strict=True):
+        if sample.any() and not values.any() and (is_float(values.dtype) or array.size == 1):
+            values[...] = junk
+    return array if same_bytes(junked, array) else junked
+
+
 def _junk_for(array: Array, example: Array, rng: np.random.Generator) -> Array:
-    junk = copy_of(array) if holds_pointers(array.dtype) else np.zeros(array.shape, array.dtype)
+    junk = np.zeros(array.shape, array.dtype)
     for (_, target), (_, sample) in zip(leaves(junk), leaves(example), strict=True):
         _fill(target, np.tile(_junk_like(sample, min(target.size, _JUNK_PERIOD), rng), _PERIODS_AT_ONCE))
     return junk
@@ -73,10 +84,10 @@ def with_hard_values(inputs: Sequence[Array], kind: str) -> list[Array] | None:
     return hardened if changed else None
 
 
-def nudged(inputs: Sequence[Array], rng: np.random.Generator) -> list[Array]:
-    """Moves each nonzero float in an array one ulp up or down."""
+def nudged(inputs: Sequence[Array], rng: np.random.Generator, types: Collection[DType] | None = None) -> list[Array]:
+    """Moves each nonzero float in an array one ulp up or down; with `types`, only floats of those."""
     moved = [array.copy() for array in inputs]
-    for values in _floats_in(moved):
+    for values in (floats for floats in _floats_in(moved) if types is None or floats.dtype in types):
         # Not infinity, which float8_e4m3fn lacks.
         ends = np.array([-1, 1], values.dtype) * float_info(values.dtype).max
         towards = ends[rng.integers(0, 2, values.shape, np.bool_).view(np.uint8)]

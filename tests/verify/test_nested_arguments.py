@@ -302,3 +302,67 @@ void top(int *out, const int *const *rows, const int *len, int n) {
     inputs += "input = [np.zeros(n, np.int32), rows, fixed(lengths), n]\n"
     verdict = verdict_on(edited(largest, "j = 1", "j = len[i] - 1"), largest, inputs)
     assert verdict.accepted, str(verdict)
+
+
+BLOCKS = """\
+#include <stdint.h>
+typedef struct { _Float16 d; int8_t qs[32]; } block;
+void dot(float *s, const void *vx, const void *vy, int n) {
+    const block *x = vx, *y = vy;
+    float total = 0;
+    for (int i = 0; i < n; i++) {
+        int sum = 0;
+        for (int j = 0; j < 32; j++) sum += x[i].qs[j] * y[i].qs[j];
+        total += sum * (float)x[i].d * (float)y[i].d;
+    }
+    *s = total;
+}
+"""
+BLOCKS_INPUTS = """\
+n = dim(800)
+x, y = (np.zeros(n, [("d", np.float16), ("qs", np.int8, 32)]) for _ in range(2))
+for blocks in (x, y):
+    blocks["d"], blocks["qs"] = rng.uniform(0.001, 0.1, n), rng.integers(-127, 128, (n, 32))
+input = [np.zeros(1, np.float32), x, y, n]
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_right"),
+    [
+        pytest.param("int i = 0; i < n; i++", "int i = n; i--;", True, marks=soak),
+        ("= total;", "= total * 1.0003f;", False),
+    ],
+)
+def test_a_blocks_half_scale_does_not_widen_a_float_sums_tolerance(verdict_on, old, new, is_right):
+    verdict = verdict_on(edited(BLOCKS, old, new), BLOCKS, BLOCKS_INPUTS)
+    assert verdict.accepted == is_right, str(verdict)
+    assert not any("inaccurate" in warning for warning in verdict.warnings)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"), [pytest.param("", "", "", marks=soak), ("r->total = 0;", "", "junk in the outputs")]
+)
+def test_junk_goes_into_a_structs_outputs_and_not_its_sizes(verdict_on, old, new, words):
+    code = """\
+typedef struct { int length; int *at; } Row;
+typedef struct { Row *rows; long total; } Graph;
+void add(Graph *r, const int *x, int n) {
+    r->total = 0;
+    for (int i = 0; i < n; i++) for (int j = 0; j < r->rows[i].length; j++) r->total += x[r->rows[i].at[j]];
+}
+"""
+    inputs = "n = dim(40)\nrows = [{'length': k, 'at': rng.integers(0, n, k, 'i')} for k in rng.integers(0, 3, n)]\n"
+    inputs += "input = [{'rows': rows, 'total': 0}, rng.integers(1, 99, n, 'i'), n]\n"
+    verdict = verdict_on(edited(code, old, new), code, inputs, seed=1)
+    assert (verdict.accepted, words in verdict.detail) == (not old, True), str(verdict)
+    assert not verdict.warnings
+
+
+@soak
+def test_a_candidate_may_rename_the_fields(verdict_on):
+    code = (
+        "struct V { float *data; int n; };\n__global__ void k(V v) { if (threadIdx.x < v.n) v.data[threadIdx.x] *= 2; }"
+    )
+    inputs = "n = dim(30, at_most=32)\ninput = [{'data': rng.random(n, 'f'), 'n': n}]"
+    assert verdict_on(code.replace("data", "values"), code, inputs, "cu").accepted
