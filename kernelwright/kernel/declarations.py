@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ _COMPLEX_TYPE = re.compile(rf"\b(?:{_REAL}\s+{_COMPLEX}|{_COMPLEX}\s+{_REAL})\b"
 _JOINED = "_Complex__"
 _ALIGNED = re.compile(r"\b(?:aligned|alignas)\s*\(\s*(\d+)\s*\)")
 _COMPLEX_TEMPLATE = re.compile(r"(?:::)?(?:(?:cuda|std|thrust|c10)::)*complex ?< ?(.+?) ?>")
+_EMPTY = "a struct with no fields"
 _HANDLES = ("cudaStream_t", "CUstream", "cudaEvent_t", "CUevent")
 """Those for which null means something: the default stream, or no event."""
 _INSTANCE = re.compile(r"(?:\w*::)*(\w+) ?< ?(.*?) ?>")
@@ -47,6 +49,8 @@ class Declared:
     """Each pointer within an element: the fields that lead to it, and its own declaration."""
     is_const_pointer: bool = False
     is_handle: bool = False
+    is_private: bool = False
+    """Some of its fields are."""
     obstacle: str = ""
     """Why a struct has no `dtype`."""
 
@@ -195,31 +199,55 @@ class TypeTable:
         (self._named, self._numbers), self._templates[name] = outer, node
         return replace(found, type_name=spelled)
 
-    def _record(self, node: Node, body: Node, spelled: str) -> Declared:
-        members: list[Member] = []
-        targets: list[tuple[tuple[str, ...], Declared]] = []
+    def _members(self, node: Node, body: Node) -> Iterator[Declared]:
+        """Its base classes come first, as anonymous members. One that cannot be passed has an obstacle."""
+        for clause in (child for child in node.children if child.type == "base_class_clause"):
+            for base in (child for child in clause.named_children if child.type != "access_specifier"):
+                found = self._base(base)
+                if found.obstacle != _EMPTY:
+                    obstacle = found.refusal and (found.obstacle or f"the base class {found.type_name}")
+                    is_private = node.type == "class_specifier" or "private" in text_of(clause)
+                    yield replace(found, name="", obstacle=obstacle, is_private=found.is_private or is_private)
+        is_private, tag = node.type == "class_specifier", text_of(node.child_by_field_name("name"))
         for declaration in body.named_children:
+            if declaration.type == "access_specifier":
+                is_private = text_of(declaration) != "public"
             if declaration.type != "field_declaration" or text_of(declaration).startswith("static "):
                 continue
             for declarator in _member_declarators(declaration):
                 member = self.declared(declaration, declarator)
-                if member.is_function and not member.pointers:
-                    continue
-                if obstacle := _obstacle(member, declaration, text_of(node.child_by_field_name("name"))):
-                    return Declared("", spelled, None, obstacle=obstacle)
-                member = member.as_element() if member.pointers else member
-                assert member.dtype is not None
-                shape = tuple(extent for extent in member.extents if isinstance(extent, int))
-                members.append(Member(member.name, member.dtype, shape, member.alignment))
-                own = (member.name,) if member.name else ()
-                targets += [((*own, *path), target) for path, target in member.targets]
+                if member.pointers or not member.is_function:
+                    obstacle = _obstacle(member, declaration, tag)
+                    member = member.as_element() if member.pointers and not obstacle else member
+                    yield replace(member, obstacle=obstacle, is_private=member.is_private or is_private)
+
+    def _record(self, node: Node, body: Node, spelled: str) -> Declared:
+        found = list(self._members(node, body))
+        obstacle = next((member.obstacle for member in found if member.obstacle), "" if found else _EMPTY)
+        if self._language in ("cpp", "cuda") and re.search(r"\bvirtual\b", text_of(node)):
+            obstacle = "a class with virtual members"
+        if obstacle:
+            return Declared("", spelled, None, obstacle=obstacle)
+        members, targets = [], list[tuple[tuple[str, ...], Declared]]()
+        for member in found:
+            assert member.dtype is not None
+            shape = tuple(extent for extent in member.extents if isinstance(extent, int))
+            members.append(Member(member.name, member.dtype, shape, member.alignment))
+            targets += [((member.name, *path) if member.name else path, target) for path, target in member.targets]
         outside = text_of(node).replace(text_of(body), "")
-        asked = int(found[1]) if (found := _ALIGNED.search(outside)) else 0
+        asked = int(aligned[1]) if (aligned := _ALIGNED.search(outside)) else 0
         if node.type == "union_specifier" and targets:
             return Declared("", spelled, None, obstacle="a union that holds a pointer")
         lay_out = union_of if node.type == "union_specifier" else struct_of
         dtype, alignment = lay_out(members, asked, bool(re.search(r"\b_*packed_*\b", outside)))
-        return Declared("", spelled, dtype, alignment=alignment, targets=tuple(targets))
+        return Declared(
+            "",
+            spelled,
+            dtype,
+            alignment=alignment,
+            targets=tuple(targets),
+            is_private=any(member.is_private for member in found),
+        )
 
 
 def _defines_type(node: Node) -> bool:

@@ -25,6 +25,13 @@ _COLUMNS = re.compile(r"(n|num)?_?col(s|umns)?|n|w|width", re.IGNORECASE)
 _INDICES = re.compile(r"\w*(idx|index|indices|ptr|offsets?|perm)\w*", re.IGNORECASE)
 _OUTPUT = re.compile(r"(out|dst|dest|res)\w*", re.IGNORECASE)
 
+BLOCK_SIZE = re.compile(
+    r"(?P<side>sqrt_)?((thread_?)?(block|blk|cta)_?(size|dim|threads)|(n|num)?_?threads(_?per_?block)?|tpb)"
+    r"(?P<axis>_?[xy])?",
+    re.IGNORECASE,
+)
+"""A launcher's scalar of such a name says how to launch, and nothing of the problem."""
+
 MAX_ELEMENTS = 2**20
 _GUESSED_SIZE = 48
 
@@ -47,6 +54,8 @@ def derive_script(
     arrays = [p for p in passed if p.is_array and not p.is_reference and not _is_record(p)]
     scalars = {p.name: p for p in (*passed, *members) if not p.is_array}.values()
     integers = [p for p in scalars if p.dtype is not None and p.dtype.kind in "iu"]
+    blocks = {p.name: named for p in integers if signature.is_launcher and (named := BLOCK_SIZE.fullmatch(p.name))}
+    integers = [p for p in integers if p.name not in blocks]
     declared = {word for p in arrays for extent in p.extents for word in re.findall(r"\w+", str(extent))}
     sizes = [p for p in integers if p.name in declared or _LENGTH.fullmatch(p.name) or _EXTENT.fullmatch(p.name)]
     sizes = sizes or integers
@@ -86,7 +95,8 @@ def derive_script(
     lines += [f"{_variable(p)} = min(dim({_fitting(_GUESSED_SIZE, p)}), {length})  # a guess" for p in guessed]
     row_length = _variable(sizes[1]) if is_matrix else length
     writer = _Writer({p.name for p in sizes}, length, row_length, dimensions, any(p.is_const for p in arrays))
-    given = {p.name for p in (*sizes, *guessed)}
+    lines += [f"{name} = {16 if named['side'] or named['axis'] else 128}" for name, named in blocks.items()]
+    given = {*blocks, *(p.name for p in (*sizes, *guessed))}
     lines += [f"{_variable(p)} = {writer.value(p)}" for p in signature.parameters if p.name not in given]
     lines.append(f"input = [{', '.join(map(_variable, signature.parameters))}]")
     if signature.on_device:

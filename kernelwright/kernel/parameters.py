@@ -34,9 +34,18 @@ def parameter_of(declared: Declared, name: str, path: str) -> Parameter:
         (fields, parameter_of(target, f"{name}{joint}{_spelled(declared, fields)}" if fields else f"{name}[]", path))
         for fields, target in declared.targets
     )
-    const, extents = declared.is_const, declared.extents
     return Parameter(
-        name, declared.type_name, dtype, is_array, const, extents, is_reference, lanes, targets, declared.is_handle
+        name,
+        declared.type_name,
+        dtype,
+        is_array,
+        declared.is_const,
+        declared.extents,
+        is_reference,
+        lanes,
+        targets=targets,
+        is_handle=declared.is_handle,
+        has_private_fields=declared.is_private,
     )
 
 
@@ -51,8 +60,8 @@ def returned_by(name: str, definition: Node, declarator: Node, types: TypeTable,
         return Parameter(RETURNED, spelled, POINTER, is_array=True)
     if declared.type_name == "void":
         return None
-    dtype = parameter_of(declared, f"{RETURNED} of {name}", path).dtype
-    return Parameter(RETURNED, declared.type_name, dtype, is_array=True)
+    value = parameter_of(declared, f"{RETURNED} of {name}", path)
+    return Parameter(RETURNED, value.type_name, value.dtype, is_array=True, has_private_fields=value.has_private_fields)
 
 
 def _spelled(declared: Declared, fields: tuple[str, ...]) -> str:

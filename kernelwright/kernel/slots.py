@@ -28,6 +28,7 @@ class Parameter:
     """Each pointer within an element: the fields that lead to it, and what it points to."""
     is_handle: bool = False
     """Such as a stream. It is always null."""
+    has_private_fields: bool = False
 
     def __str__(self) -> str:
         if self.is_handle:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from kernelwright.kernel.derive import BLOCK_SIZE
 from kernelwright.kernel.dtypes import Array, is_float, leaves
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.nesting import Rows
@@ -88,6 +89,7 @@ class Scalars:
         self._numbers = [
             scalar for scalar in self.integers if as_path(scalar.name) not in counting and scalar.value > 1
         ]
+        self._numbers = [scalar for scalar in self._numbers if not self._is_block_size(scalar)]
         """Those that do not set how long a launch takes."""
         self._less = rng.uniform(0.55, 0.8)
         self._factors = [rng.uniform(2.2, 2.4) * np.array([1, 1.6, 100]), self._less * np.array([1 / 16, 1 / 1024])]
@@ -192,6 +194,9 @@ class Scalars:
     def _seen(self, scalar: Scalar) -> Array:
         return np.array([scalar.in_(case.inputs) for group in self._groups for case in group.cases])
 
+    def _is_block_size(self, scalar: Scalar) -> bool:
+        return self._signature.is_launcher and scalar.is_called(BLOCK_SIZE) and bool(scalar.value > 1)
+
     def _is_held(self, scalar: Scalar) -> bool:
         """A size is for `dim` to vary, even where it cannot."""
         value = int(scalar.value)
@@ -212,6 +217,8 @@ class Scalars:
         value, size = int(scalar.value), scalar.value.itemsize
         if size == 1 and value in (0, 1):
             return [[1 - value]]
+        if self._is_block_size(scalar):  # whole warps stay so
+            return [[value // 2] if value % 64 == 0 else [], [2 * value]]
         if scalar.is_called(_SEED):
             return [[value + 1], [int(self._less * np.iinfo(scalar.value.dtype).max) | 1]]
         if value < 0:

@@ -147,6 +147,8 @@ def test_a_value_of_the_wrong_form_is_explained(parameter, value, message):
         ("union U { int *p; long n; };", "U u", "a union that holds a pointer"),
         ("struct Tail { int n; float v[]; };", "Tail *t", "an array of no fixed size, in the field 'v'"),
         ("", "std::vector<float> &v", "std::vector<float>"),
+        ("struct Shape { virtual float area(); float side; };", "Shape *s", "a class with virtual members"),
+        ("struct Own : Unknown { int n; };", "Own o", "the base class Unknown"),
         ("", "FILE *log", "FILE"),
         ("", "cublasHandle_t handle", "cublasHandle_t"),
     ],
@@ -264,3 +266,9 @@ def test_rows_lie_apart_with_a_guard_or_a_hole_on_each_side(placement, count):
     with pytest.raises(RowOverrunError) as raised:
         staged.outputs(arguments, Outputs(staged.flat, stored.__getitem__))
     assert (raised.value.row, raised.value.side) == (count // 2, "past the end")
+
+
+def test_a_launchers_block_size_is_no_length():
+    text = "__global__ void g() {} void k(float *x, int threads, int n, int sqrt_block_size) { g<<<n, threads>>>(); }"
+    script, doubts = derive_script(parse_signature(Source(text, "cuda", "kernel"), "k"))
+    assert (doubts, "threads = 128\nsqrt_block_size = 16\n" in script) == ([], True)

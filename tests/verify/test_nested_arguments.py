@@ -366,3 +366,17 @@ def test_a_candidate_may_rename_the_fields(verdict_on):
     )
     inputs = "n = dim(30, at_most=32)\ninput = [{'data': rng.random(n, 'f'), 'n': n}]"
     assert verdict_on(code.replace("data", "values"), code, inputs, "cu").accepted
+
+
+@soak
+def test_a_class_may_have_bases_and_private_fields(verdict_on):
+    code = """\
+struct Tag {};
+struct Pair { float x, y; };
+struct Sized : Tag { int n; };
+class View : public Sized { Pair *at; public: float &x(int i) const { return at[i].x; } };
+void k(const View &v) { for (int i = 0; i < v.n; i++) v.x(i) *= 2; }
+"""
+    inputs = "n = dim(100)\ninput = [{'n': n, 'at': rng.random((n, 2), 'f')}]"
+    assert verdict_on(code, code, inputs, "cpp").accepted
+    assert "v.at[0].x is" in verdict_on(edited(code, "*= 2", "*= 3"), code, inputs, "cpp").detail

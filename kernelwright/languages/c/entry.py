@@ -61,7 +61,9 @@ def _layout_checks(signature: Signature, cpp: bool) -> list[str]:
         assert parameter.dtype is not None
         facts = [f"sizeof({kind}) == {parameter.dtype.itemsize}"]
         members = [(name, at) for name, _, at in fields(parameter.dtype) if name.isidentifier()]
-        facts += [f"__builtin_offsetof({kind}, {name}) == {at}" for name, at in members]
+        facts += [
+            f"__builtin_offsetof({kind}, {name}) == {at}" for name, at in members if not parameter.has_private_fields
+        ]
         message = "is not laid out naturally: drop pragma pack and alignment attributes, or pad it by hand"
         check = "static_assert" if cpp else "_Static_assert"
         checks.append(f'{check}({" && ".join(facts)}, "{parameter.type_name} {message}");')
@@ -73,8 +75,8 @@ def _structs(signature: Signature) -> list[tuple[Parameter, str]]:
     own = (*signature.parameters, *filter(None, [signature.returns]))
     kinds = {slot: parameter.type_name for slot, parameter in enumerate(own)}
     for inner in signature.inner:
-        dtype = signature.slots[inner.holder].dtype
-        if inner.holder not in kinds or dtype is None:
+        dtype = (holder := signature.slots[inner.holder]).dtype
+        if inner.holder not in kinds or dtype is None or holder.has_private_fields:
             continue
         if inner.holder < len(own) and not inner.path:
             kinds[inner.slot] = inner.parameter.type_name
