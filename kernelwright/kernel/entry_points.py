@@ -12,13 +12,16 @@ from kernelwright.errors import SourceError, suggest
 from kernelwright.kernel.device_syntax import ENTRY_MARK
 from kernelwright.kernel.functions import Function, reachable_words
 from kernelwright.kernel.launchers import is_launcher
-from kernelwright.kernel.macros import words_in
+from kernelwright.kernel.macros import closure, words_in
+from kernelwright.kernel.nesting import WRAP_IT
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import Source
+from kernelwright.kernel.syntax import text_of
 
 _NAME = re.compile(r"(?P<plain>[^<(]*)(?:<(?P<arguments>.*?)>?\s*)??(?:\((?P<types>[^()]*)\)\s*)?", re.DOTALL)
 _ARGUMENT = re.compile(r"(?:[^,<(]|<<|<[^>]*>|\([^)]*\))+")
 _USES_THE_DEVICE = re.compile(r"cu(?:daLaunch|blas|dnn|fft|rand|solver|sparse|tlass)\w*|cub|thrust")
+_NO_PART_OF_A_TYPE = re.compile(r"\b(?:const|_*restrict_*|std\s*::)(?!(?<=\w)\w)|(?<=unsigned)\s+int\b")
 _MEANS = "kernelwright_means"
 
 
@@ -82,8 +85,9 @@ class EntryPoints:
         self._all = [f for f in functions if f.name != "main" and not _specialises(f, primaries)]
         self._path, self._language, self._read = source.path, source.language, read
         mark = ENTRY_MARK.get(source.language)
-        self._kernels = [f for f in self._all if not mark or mark.search(f.head)]
-        self._hosts = [f for f in self._all if source.language == "cuda" and is_launcher(f.head)]
+        self._members, free = [f for f in self._all if f.is_member], [f for f in self._all if not f.is_member]
+        self._kernels = [f for f in free if not mark or mark.search(f.head)]
+        self._hosts = [f for f in free if source.language == "cuda" and is_launcher(f.head)]
 
     def choose(self, entry: Entry) -> Function:
         if entry.name is not None:
@@ -95,6 +99,8 @@ class EntryPoints:
         if not choices and self._language in ENTRY_MARK:
             keyword = "__global__" if self._language == "cuda" else "__kernel"
             raise SourceError(f"{self._path} defines no {keyword} function.", "Check its syntax, and mark the kernel.")
+        if not choices and self._members:
+            raise self._in_a_class(self._members[-1])
         if not choices:
             raise SourceError(f"{self._path} defines no kernel function.", "The file needs a function other than main.")
         if len(choices) > 1:
@@ -106,20 +112,22 @@ class EntryPoints:
 
     def _named(self, plain: str) -> list[Function]:
         offered = [*self._kernels, *self._hosts]
-        return [f for f in offered if f.name == plain] or [f for f in offered if f.short_name == plain]
+        return [f for f in offered if f.name == plain.removeprefix("::")] or _answering_to(plain, offered)
 
     def _called(self, name: str, like: Signature | None) -> list[Function]:
         plain, arguments, types = split_name(name)
         if not (choices := self._named(plain)):
+            if members := _answering_to(plain, self._members):
+                raise self._in_a_class(members[0])
             if offered := [function.name for function in (*self._kernels, *self._launchers())]:
                 raise EntryNameError(f"{self._path} defines no function '{plain}'.", suggest(plain, offered))
             return []
         if types is not None:
-            wanted = _compared(types)
-            if not (fitting := [f for f in choices if _compared(self._types(f)) == wanted]):
+            if not (fitting := [f for f in choices if self._takes(f, types)]):
                 listed = ", ".join(self._overloads(choices))
                 raise EntryNameError(f"{self._path} defines no function '{name}'.", f"Choose from: {listed}.")
-            choices = fitting
+            is_const = ["const" in words_in(spelled) for spelled in types]
+            choices = [f for f in fitting if ["const" in words_in(t) for t in self._types(f)] == is_const] or fitting
         if len(choices) > 1 and like:
             choices = self._matching(choices, like) or choices
         if len(choices) > 1 and like:
@@ -141,13 +149,13 @@ class EntryPoints:
         return fitting or namesakes or self._by_default(self._kernels, launchers, like.is_launcher)
 
     def _by_default(self, kernels: list[Function], launchers: list[Function], wants_launcher: bool) -> list[Function]:
-        kernels = _outermost(kernels)
+        kernels = self._outermost(kernels)
         if launchers and (wants_launcher or not kernels):
-            return _outermost(launchers)
-        if launchers and len(every := _outermost(self._kernels)) > 1:
+            return self._outermost(launchers)
+        if launchers and len(every := self._outermost(self._kernels)) > 1:
             names = {kernel.short_name for kernel in every}
             drivers = [f for f in launchers if names <= reachable_words(f, self._all)]
-            if len(drivers := _outermost(drivers)) == 1:
+            if len(drivers := self._outermost(drivers)) == 1:
                 return drivers
         return kernels
 
@@ -179,6 +187,29 @@ class EntryPoints:
     def _matching(self, functions: Iterable[Function], like: Signature) -> list[Function]:
         return [f for f in functions if (signature := self._signature(f)) and signature.takes_same_as(like)]
 
+    def _takes(self, function: Function, types: list[str]) -> bool:
+        """Each type may be as our errors list it, or copied from the source with its parameter's name."""
+        listed = self._types(function)
+        if len(types) != len(function.parameters) or len(types) != len(listed):
+            return types == listed
+        for given, ours, node in zip(types, listed, function.parameters, strict=True):
+            written = text_of(node).partition("=")[0]
+            name = re.findall(r"\w+", text_of(node.child_by_field_name("declarator")))[:1]
+            if _compared(given, name) not in (_compared(ours, name), _compared(written, name)):
+                return False
+        return True
+
+    def _in_a_class(self, member: Function) -> SourceError:
+        return SourceError(f"{self._path}: {member.name} is a member of a class, so it is no entry point.", WRAP_IT)
+
+    def _outermost(self, functions: list[Function]) -> list[Function]:
+        def through_members(word: str) -> set[str]:
+            return {called for member in self._members if member.short_name == word for called in member.mentions}
+
+        called = closure((word for function in functions for word in function.mentions), through_members)
+        choices = [function for function in functions if function.short_name not in called] or functions
+        return [function for function in choices if not function.is_private] or choices
+
     def _types(self, function: Function) -> list[str]:
         signature = self._signature(function)
         return [str(p).removesuffix(p.name).strip() for p in signature.parameters] if signature else ["..."]
@@ -194,27 +225,32 @@ class EntryPoints:
                 message += f" It also has the {kind} {', '.join(self._overloads(others))}."
         if entry.like and all(map(self._signature, choices)) and not self._matching(choices, entry.like):
             return SourceError(f"{message} None takes the original's arguments.")
+        likeliest = next((name for name in names if "kernel" in name.lower()), names[0])
         in_a_pipeline = "" if entry.like else " (in a pipeline: `kernel`)"
-        return EntryNameError(message, f"Choose one, as in {entry.option} {shlex.quote(names[0])}{in_a_pipeline}.")
+        return EntryNameError(message, f"Choose one, as in {entry.option} {shlex.quote(likeliest)}{in_a_pipeline}.")
 
 
 def _specialises(function: Function, names: set[str]) -> bool:
-    return "<" in function.name and function.name.partition("<")[0].strip() in names
+    if "<" in function.name and not function.is_member:
+        return function.name.partition("<")[0].strip() in names
+    return _is_template(function) and bool(re.match(r"template\s*<\s*>", text_of(function.definition.parent)))
 
 
 def _is_template(function: Function) -> bool:
     return function.definition.parent is not None and function.definition.parent.type == "template_declaration"
 
 
-def _compared(types: Iterable[str]) -> list[str]:
-    return [re.sub(r"\bconst\b|\s", "", spelled) for spelled in types]
+def _answering_to(name: str, functions: Iterable[Function]) -> list[Function]:
+    """Any of its namespaces may be left out, as an inline one is."""
+    *scopes, short = name.removeprefix("::").split("::")
+    return [f for f in functions if f.short_name == short and set(scopes) <= words_in(f.name)]
+
+
+def _compared(spelled: str, names: Sequence[str]) -> list[str]:
+    tokens = re.findall(r"\w+|\S", _NO_PART_OF_A_TYPE.sub(" ", spelled))
+    return [token for token in tokens if token not in names]
 
 
 def _uncalled(functions: Sequence[Function], callers: Sequence[Function]) -> list[Function]:
     called = {word for caller in callers for word in caller.mentions}
     return [function for function in functions if function.short_name not in called]
-
-
-def _outermost(functions: list[Function]) -> list[Function]:
-    choices = _uncalled(functions, functions) or functions
-    return [function for function in choices if not function.is_private] or choices

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,21 +14,24 @@ from kernelwright.kernel.syntax import inner_declarator, statement_start, text_o
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_CLASSES = ("class_specifier", "struct_specifier", "union_specifier")
+
 
 @dataclass(frozen=True, eq=False)
 class Function:
-    """One definition outside any class."""
+    """One definition."""
 
     name: str
-    """With its namespaces."""
+    """With its namespaces and classes."""
     definition: Node
     declarator: Node
     text: str
     """The whole source, with the CUDA or OpenCL words that the grammar never saw."""
+    is_member: bool = False
 
     @property
     def short_name(self) -> str:
-        return self.name.partition("<")[0].rpartition("::")[2].strip()
+        return _innermost(re.sub(r"<.*>\s*::", "::", self.name))
 
     @property
     def is_private(self) -> bool:
@@ -37,6 +40,14 @@ class Function:
     @property
     def head(self) -> str:
         return with_qualifiers(self.definition, self.text, self.declarator)
+
+    @property
+    def returned(self) -> str:
+        """The type that stands before its name."""
+        before_name = text_of(self.definition).partition(text_of(self.declarator))[0]
+        qualifier = "const " if re.search(r"\bconst\b", before_name) else ""
+        marks = text_of(self.definition.child_by_field_name("declarator")).partition(text_of(self.declarator))[0]
+        return qualifier + text_of(self.definition.child_by_field_name("type")) + re.sub(r"[^*&]", "", marks)
 
     @property
     def body(self) -> str:
@@ -53,14 +64,18 @@ class Function:
 
 
 def functions_in(root: Node, text: str) -> list[Function]:
-    found = []
-    for node in walk(root, skip=("compound_statement", "field_declaration_list")):
+    found, classes = [], set[str]()
+    for node in walk(root, skip=("compound_statement",)):
+        if node.type in _CLASSES:
+            classes.add(_innermost(text_of(node.child_by_field_name("name"))))
         declarator = node.child_by_field_name("declarator") if node.type == "function_definition" else None
         while declarator is not None and declarator.type != "function_declarator":
             declarator = inner_declarator(declarator)
-        if declarator is not None:
+        if declarator is not None and node.child_by_field_name("body"):
             name = qualified(text_of(declarator.child_by_field_name("declarator")), node)
-            found.append(Function(name, node, declarator, text))
+            is_member = "::" in name and _innermost(name.rpartition("::")[0]) in classes
+            is_member |= any(scope.type in _CLASSES for scope in _scopes(node))
+            found.append(Function(name, node, declarator, text, is_member))
     return found
 
 
@@ -72,11 +87,21 @@ def reachable_words(entry: Function, functions: Sequence[Function]) -> set[str]:
 
 
 def qualified(name: str, node: Node) -> str:
+    for scope in _scopes(node):
+        if own := scope.child_by_field_name("name"):
+            name = f"{text_of(own)}::{name}"
+    return name
+
+
+def _scopes(node: Node) -> Iterator[Node]:
     while node.parent is not None:
         node = node.parent
-        if node.type == "namespace_definition" and (namespace := node.child_by_field_name("name")):
-            name = f"{text_of(namespace)}::{name}"
-    return name
+        if node.type in ("namespace_definition", *_CLASSES):
+            yield node
+
+
+def _innermost(name: str) -> str:
+    return name.partition("<")[0].rpartition("::")[2].strip()
 
 
 def with_qualifiers(node: Node, text: str, end: Node | None = None) -> str:

@@ -15,6 +15,7 @@ from kernelwright.kernel.entry_points import Entry, EntryPoints, Wanted, read_pr
 from kernelwright.kernel.functions import Function, functions_in, qualified, reachable_words, with_qualifiers
 from kernelwright.kernel.launchers import is_launcher, set_by_host
 from kernelwright.kernel.parameters import parameter_of, returned_by
+from kernelwright.kernel.prototypes import prototype
 from kernelwright.kernel.signature import LocalArgument, Parameter, Signature
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.syntax import parse, text_of, walk, without_directives
@@ -38,7 +39,7 @@ def parse_signature(source: Source, wanted: Wanted = None) -> Signature:
     function = entry_points.choose(entry)
     signature = reader.signature(function)
     if entry_points.is_overloaded(function):
-        return replace(signature, overload=_pointer_type(function, reader.instance(function)))
+        return replace(signature, overload=_pointer_type(reader.prototype(function), reader.instance(function)))
     return signature
 
 
@@ -53,6 +54,11 @@ class _Reader:
     def instance(self, function: Function) -> Instance:
         return instantiate(function, self._entry, self._meanings, self._source.path)
 
+    def prototype(self, function: Function) -> Function:
+        instance = self.instance(function)
+        numbers = {name: text for name, text in instance.arguments.items() if name not in instance.types}
+        return prototype(function, numbers) if self._source.language in ("cpp", "cuda") else function
+
     def signature(self, function: Function) -> Signature:
         text, language, path = self._source.text, self._source.language, self._source.path
         instance = self.instance(function)
@@ -60,15 +66,16 @@ class _Reader:
         types = TypeTable(self._root, language) if spelling else self._types
         for name, argument in spelling.items():
             types.alias(name, argument)
+        plain = self.prototype(function)
         parameters, local_arguments = [], []
-        for position, node in enumerate(function.parameters, 1):
+        for position, node in enumerate(plain.parameters, 1):
             if node.has_error or node.child_by_field_name("type") is None:
                 raise SourceError(
                     f"{path}: cannot read the parameter '{text_of(node)}' of {function.name}.",
                     "Wrap the kernel in a function that takes plain arrays and scalars.",
                 )
             declared = types.declared(node, node.child_by_field_name("declarator"))
-            declared = replace(declared, type_name=spelling.get(declared.type_name, declared.type_name))
+            declared = replace(declared, type_name=substituted(declared.type_name, spelling))
             parameter = parameter_of(declared, declared.name or f"argument_{position}", path)
             words = set(re.findall(r"[a-z]\w*", with_qualifiers(node, text))) if language == "opencl" else set()
             if "local" in words:
@@ -79,8 +86,8 @@ class _Reader:
         on_device, launches = language in ENTRY_MARK, language == "cuda" and is_launcher(function.head)
         returned = None
         if launches or not on_device:
-            returned = returned_by(function.name, function.definition, function.declarator, types, path)
-            returned = returned and replace(returned, type_name=spelling.get(returned.type_name, returned.type_name))
+            returned = returned_by(function.name, plain.definition, plain.declarator, types, path)
+            returned = returned and replace(returned, type_name=substituted(returned.type_name, spelling))
         if not on_device:
             return Signature(instance.name, tuple(parameters), returned)
         used = reachable_words(function, self.functions)
@@ -94,11 +101,8 @@ class _Reader:
 
 
 def _pointer_type(function: Function, instance: Instance) -> str:
-    before_name = text_of(function.definition).partition(text_of(function.declarator))[0]
-    returned = text_of(function.definition.child_by_field_name("type")) + "*" * before_name.count("*")
-    qualifier = "const " if re.search(r"\bconst\b", before_name) else ""
     parameters = ", ".join(text_of(node).partition("=")[0] for node in function.parameters)
-    return " ".join(substituted(f"{qualifier}{returned} (*)({parameters})", instance.arguments).split())
+    return " ".join(substituted(f"{function.returned} (*)({parameters})", instance.arguments).split())
 
 
 def _constants(root: Node, text: str, types: TypeTable, used: set[str], path: str) -> tuple[Parameter, ...]:

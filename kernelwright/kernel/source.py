@@ -17,7 +17,10 @@ from kernelwright.errors import SourceError, suggest
 
 LANGUAGES = {".c": "c", ".cpp": "cpp", ".cc": "cpp", ".cxx": "cpp", ".c++": "cpp", ".cu": "cuda", ".cl": "opencl"}
 DEVICE_LANGUAGES = ("cuda", "opencl")
-_HEADER_LANGUAGES = {".cuh": "cuda", ".clh": "opencl", ".hpp": "cpp", ".hh": "cpp", ".hxx": "cpp"}
+_HEADER_LANGUAGES = {
+    **{".cuh": "cuda", ".clh": "opencl", ".ocl": "opencl"},
+    **dict.fromkeys((".hpp", ".hh", ".hxx", ".h++", ".tpp", ".ipp", ".tcc"), "cpp"),
+}
 _OF_ANY_LANGUAGE = (".h", ".inc", ".inl")
 HEADER_SUFFIXES = {*_OF_ANY_LANGUAGE, *_HEADER_LANGUAGES, *LANGUAGES}
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]{1,255})[>"]', re.MULTILINE)

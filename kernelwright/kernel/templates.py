@@ -59,7 +59,7 @@ def instantiate(function: Function, entry: Entry, meanings: Mapping[str, str], p
             argument = argument or _deduced(function, name, entry.like)
         count = position + 1 if argument else count
         if not (argument or default.strip()) or len(given) > len(parameters):
-            example = ", ".join("float" if _is_type(parameter) else "4" for parameter in parameters)
+            example = ", ".join(map(_example, parameters))
             raise EntryNameError(
                 f"{path}: {function.name} is a template of {text_of(listed)}, but got {len(given)} arguments.",
                 f"Name an instance, as in {entry.option} '{function.name}<{example}>'.",
@@ -81,6 +81,10 @@ def substituted(text: str, words: Mapping[str, str]) -> str:
 
 def _is_type(parameter: Node) -> bool:
     return "type_parameter" in parameter.type
+
+
+def _example(parameter: Node) -> str:
+    return "float" if _is_type(parameter) else "true" if text_of(parameter).startswith("bool") else "4"
 
 
 def _of_namesake(function: Function, parameters: list[Node], like: Signature | None) -> list[str]:

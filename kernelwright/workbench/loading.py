@@ -46,6 +46,8 @@ def load_original(problem: Problem) -> tuple[Kernel, Toolchain]:
     try:
         for own in (source, *settings.sources):
             toolchain.missing_headers.excuse(own)
+        if problem.allow_libraries and source.language != "cuda":
+            toolchain.note("--allow-library is for CUDA launchers, and did nothing. --flag=-lNAME links a library.")
         if listing := problem.listing:
             flags = shlex.join(settings.flags[len(problem.flags) :]) or "no flag that is needed"
             toolchain.note(f"{listing.database} lists {source.path}, and gave {flags}.")

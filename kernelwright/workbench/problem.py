@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from kernelwright.errors import InputError, suggest
-from kernelwright.kernel.source import Source, language_named, read_source, stated_language
+from kernelwright.kernel.source import HEADER_SUFFIXES, LANGUAGES, Source, language_named, read_source, stated_language
 from kernelwright.sandbox.policy import BuildSettings, Limits
 from kernelwright.workbench.compile_commands import Listing, find_listing
 
@@ -68,6 +68,11 @@ class Problem:
             raise InputError("The timeout must be a positive number, and tolerances must not be negative.")
         if self.precision not in (None, *PRECISIONS):
             raise InputError(f"There is no precision '{self.precision}'.", suggest(str(self.precision), PRECISIONS))
+        for name in self.allow_libraries:
+            if not re.fullmatch(r"[\w+./:-]+", name):
+                raise InputError(
+                    f"'{name[:80]}' is not a library's name.", "Name one each time: --allow-library cublas."
+                )
         if self.language is not None:
             object.__setattr__(self, "language", language_named(self.language))
 
@@ -92,7 +97,7 @@ class Problem:
         language = self.language or stated_language(self.source) or "c"
         flags, sources = listing.beside(own, language) if (listing := self.listing) else own, []
         for path in self._other_sources():
-            source = read_source(path, language=stated_language(path) or self.language)
+            source = self._read_other(path)
             if listing := find_listing(path):
                 source = listing.applied_to(source, own)
                 flags += tuple(flag for flag in listing.flags if flag.startswith("-I") and flag not in flags)
@@ -115,6 +120,13 @@ class Problem:
                 continue
             words += [f"{option}={item}" for item in value] if isinstance(value, tuple) else [option, str(value)]
         return shlex.join(words)
+
+    def _read_other(self, path: Path) -> Source:
+        if not os.path.isfile(path):
+            raise InputError(f"{path}, given with --source, is not a file.", "Name each file with its own --source.")
+        if not self.language and path.suffix.lower() not in HEADER_SUFFIXES:
+            raise InputError(f"{path}, given with --source, is no source file.", f"Use one of: {', '.join(LANGUAGES)}.")
+        return read_source(path, language=stated_language(path) or self.language)
 
     def _other_sources(self) -> list[Path]:
         """Each once. A shell's pattern may well take in the kernel's own file."""

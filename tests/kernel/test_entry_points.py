@@ -103,3 +103,49 @@ def test_a_source_remembers_where_its_headers_lie(write):
     paths = write("a/same.h", '#include "../b/same.h"\n'), write("b/same.h", FIRST)
     source = read_source(write("k.c", '#include "a/same.h"\n#include "b/same.h"\n'))
     assert (source.language, source.headers) == ("c", (str(paths[0]), str(paths[1]), str(paths[1])))
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "signature"),
+    [
+        ("auto f(int *y) noexcept -> const int * { return y; }", None, "const int *f(int *y)"),
+        ("auto f(int *y) { if (!y) return; }", None, "void f(int *y)"),
+        ("template <class T> std::enable_if_t<is_real<T>> f(T *y) {}", "f<int>", "void f<int>(int *y)"),
+        ("template <class T> typename enable_if<ok<T>, T>::type f(T *y) {}", "f<int>", "int f<int>(int *y)"),
+        (
+            "template <class T, int N> struct V { T v[N]; }; template <class T, int N> void f(V<T, N> v) {}",
+            "f<int, 3>",
+            "void f<int, 3>(V<int, 3> v)",
+        ),
+        ("template <class T> void f(T *y) {} template <> void f(int *y) {}", "f<int>", "void f<int>(int *y)"),
+        ("namespace a { inline namespace v1 { void f(int *y) {} } }", "::a::f", "void a::v1::f(int *y)"),
+        ("struct A { A(); ~A(); }; A::A() {} A::~A() {} void f(int *y) {}", None, "void f(int *y)"),
+        (
+            "void g(int *y) {} struct A { void m(int *y) { g(y); } }; void f(int *y) { A().m(y); }",
+            None,
+            "void f(int *y)",
+        ),
+        ("void f(int *y) {} struct Bench { void run() { f(0); } };", None, "void f(int *y)"),
+        ("void f(std::size_t n) {} void f(int n) {}", "f(size_t)", "void f(std::size_t n)"),
+        (
+            "void f(int *y, unsigned n) {} void f() {}",
+            "f(int *restrict y, unsigned int n)",
+            "void f(int *y, unsigned n)",
+        ),
+        ("void f(int *y) {} void f(const int *y) {}", "f(const int *)", "void f(const int *y)"),
+    ],
+)
+def test_cpp_is_read_as_it_is_written(text, name, signature):
+    assert str(parse(text, name, "cpp")) == signature
+
+
+@pytest.mark.parametrize("name", [None, "f", "Ops::f"])
+@pytest.mark.parametrize("text", ["struct Ops { static void f(int *y) {} };", "class Ops {}; void Ops::f(int *y) {}"])
+def test_a_member_function_is_refused_by_name(text, name):
+    with pytest.raises(SourceError, match="Ops::f is a member of a class"):
+        parse(text, name, "cpp")
+
+
+def test_a_constant_that_only_a_member_function_reads_is_found():
+    functor = "__constant__ int table[4]; struct Look { __device__ int up(int i) { return table[i]; } };"
+    assert [c.name for c in parse(functor + "__global__ void k(int *y) { *y = Look().up(1); }").constants] == ["table"]

@@ -350,6 +350,7 @@ def test_it_needs_no_toolkit(build, name):
 @pytest.mark.soak
 def test_the_gauntlet_needs_no_toolkit(build):
     paths = sorted(path for path in GAUNTLET.rglob("*.cu") if "wrong" not in path.parts)
+    paths = [path for path in paths if not path.relative_to(GAUNTLET).parts[0].startswith("launcher_")]
     assert paths
     for path in paths:
         build(Program(read_source(path).text, name=None))

@@ -89,7 +89,9 @@ def test_a_param_sets_the_macros_of_both_files(write):
         (["--candidate-param", "TYPO=1"], "Unknown knob 'TYPO'"),
         (["--candidate-kernel", "scael"], "Did you mean 'scale'"),
         (["--language", "fortran"], "no language 'fortran'"),
-        (["--source", "absent.c"], "Cannot read"),
+        (["--source", "absent.c"], "is not a file"),
+        (["--source", __file__], "is no source file"),
+        (["--allow-library", "cublas,cudnn"], "not a library's name"),
         (["--source", "built.o"], "compiled already"),
     ],
 )
@@ -219,6 +221,12 @@ def test_other_sources_are_built_once_and_left_out_of_the_wider_build(load, writ
     assert len(calls) == 1
     with pytest.raises(CandidateError, match="twice"):
         toolchain.build(original, original.code.replace("float", "double"), Variant.WIDER)
+
+
+def test_a_function_that_is_not_linked_is_named_with_the_remedy(load):
+    original, toolchain, _ = load("k.c", "float twice(float); void k(float *y) { *y = twice(*y); }")
+    with pytest.raises(CandidateError, match=r"undefined reference to twice\. .*--source FILE"):
+        toolchain.build(original, original.code)
 
 
 def test_the_sanitizers_see_into_another_source(write):
