@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import keyword
 import math
 import re
@@ -49,57 +50,23 @@ def derive_script(
     `counting` names the scalars that bound a loop or index an array: each is a size, whatever it is called.
     `limits` gives the declared extent that some of them must stay within.
     """
-    passed = [p for p in signature.passed.values() if not p.is_handle]
-    members = list({member.name: member for p in passed if p.targets for member in _plain_members(p.dtype)}.values())
-    arrays = [p for p in passed if p.is_array and not p.is_reference and not _is_record(p)]
-    scalars = {p.name: p for p in (*passed, *members) if not p.is_array}.values()
-    integers = [p for p in scalars if p.dtype is not None and p.dtype.kind in "iu"]
-    blocks = {p.name: named for p in integers if signature.is_launcher and (named := BLOCK_SIZE.fullmatch(p.name))}
-    integers = [p for p in integers if p.name not in blocks]
-    declared = {word for p in arrays for extent in p.extents for word in re.findall(r"\w+", str(extent))}
-    sizes = [p for p in integers if p.name in declared or _LENGTH.fullmatch(p.name) or _EXTENT.fullmatch(p.name)]
-    sizes = sizes or integers
-    unshaped = [p for p in arrays if not p.extents or None in p.extents]
-    is_matrix = _are_rows_and_columns(sizes) and all(p.dtype == POINTER or p.name.endswith("[]") for p in unshaped)
-    is_matrix = is_matrix and bool(unshaped) and not any(p.name.endswith("[][]") for p in unshaped)
-
-    doubts = [f"the element type of '{p.name}'" for p in arrays if p.dtype is None]
-    doubts += [f"the fields of '{p.name}'" for p in passed if _has_unknown_fields(p, sizes)]
-    doubts += [f"which values the indices in '{p.name}' may take" for p in arrays if _holds_indices(p)]
-    doubts += [f"the contents of the __constant__ '{p.name}'" for p in signature.constants]
-    if signature.on_device and not signature.is_launcher and len(sizes) > 1:
-        doubts.append("the problem size")
-    if unshaped and len(sizes) != 1 and not is_matrix:
-        names, lengths = (", ".join(f"'{p.name}'" for p in group) for group in (unshaped, sizes))
-        doubts.append(f"how the sizes of {names} follow from {lengths}" if sizes else f"the length of {names}")
-
-    rank = max([dimensions, min(len(sizes), 2), *(len(p.extents) for p in arrays)])
-    rank += max((p.name.count("[]") for p in unshaped), default=0) - is_matrix
-    nominal = round(elements ** (1 / rank))
-    # A size that no declaration names must stay within every axis that is declared as a number.
-    fixed = [extent for p in arrays for extent in p.extents if isinstance(extent, int)]
-    room = min(fixed, default=nominal) if not unshaped else nominal
-    largest = max((math.prod(n for n in p.extents if isinstance(n, int)) for p in arrays), default=1)
-    share = 1 if elements >= min(largest, MAX_ELEMENTS) else (elements / largest) ** (1 / rank)
+    roles = _Roles(signature)
+    sizes, doubts = roles.sizes, roles.doubts()
+    nominal, size_lines = roles.nominal_sizes(dimensions, elements, limits or {})
     length = _variable(sizes[0]) if sizes else str(nominal)
     lines = [f"# Inputs for {signature}", *(f"# To settle: {doubt}." for doubt in doubts)]
     if any(p.dtype is not None and needs_ml_dtypes(p.dtype) for p in signature.slots):
         lines.append("import ml_dtypes")
-    for size in sizes:
-        if limit := (limits or {}).get(size.name):
-            lines.append(f"{_variable(size)} = dim({_fitting(math.ceil(share * limit), size):_}, at_most={limit:_})")
-        else:
-            most = nominal if size.name in declared else min(nominal, room)
-            lines.append(f"{_variable(size)} = dim({_fitting(most, size):_})")
-    guessed = [p for p in integers if p not in sizes and p.name in counting and p in passed]
+    lines += size_lines
+    guessed = [p for p in roles.integers if p not in sizes and p.name in counting and p in signature.parameters]
     lines += [f"{_variable(p)} = min(dim({_fitting(_GUESSED_SIZE, p)}), {length})  # a guess" for p in guessed]
-    row_length = _variable(sizes[1]) if is_matrix else length
-    writer = _Writer({p.name for p in sizes}, length, row_length, dimensions, any(p.is_const for p in arrays))
-    lines += [f"{name} = {16 if named['side'] or named['axis'] else 128}" for name, named in blocks.items()]
-    given = {*blocks, *(p.name for p in (*sizes, *guessed))}
+    lines += [f"{name} = {threads}" for name, threads in roles.block_sizes.items()]
+    given = {*roles.block_sizes, *(p.name for p in (*sizes, *guessed))}
+    row_length = _variable(sizes[1]) if roles.is_matrix else length
+    writer = _Writer(given, length, row_length, dimensions, any(p.is_const for p in roles.arrays))
     lines += [f"{_variable(p)} = {writer.value(p)}" for p in signature.parameters if p.name not in given]
     lines.append(f"input = [{', '.join(map(_variable, signature.parameters))}]")
-    if signature.on_device:
+    if roles.has_grid:
         axes = [_variable(p) for p in sizes[:3]] if len(sizes) > 1 else [length] * dimensions
         lines.append(f"problem_size = {', '.join(axes)}")
     if signature.constants:
@@ -109,11 +76,67 @@ def derive_script(
     return "\n".join(lines) + "\n", doubts
 
 
+class _Roles:
+    """What the parameters, and the fields of those that hold pointers, seem to be for."""
+
+    def __init__(self, signature: Signature) -> None:
+        self._constants, self.has_grid = signature.constants, signature.on_device and not signature.is_launcher
+        self._passed = [p for p in signature.passed.values() if not p.is_handle]
+        members = [member for p in self._passed if p.targets for member in _plain_members(p.dtype)]
+        scalars = {p.name: p for p in (*members, *self._passed) if not p.is_array}.values()
+        integers = [p for p in scalars if p.dtype is not None and p.dtype.kind in "iu"]
+        blocks = filter(None, (BLOCK_SIZE.fullmatch(p.name) for p in integers if signature.is_launcher))
+        self.block_sizes = {named[0]: 16 if named["side"] or named["axis"] else 128 for named in blocks}
+        self.integers = [p for p in integers if p.name not in self.block_sizes]
+        self.arrays = [p for p in self._passed if p.is_array and not p.is_reference and not _is_record(p)]
+        self._unshaped = [p for p in self.arrays if not p.extents or None in p.extents]
+        self._declared = {word for p in self.arrays for n in p.extents for word in re.findall(r"\w+", str(n))}
+        self.sizes = [
+            p
+            for p in self.integers
+            if p.name in self._declared or _LENGTH.fullmatch(p.name) or _EXTENT.fullmatch(p.name)
+        ] or self.integers
+        self._depth = max((p.name.count("[]") for p in self._unshaped), default=0)
+        are_rows = self._depth == 1 and all(p.dtype == POINTER or p.name.endswith("[]") for p in self._unshaped)
+        self.is_matrix = are_rows and _are_rows_and_columns(self.sizes)
+        """Every array is a list of rows, and the two sizes count those and their columns."""
+
+    def doubts(self) -> list[str]:
+        sizes, unshaped = self.sizes, self._unshaped
+        doubts = [f"the element type of '{p.name}'" for p in self.arrays if p.dtype is None]
+        doubts += [f"the fields of '{p.name}'" for p in self._passed if _has_unknown_fields(p, sizes)]
+        doubts += [f"which values the indices in '{p.name}' may take" for p in self.arrays if _holds_indices(p)]
+        doubts += [f"the contents of the __constant__ '{p.name}'" for p in self._constants]
+        if self.has_grid and len(sizes) > 1:
+            doubts.append("the problem size")
+        if unshaped and len(sizes) != 1 and not self.is_matrix:
+            names, lengths = (", ".join(f"'{p.name}'" for p in group) for group in (unshaped, sizes))
+            doubts.append(f"how the sizes of {names} follow from {lengths}" if sizes else f"the length of {names}")
+        return doubts
+
+    def nominal_sizes(self, dimensions: int, elements: int, limits: Mapping[str, int]) -> tuple[int, list[str]]:
+        """An axis's length where nothing limits it, and a line for each size."""
+        rank = max([dimensions + self._depth, min(len(self.sizes), 2), *(len(p.extents) for p in self.arrays)])
+        nominal, lines = round(elements ** (1 / rank)), []
+        fixed = [[extent for extent in p.extents if isinstance(extent, int)] for p in self.arrays]
+        # A size that no declaration names must stay within every axis that is declared as a number.
+        room = nominal if self._unshaped else min([nominal, *itertools.chain(*fixed)])
+        largest = max(map(math.prod, fixed), default=1)
+        share = 1 if elements >= min(largest, MAX_ELEMENTS) else (elements / largest) ** (1 / rank)
+        for size in self.sizes:
+            if limit := limits.get(size.name):
+                arguments = f"{_fitting(math.ceil(share * limit), size):_}, at_most={limit:_}"
+            else:
+                arguments = f"{_fitting(nominal if size.name in self._declared else room, size):_}"
+            lines.append(f"{_variable(size)} = dim({arguments})")
+        return nominal, lines
+
+
 @dataclass(frozen=True)
 class _Writer:
     """Writes the expression for an argument."""
 
-    sizes: Collection[str]
+    variables: Collection[str]
     """The names that have a variable, also as fields."""
     length: str
     row_length: str
@@ -141,7 +164,7 @@ class _Writer:
             entries = (f'"{n}": {self._element(field, (*path, n), targets)}' for n, field, _ in fields(dtype.base))
             return _repeated(f"{{{', '.join(entries)}}}", dtype.shape)
         member = Parameter(path[-1], "", dtype.base, bool(dtype.shape))
-        return _variable(member) if member.name in self.sizes else _contents(member, str(dtype.shape), False)
+        return _variable(member) if member.name in self.variables else _contents(member, str(dtype.shape), False)
 
 
 def _repeated(value: str, extents: Sequence[int | str]) -> str:

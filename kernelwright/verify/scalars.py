@@ -86,10 +86,8 @@ class Scalars:
         self.floats = [scalar for scalar in free if scalar.is_float]
         self._strides = [scalar for scalar in integers if scalar.is_called(_STRIDE) and scalar.value > 0]
         self.integers = [scalar for scalar in integers if scalar not in self._strides and self._is_held(scalar)]
-        self._numbers = [
-            scalar for scalar in self.integers if as_path(scalar.name) not in counting and scalar.value > 1
-        ]
-        self._numbers = [scalar for scalar in self._numbers if not self._is_block_size(scalar)]
+        uncounted = [scalar for scalar in self.integers if as_path(scalar.name) not in counting]
+        self._numbers = [scalar for scalar in uncounted if scalar.value > 1 and not self._is_block_size(scalar)]
         """Those that do not set how long a launch takes."""
         self._less = rng.uniform(0.55, 0.8)
         self._factors = [rng.uniform(2.2, 2.4) * np.array([1, 1.6, 100]), self._less * np.array([1 / 16, 1 / 1024])]
