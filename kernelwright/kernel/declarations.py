@@ -23,6 +23,7 @@ _COMPLEX_TYPE = re.compile(rf"\b(?:{_REAL}\s+{_COMPLEX}|{_COMPLEX}\s+{_REAL})\b"
 _JOINED = "_Complex__"
 _ALIGNED = re.compile(r"\b(?:aligned|alignas)\s*\(\s*(\d+)\s*\)")
 _COMPLEX_TEMPLATE = re.compile(r"(?:::)?(?:(?:cuda|std|thrust|c10)::)*complex ?< ?(.+?) ?>")
+_LAST_SCOPE = re.compile(r"(\w+(?: ?<[^<>]*>)?) ?:: ?\w+$")
 _EMPTY = "a struct with no fields"
 _HANDLES = ("cudaStream_t", "CUstream", "cudaEvent_t", "CUevent")
 """Those for which null means something: the default stream, or no event."""
@@ -87,6 +88,8 @@ class TypeTable:
     def __init__(self, root: Node, language: str = "c") -> None:
         self._language = language
         self._named: dict[str, Declared] = {}
+        self._scoped: dict[str, dict[str, Declared]] = {}
+        """By name, its meaning in each namespace or class that defines it."""
         self._templates: dict[str, Node] = {}
         self._numbers: dict[str, str] = {}
         """The values of a template's parameters, while it is read."""
@@ -143,6 +146,8 @@ class TypeTable:
         else:
             found = {name: self._base(node)}
         self._named |= found
+        for own, one in found.items():
+            self._scoped.setdefault(own, {})[_scope_of(node)] = one
         return all(one.dtype is not None for one in found.values())
 
     def _base(self, node: Node | None) -> Declared:
@@ -170,7 +175,7 @@ class TypeTable:
         if self._language == "cuda" and spelled in _HANDLES:
             return Declared("", spelled, np.dtype(np.uint8), is_const=True, pointers=1, is_handle=True)
         words = [word for word in spelled.rpartition("::")[2].split() if word not in ("const", "volatile")]
-        if words and (known := self._named.get(words[-1])):
+        if words and (known := self._in_scope(spelled, words[-1]) or self._named.get(words[-1])):
             # An alias of a pointer keeps the name of what it points to.
             return known if known.pointers and not known.refusal else replace(known, type_name=spelled)
         if len(words) == 1 and (added := device_dtype(words[0], self._language)) is not None:
@@ -178,6 +183,26 @@ class TypeTable:
             alignment = min(added.itemsize, 16 if self._language == "cuda" else 128) if lanes not in (0, 3) else 0
             return Declared("", spelled, added, is_vector=lanes > 0, alignment=alignment)
         return Declared("", spelled, builtin_dtype(words))
+
+    def _in_scope(self, spelled: str, name: str) -> Declared | None:
+        """For `a::real` or `Traits<half>::sum`, where that name has several meanings."""
+        meanings, scope = self._scoped.get(name, {}), _LAST_SCOPE.search(spelled)
+        if not scope or len({str(one.dtype) for one in meanings.values()}) < 2:
+            return None
+        by_type = {self._identity(own): one for own, one in meanings.items()}
+        wanted = self._identity(scope[1])
+        is_primary = not any("?" in identity for identity in (wanted, *by_type))
+        found = by_type.get(wanted if "?" not in wanted else "?") or (is_primary and by_type.get(wanted.split("<")[0]))
+        return found or Declared("", spelled, None, obstacle=f"{spelled}, which has several meanings")
+
+    def _identity(self, scope: str) -> str:
+        """Equal for two spellings of a template's instance. An argument that is not known is `?`."""
+        if not (instance := _INSTANCE.fullmatch(scope)):
+            return scope
+        arguments = [argument.strip() for argument in instance[2].split(",")]
+        types = [None if "::" in argument else self._lookup(argument).dtype for argument in arguments]
+        known = (a if a.isdigit() else "?" if t is None else str(t) for a, t in zip(arguments, types, strict=True))
+        return f"{instance[1]}<{','.join(known)}>"
 
     def _instance(self, name: str, arguments: str, spelled: str) -> Declared:
         """Of a struct template that the file defines."""
@@ -253,6 +278,14 @@ class TypeTable:
 def _defines_type(node: Node) -> bool:
     is_tagged = node.type.endswith("_specifier") and node.child_by_field_name("name")
     return node.type in ("type_definition", "alias_declaration") or bool(is_tagged and node.child_by_field_name("body"))
+
+
+def _scope_of(node: Node) -> str:
+    while node.parent is not None:
+        node = node.parent
+        if node.type in ("namespace_definition", "struct_specifier", "class_specifier"):
+            return " ".join(text_of(node.child_by_field_name("name")).rpartition("::")[2].split())
+    return ""
 
 
 def _is_const(node: Node) -> bool:

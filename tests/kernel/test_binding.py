@@ -272,3 +272,30 @@ def test_a_launchers_block_size_is_no_length():
     text = "__global__ void g() {} void k(float *x, int threads, int n, int sqrt_block_size) { g<<<n, threads>>>(); }"
     script, doubts = derive_script(parse_signature(Source(text, "cuda", "kernel"), "k"))
     assert (doubts, "threads = 128\nsqrt_block_size = 16\n" in script) == ([], True)
+
+
+SCOPES = """
+namespace a { typedef float real; } namespace b { using real = double; }
+template <class T> struct Traits { using sum = float; };
+template <> struct Traits<double> { using sum = double; };
+template <> struct Traits<__half> { typedef int sum; };
+"""
+
+
+@pytest.mark.parametrize(
+    ("kind", "dtype"),
+    [
+        ("a::real", "f"),
+        ("b::real", "d"),
+        ("Traits<half>::sum", "i"),
+        ("Traits<double>::sum", "d"),
+        ("Traits<int>::sum", "f"),
+    ],
+)
+def test_a_qualified_name_has_the_meaning_of_its_scope(kind, dtype):
+    assert signature_of(f"{kind} *x", SCOPES).parameters[0].dtype == dtype
+
+
+def test_a_name_whose_scope_is_unknown_is_not_guessed():
+    with pytest.raises(SourceError, match="which has several meanings"):
+        signature_of("Traits<Other>::sum *x", SCOPES)

@@ -380,3 +380,9 @@ void k(const View &v) { for (int i = 0; i < v.n; i++) v.x(i) *= 2; }
     inputs = "n = dim(100)\ninput = [{'n': n, 'at': rng.random((n, 2), 'f')}]"
     assert verdict_on(code, code, inputs, "cpp").accepted
     assert "v.at[0].x is" in verdict_on(edited(code, "*= 2", "*= 3"), code, inputs, "cpp").detail
+
+
+@soak
+def test_an_array_may_be_passed_by_reference(verdict_on):
+    code = "void k(float (&y)[8], const float (&x)[2][8]) { for (int i = 0; i < 8; i++) y[i] = x[0][i] - x[1][i]; }"
+    assert verdict_on(code, code, None, "cpp").accepted

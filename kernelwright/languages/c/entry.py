@@ -7,12 +7,20 @@ from kernelwright.kernel.signature import Parameter, Signature
 
 ENTRY = "kernelwright_entry"
 _ANY_POINTER = """\
-namespace { struct kernelwright_pointer {
+namespace {
+template <class kernelwright_type, __SIZE_TYPE__ kernelwright_n>
+using kernelwright_array = kernelwright_type[kernelwright_n];
+struct kernelwright_pointer {
     void *kernelwright_value;
     template <class kernelwright_type> operator kernelwright_type *() const {
         return static_cast<kernelwright_type *>(kernelwright_value);
     }
-}; }
+    template <class kernelwright_type, __SIZE_TYPE__ kernelwright_n>
+    operator kernelwright_array<kernelwright_type, kernelwright_n> &() const {
+        return *static_cast<kernelwright_array<kernelwright_type, kernelwright_n> *>(kernelwright_value);
+    }
+};
+}
 """
 
 
