@@ -13,7 +13,6 @@ from kernelwright.devices.program import Program
 from kernelwright.errors import CandidateError, OriginalError, ScriptError
 from kernelwright.kernel.dtypes import Array, is_float, leaves
 from kernelwright.kernel.results import Mismatch
-from kernelwright.kernel.signature import RETURNED
 from kernelwright.kernel.unbinding import with_claims
 from kernelwright.verify.blindness import SightTest
 from kernelwright.verify.cases import Case, Group, Leniency
@@ -156,8 +155,7 @@ class Judge:
         """Pointers must be the original's, and so must each array in a list that it only reads."""
         first = self.reference.group("odd") or group
         for slot, got in arrays.items():
-            is_free = case.recipe.observe and (slot in case.changed or self._signature.slots[slot].name == RETURNED)
-            if found := None if is_free else moved_pointer(self._signature, case, slot, got):
+            if found := moved_pointer(self._signature, case, slot, got):
                 reason, message = found
                 raise self.failure(reason, message, group, case)
             if mismatch := changed_row(self._signature, case, slot, got, first.cases):

@@ -26,17 +26,23 @@ def located(signature: Signature, case: Case, slot: int, field: str, mismatch: M
 
 
 def moved_pointer(signature: Signature, case: Case, slot: int, got: Array) -> tuple[str, str] | None:
-    """A reason and a message, if one of the slot's pointers leads elsewhere than the original leaves it."""
-    for (path, ours), (_, theirs) in zip(pointers_in(got), pointers_in(case.answer(slot)), strict=True):
-        for index in map(tuple, np.argwhere(ours != theirs)[:1]):
-            places = Places(signature, case.inputs)
-            found, wanted = (places.pointer(int(pointers[index])) for pointers in (ours, theirs))
-            said = f"{places.pointer_name(slot, path, index)} is {found}, but should be {wanted}."
-            if signature.slots[slot].name == RETURNED:
-                return "wrong_output", f"Its {said}"
-            if (dict(pointers_in(case.inputs[slot]))[path] != theirs).any():
-                return "wrong_output", f"The pointer {said} Arrays are named as they were before the launch."
-            return "input_changed", f"It overwrote a pointer. {places.pointer_name(slot, path, index)} is now {found}."
+    """A reason and a message, if one of the slot's pointers leads elsewhere than the original leaves it.
+
+    Those that the original moves or returns are outputs, of which `observe` says what matters.
+    """
+    is_returned = signature.slots[slot].name == RETURNED
+    fields = zip(pointers_in(got), pointers_in(case.answer(slot)), strict=True)
+    for (path, ours), (_, theirs) in fields:
+        is_output = is_returned or (dict(pointers_in(case.inputs[slot]))[path] != theirs).any()
+        if (ours == theirs).all() or (is_output and case.recipe.observe):
+            continue
+        places, index = Places(signature, case.inputs), tuple(np.argwhere(ours != theirs)[0])
+        name = places.pointer_name(slot, path, index)
+        found, wanted = (places.pointer(int(pointers[index])) for pointers in (ours, theirs))
+        if not is_output:
+            return "input_changed", f"It overwrote a pointer. {name} is now {found}."
+        said = f"{name} is {found}, but should be {wanted}."
+        return "wrong_output", f"Its {said}" if is_returned else f"The pointer {said} Names are as before the launch."
     return None
 
 

@@ -126,6 +126,7 @@ def test_observe_and_expected_have_the_form_of_input(verdict_on):
         "    return [p['planes'][1]]\n"
     )
     assert verdict_on(edited(TENSOR, "p->total = 0;", ""), TENSOR, inputs).accepted
+    assert "overwrote a pointer" in verdict_on(edited(TENSOR, "    }\n", "    }\n p->w.gain++;"), TENSOR, inputs).detail
     with pytest.raises(OriginalError, match=r"`expected` disagrees.*p->planes\[\]\[\d+\], p->bias=null"):
         verdict_on(TENSOR, TENSOR, edited(inputs, "w['q'] / 4]", "w['q'] / 4 + 1]"))
     with pytest.raises(ScriptError, match="has no field 'totl'"):
