@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kernelwright.common.files import home
-from kernelwright.errors import CandidateError, OriginalError
+from kernelwright.errors import CandidateError, KnobError, OriginalError
 from kernelwright.kernel.source import (
     HEADER_SUFFIXES,
     HeaderRoots,
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from kernelwright.kernel.knobs import Value
     from kernelwright.kernel.results import Verdict
     from kernelwright.workbench.local import LocalWorkbench
+
+_OF_A_WRONG_LAUNCH = ("wrong_output", "out_of_bounds", "crash", "race")
 
 
 def check(
@@ -71,6 +73,7 @@ def check_against(problem: Problem, candidate: Path) -> Verdict:
     with ExitStack() as stack:
         # The script's process imports numpy on another core while we do.
         started = stack.enter_context(closing(ScriptJob(test, problem.limits))) if test else None
+        from kernelwright.kernel.knobs import parse_params
         from kernelwright.workbench.local import LocalWorkbench
 
         is_silent_header = problem.source.suffix.lower() in HEADER_SUFFIXES and not stated_language(problem.source)
@@ -84,8 +87,12 @@ def check_against(problem: Problem, candidate: Path) -> Verdict:
         except OriginalError as error:
             error.hint = "\n".join(filter(None, (error.hint, original.block_advice())))
             raise
+        if verdict.reason == "bad_knobs" and any(
+            f"launch macro {name} " in verdict.detail for name in parse_params(problem.candidate_params)
+        ):
+            raise KnobError(verdict.detail, "Check --candidate-param.")
         notes = [(problem.source, original.block_advice())]
-        notes += [(candidate, note) for note in _notes_on(source, workbench, problem)]
+        notes += [(candidate, note) for note in _notes_on(source, workbench, problem, verdict)]
     warnings = [f"{path}: {note}" for path, note in dict.fromkeys(notes) if note]
     warnings += [UNCONFINED_WARNING] if confinement() == "none" else []
     return replace(verdict, warnings=(*verdict.warnings, *warnings))
@@ -98,8 +105,8 @@ def _read_candidate(candidate: Path, problem: Problem, original: Source) -> Sour
     return read_source(candidate, roots, _language_of(candidate, problem, original.language))
 
 
-def _notes_on(source: Source, workbench: LocalWorkbench, problem: Problem) -> Iterator[str | None]:
-    from kernelwright.workbench.loading import has_rival, load_given
+def _notes_on(source: Source, workbench: LocalWorkbench, problem: Problem, verdict: Verdict) -> Iterator[str | None]:
+    from kernelwright.workbench.loading import has_default_launch, has_rival, load_given
 
     for name in unread_headers(source):
         yield f"{name} was not read, as it lies outside the two files' folders. Allow its own with --flag=-IFOLDER."
@@ -109,6 +116,9 @@ def _notes_on(source: Source, workbench: LocalWorkbench, problem: Problem) -> It
         is_news = kernel.name != workbench.kernel.name
         if not problem.candidate_kernel and (is_news or has_rival(workbench.toolchain, kernel)):
             yield f"{kernel.name} was checked. --candidate-kernel names another function."
+        may_be_its_launch = verdict.reason == "resource_limit" or (is_news and verdict.reason in _OF_A_WRONG_LAUNCH)
+        if may_be_its_launch and has_default_launch(kernel):
+            yield "It had the default launch. --candidate-param gives another, as in block_size_x=64 or grid_div_x=512."
 
 
 def _language_of(candidate: Path, problem: Problem, originals: str) -> str | None:

@@ -35,8 +35,8 @@ def implied_block(text: str, entry: str, flagged: tuple[str, ...] = ()) -> dict[
     required = {found for piece in entry_pieces(text, entry) for found in _REQUIRED.findall(piece.head)}
     if len(required) == 1 and len(sizes := required.pop().split(",")) == len(AXES):
         names = words_in(" ".join(sizes))
-        is_of_macros = names and all(name in macros.by_name or name in flagged for name in names)
-        return dict(zip(DEFAULT_BLOCK, sizes, strict=True)) if is_of_macros else {}
+        is_known = all(name in macros.by_name or name in flagged for name in names)
+        return dict(zip(DEFAULT_BLOCK, sizes, strict=True)) if is_known else {}
     if any(map(_GRID_MACRO.fullmatch, words)):
         return {}
     code, block = _in_cudas_words(reachable_code(text, entry)), {}
@@ -75,7 +75,8 @@ def block_advice(text: str, entry: str, flagged: Collection[str] = ()) -> str | 
     name = min(suspects, key=lambda name: name.upper().endswith(("Y", "Z")))
     return (
         f"{name} looks like a block size, but does not set the launch: blocks have {_DEFAULT_THREADS} threads along x. "
-        f"If it is one, add `#define block_size_x {name}`, and likewise block_size_y and block_size_z."
+        f"If it is one, add `#define block_size_x {name}`, and likewise block_size_y and block_size_z. "
+        "--param sets them with no edit."
     )
 
 

@@ -22,6 +22,8 @@ SHARED_BYTES = "shared_memory_bytes"
 MACROS = (*DEFAULT_BLOCK, *(f"{kind}_{axis}" for kind in ("grid_div", "grid_size") for axis in AXES), SHARED_BYTES)
 _PROBLEM = tuple(f"problem_size_{axis}" for axis in AXES)
 _PROBE = "kernelwright_geometry"
+_CONSTANT = r"\b(?:constexpr|const|(?:__)?constant)\s+(?:(?:static|unsigned|u?int|u?long|auto|[\w:]+_t)\s+)+"
+_MAX_DEPTH = 4
 
 
 @dataclass(frozen=True)
@@ -82,10 +84,11 @@ def geometry_probe(signature: Signature, implied: Mapping[str, str] | None = Non
 def read_geometry(expanded: str, signature: Signature) -> Geometry:
     """Raises CandidateError where a macro is not an integer expression of what it may name."""
     stated = dict(re.findall(rf'^\s*{_PROBE} "(\w+)"(.*)', expanded, re.MULTILINE))
+    variables = (*_integer_scalars(signature), *_PROBLEM)
+    stated = {name: _with_constants(text, expanded, {*variables, *MACROS}) for name, text in stated.items()}
     sizes = dict(DEFAULT_BLOCK)
     for name in sizes.keys() & stated.keys():
         sizes[name] = _positive(name, _expression(name, stated[name], {}, ()))
-    variables = (*_integer_scalars(signature), *_PROBLEM)
 
     def read(name: str, default: str) -> str:
         return _expression(name, stated[name], sizes, variables) if name in stated else default
@@ -120,6 +123,19 @@ def _integer_scalars(signature: Signature) -> dict[str, int]:
     return {p.name: slot for slot, p in slots if not p.is_array and p.dtype is not None and p.dtype.kind in "iu"}
 
 
+def _with_constants(text: str, source: str, kept: set[str], depth: int = 0) -> str:
+    """With the value of each `constexpr int` or `const int` that `source` gives but one."""
+
+    def value(word: re.Match[str]) -> str:
+        if word[0] in kept or depth > _MAX_DEPTH:
+            return word[0]
+        bodies = set(re.findall(rf"{_CONSTANT}\b{word[0]}\s*[={{]([^;{{}}]*)\}}?\s*;", source))
+        body = " ".join(bodies.pop().split()) if len(bodies) == 1 else ""
+        return f"({_with_constants(body, source, kept | {word[0]}, depth + 1)})" if body else word[0]
+
+    return re.sub(r"\b(?!sizeof|min\b|max\b)[A-Za-z_]\w*", value, text)
+
+
 def _expression(name: str, text: str, constants: Mapping[str, int], variables: tuple[str, ...]) -> str:
     """C's spelling reduced to plain arithmetic, and to a number where nothing in it varies."""
 
@@ -137,7 +153,7 @@ def _expression(name: str, text: str, constants: Mapping[str, int], variables: t
         raise CandidateError(
             "bad_knobs",
             f"The launch macro {name} is '{text.strip()[:80]}', which is not integer arithmetic. "
-            f"It may use numbers, other macros, min, max, sizeof of a built-in type{may_name}.",
+            f"It may use numbers, other macros, integer constants, min, max, sizeof of a built-in type{may_name}.",
         ) from None
     return plain if set(re.findall(r"\w+", plain)) & set(variables) else str(_evaluate(plain, {}))
 

@@ -114,7 +114,7 @@ def resolve_knobs(
     for name, listed in requested.items():
         if not name.isidentifier() or (name not in named and not (launch_macros and is_launch_macro(name))):
             hint = (
-                suggest(name, [*defined, *launch_macros])
+                suggest(name, [f"{name}_x"] if f"{name}_x" in launch_macros else [*defined, *launch_macros])
                 or f"Declare it there: #ifndef {name} / #define {name} VALUE / #endif."
             )
             raise KnobError(f"Unknown knob '{name}': {source.path} has no such macro.", hint)

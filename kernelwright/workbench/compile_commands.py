@@ -25,6 +25,8 @@ _OPTION = re.compile(
     r"|(?P<U>-U|--undefine-macro)|(?P<std>--?std(?![\w-]))|(?P<file>@|--options-file|-optf))=?(?P<value>.*)",
     re.DOTALL,
 )
+_DIALECT = re.compile(r"--?(?:(?:expt-)?extended-lambda|expt-relaxed-constexpr)")
+"""Without these, nvcc refuses code that was written for them."""
 _MACRO = re.compile(r"[A-Za-z_]\w*(?:\([\w\s,.]*\))?(?:=[^\n\0]*)?")
 _STANDARD = re.compile(r"(?:c|gnu)(?:\+\+)?\d\w|iso9899:\d+")
 _TAKES_ANOTHER_TOOLS_OPTION = ("-Xlinker", "-Xptxas", "-Xassembler", "-o", "-MF", "-MT", "-MQ")
@@ -49,6 +51,9 @@ class Listing:
                 fits = language != "opencl" and ("++" in flag) == (language != "c") and not _TOO_OLD.search(flag)
                 if fits and not has_standard:
                     kept.append(flag.replace("gnu", "c") if language == "cuda" else flag)
+            elif _DIALECT.fullmatch(flag):
+                if language == "cuda" and flag not in kept:
+                    kept.append(flag)
             elif flag.startswith("-include"):
                 if language != "opencl":
                     kept.append(flag.replace("-include", "-include=", 1) if language == "cuda" else flag)
@@ -125,6 +130,8 @@ def _flags(command: Sequence[str], folder: Path, is_nested: bool = False) -> Ite
     for word in words:
         if word in _TAKES_ANOTHER_TOOLS_OPTION:
             next(words, "")
+        if _DIALECT.fullmatch(word):
+            yield word
         if not (option := _OPTION.fullmatch(word)):
             continue
         if not (value := option["value"] or next(words, "")) or "\0" in value:

@@ -127,6 +127,12 @@ def has_rival(toolchain: Toolchain, kernel: Kernel) -> bool:
     return split_name(other.name)[0] != split_name(kernel.name)[0]
 
 
+def has_default_launch(kernel: Kernel) -> bool:
+    """Whether it is a kernel for which nothing gives a block or a grid."""
+    signature = kernel.signature
+    return signature.on_device and not signature.is_launcher and not _states_its_launch(kernel.source, kernel)
+
+
 def _fitting(kernel: Kernel, original: Kernel) -> Kernel:
     if not kernel.signature.takes_same_as(original.signature):
         raise _mismatch(f"It defines {kernel.signature}.", original)

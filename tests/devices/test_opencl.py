@@ -86,7 +86,7 @@ def test_the_truth_is_computed_in_double_precision(toolchain):
             "67,108,864 bytes of local memory",
         ),
         (
-            "__attribute__((reqd_work_group_size(8, 1, 1))) __kernel void k(__global int *a) {}",
+            "#define block_size_x 4\n__attribute__((reqd_work_group_size(8, 1, 1))) kernel void k(global int *a) {}",
             "bad_knobs",
             r"requires work-groups of \(8, 1, 1\)",
         ),

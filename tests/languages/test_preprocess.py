@@ -92,6 +92,8 @@ INDEX = "int i = blockIdx.x * B + threadIdx.x; if (i < n) a[i] = 1;"
             (8, 1, 1),
         ),
         (("", "#define B 8", "kernel __attribute__((reqd_work_group_size(B, B / 2, 1))) void"), (8, 4, 1)),
+        (("", "", "kernel __attribute__((reqd_work_group_size(16, 2, 1))) void"), (16, 2, 1)),
+        ((INDEX, "const int W{32};\nconstexpr unsigned B = 2 * W;\n#define block_size_x B"), (64, 1, 1)),
         ((INDEX, "#define B 64\n#define block_size_x 32"), (32, 1, 1)),
         ((INDEX, "#define B 1024\n#define grid_div_x B"), (256, 1, 1)),
         (("", "#define B 64\n__global__ void other(float *a, int n) {" + INDEX + "}"), (256, 1, 1)),

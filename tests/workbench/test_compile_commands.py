@@ -38,10 +38,16 @@ def test_explicit_flags_win_and_an_unlisted_file_gets_nothing(write, tmp_path):
 
 def test_nvcc_keeps_its_include_paths_in_an_options_file(write, tmp_path):
     write("includes.rsp", '-I"inc" -isystem=sys')
-    command = "nvcc --options-file includes.rsp -std=gnu++17 -arch=sm_70 --pre-include k.cu -c k.cu"
+    command = "nvcc --options-file includes.rsp -std=gnu++17 -arch=sm_70 --extended-lambda --pre-include k.cu -c k.cu"
     write("compile_commands.json", json.dumps([{"file": "k.cu", "command": command}]))
     flags = Problem(write("k.cu", "")).build_settings.flags
-    assert flags == (f"-I{tmp_path}/inc", f"-I{tmp_path}/sys", "-std=c++17", f"-include={tmp_path}/k.cu")
+    assert flags == (
+        f"-I{tmp_path}/inc",
+        f"-I{tmp_path}/sys",
+        "-std=c++17",
+        "--extended-lambda",
+        f"-include={tmp_path}/k.cu",
+    )
 
 
 @pytest.mark.parametrize(

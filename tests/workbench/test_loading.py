@@ -260,3 +260,12 @@ def test_a_candidate_gets_the_headers_beside_the_originals(write):
     assert check("common").accepted
     verdict = check("private")
     assert (verdict.reason, "../private/two.h was not read" in verdict.warnings[-1]) == ("compile_error", True)
+
+
+def test_a_launch_that_does_not_suit_the_candidate_leads_to_its_option(write):
+    files = write("old.cu", NEG), write("new.cu", NEG.replace("void", "void __launch_bounds__(64)"))
+    verdict = kernelwright.check(*files, device="virtual")
+    assert verdict.reason == "resource_limit"
+    assert any("--candidate-param" in warning for warning in verdict.warnings)
+    with pytest.raises(KnobError, match="block_size_x is 0"):
+        kernelwright.check(*files, device="virtual", candidate_params={"block_size_x": 0})
