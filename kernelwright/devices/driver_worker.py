@@ -84,8 +84,7 @@ class DriverWorker(Worker):
         call = described_call(signature, program.symbols, arguments, offsets)
         for local, nbytes in zip(signature.local_arguments, size.local_bytes, strict=True):
             call["arguments"].insert(local.position, ("local", nbytes))
-        shape = {"grid": size.grid, "block": size.block, "shared_bytes": size.shared_bytes}
-        return {**call, **shape, "is_timed_whole": program.is_timed_whole}
+        return {**call, "grid": size.grid, "block": size.block, "shared_bytes": size.shared_bytes}
 
     def _run(
         self,

@@ -72,8 +72,6 @@ class KernelProgram(Program):
     """Of each parameter, for a binding that packs them itself."""
     symbols: tuple[str, ...] = ()
     """One per constant of the signature."""
-    is_timed_whole: bool = False
-    """With the host's part of its launch, as a launcher is."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -8,12 +8,11 @@ import math
 import random
 import time
 from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 
 from kernelwright.devices.base import Timing, Worker
-from kernelwright.devices.program import KernelProgram, LauncherProgram, Program
+from kernelwright.devices.program import LauncherProgram, Program
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.results import Speedup
 from kernelwright.sweep.statistics import ratio_interval, spread
@@ -48,8 +47,6 @@ def confirm(stopwatch: Stopwatch, baseline: Program, challenger: Program, attemp
     """
     risk, device = RUN_RISK / (attempt * (attempt + 1)), stopwatch.gate.device
     deadline = time.monotonic() + min(seconds, MAX_SECONDS)
-    if isinstance(baseline, LauncherProgram) and isinstance(challenger, KernelProgram):
-        challenger = replace(challenger, is_timed_whole=True)  # or it would gain the cost of a launch for nothing
     with device.lock:
         if not (device.runs_host_code or any(isinstance(one, LauncherProgram) for one in (baseline, challenger))):
             with closing(stopwatch.gate.worker()) as worker:

@@ -23,7 +23,7 @@ from kernelwright.verify.bearable import cut_to_bearable_sizes
 from kernelwright.verify.callers import failures_on_other_teams, habits
 from kernelwright.verify.cases import Case, Group
 from kernelwright.verify.judge import CaseError, Judge
-from kernelwright.verify.launchers import library_call, reads_unwritten, require_own_work
+from kernelwright.verify.launchers import library_call, naming_unset_variables, reads_unwritten, require_own_work
 from kernelwright.verify.oracle import Oracle
 from kernelwright.verify.races import RaceSearch
 from kernelwright.verify.reference import Reference
@@ -82,10 +82,11 @@ class Gate:
 
     def require_sight(self, judge: Judge) -> None:
         """Raises OriginalError where the tests cannot fail. Only the first must be able to: others only add to it."""
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(lambda: self.oracle.has_wider_build)  # it is built while small cases leave a core idle
-            list(judge.reference.groups(costly=False))
-        judge.require_sight()
+        with naming_unset_variables(self.oracle.kernel):
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(lambda: self.oracle.has_wider_build)  # it is built while small cases leave a core idle
+                list(judge.reference.groups(costly=False))
+            judge.require_sight()
 
     def worker(self, threads: int | None = None) -> Worker:
         return self.device.worker(self.memory, threads)

@@ -1,14 +1,18 @@
-"""What a launcher may do as the original, but not as a candidate."""
+"""What the gate asks of a launcher, beyond its answers."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from contextlib import closing, suppress
+import re
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager, suppress
 
 from kernelwright.devices.layout import Placement
 from kernelwright.devices.program import LauncherProgram, Program
-from kernelwright.errors import CandidateError
+from kernelwright.errors import CandidateError, OriginalError
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.macros import words_in
 from kernelwright.languages.cuda.linking import library_name
+from kernelwright.languages.reach import Reach
 from kernelwright.verify.cases import Case
 from kernelwright.verify.oracle import Oracle
 
@@ -48,3 +52,33 @@ def reads_unwritten(oracle: Oracle, case: Case, timeout: float) -> bool:
         launch = oracle.device.worker(memory).launch(oracle.program, [case.arguments], Placement.END_GUARDED, timeout)
         return bool(launch.timing.unwritten_scratch)
     return False
+
+
+@contextmanager
+def naming_unset_variables(original: Kernel) -> Iterator[None]:
+    """They are the likeliest cause of a launcher's failure."""
+    try:
+        yield
+    except OriginalError as error:
+        if original.signature.is_launcher and (names := _set_elsewhere(original)):
+            error.hint = (
+                f"{original.name} uses {', '.join(names)}, which other code sets, and main never runs. Name with "
+                f"--kernel a wrapper that does that set-up and then calls it, as docs/launchers.md shows.\n{error.hint}"
+            )
+        raise
+
+
+def _set_elsewhere(launcher: Kernel) -> list[str]:
+    """The host's variables that both it and code which it does not reach may use."""
+    reach = Reach(launcher.code, launcher.name)
+
+    def words(is_reached: bool) -> set[str]:
+        functions = (d for d in reach.all if d.is_function and (d.start in reach.needed) == is_reached)
+        return words_in(" ".join(reach.plain[d.start : d.end] for d in functions))
+
+    variables = set[str]()
+    for declaration in reach.all:
+        if declaration.is_for_host and not declaration.is_function:
+            without_values = re.sub(r"=[^,]*", "", reach.plain[declaration.start : declaration.end])
+            variables |= declaration.names & words_in(without_values)
+    return sorted(variables & words(True) & words(False))

@@ -16,7 +16,7 @@ from kernelwright.devices.cuda import toolkit
 from kernelwright.devices.cuda.launcher import VALUE
 from kernelwright.devices.virtual_gpu import device as virtual_device
 from kernelwright.devices.virtual_gpu.device import VirtualGpu
-from kernelwright.errors import SourceError
+from kernelwright.errors import OriginalError, SourceError
 from kernelwright.kernel.results import Candidate, Choice
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.test import Test
@@ -26,6 +26,7 @@ from kernelwright.languages.registry import BY_NAME
 from kernelwright.languages.toolchain import Toolchain
 from kernelwright.sandbox.policy import BuildSettings, Limits, python_policy
 from kernelwright.sandbox.scripts import ScriptRunner
+from kernelwright.sweep.confirm import confirm
 from kernelwright.workbench.local import LocalWorkbench
 from kernelwright.workbench.problem import Problem
 
@@ -104,8 +105,11 @@ def test_a_sweep_finds_the_least_work_and_confirms_it(workbench):
 
 
 @soak
-def test_a_kernel_may_beat_a_launcher(workbench):
-    assert speedup(workbench, KERNEL.replace("NAME", "square").replace("20", "1")).confirmed
+def test_a_launcher_may_beat_a_kernel(workbench):
+    build = workbench.toolchain.build_source
+    kernel = build(Source(KERNEL.replace("NAME", "square"), "cuda", "kernel.cu"))
+    faster = build(Source(launcher().replace("20", "1"), "cuda", "faster.cu"), "square")
+    assert confirm(workbench.stopwatch, kernel, faster, 1, 10).confirmed
 
 
 def test_the_truth_is_a_wider_build(workbench):
@@ -199,6 +203,18 @@ def test_a_harmless_read_of_fresh_scratch_is_excused_if_the_original_makes_it_to
     peek = "int *p, v; cudaMalloc(&p, 4), cudaMemcpy(&v, p, 4, cudaMemcpyDeviceToHost), cudaFree(p);"
     assert checked(launcher(), launcher(peek + LAUNCH)).reason == "unwritten_scratch"
     assert checked(launcher(peek + LAUNCH), launcher(LAUNCH + peek)).accepted
+
+
+@soak
+@pytest.mark.parametrize("grid", ["blocks", "(n + blocks - 1) / blocks"])
+def test_a_failure_names_the_variables_that_main_would_have_set(checked, grid):
+    body = f"calls++; work<<<{grid}, WIDTH>>>(out, x, n);"
+    code = (
+        launcher(body, "const int WIDTH = 64; int blocks = 0, calls, unused = WIDTH;")
+        + "int main() { blocks = unused = WIDTH; }"
+    )
+    with pytest.raises(OriginalError, match="square uses blocks, which other code sets, and main never runs"):
+        checked(code, code)
 
 
 WITH_CUBLAS = launcher("cublasSscal_v2(n, out);", 'extern "C" int cublasSscal_v2(int, float *);')

@@ -1,9 +1,7 @@
 """Launches cubins, inside the sandbox. A subclass supplies the few calls in which the bindings differ."""
 
-import functools
 import time
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -101,37 +99,16 @@ class CudaDriver(Driver):
             self.allow_shared_bytes(program.kernel, call["shared_bytes"])
         if cold:
             self._evict()
-        launch = functools.partial(
-            self.launch, program, tuple(call["grid"]), tuple(call["block"]), values, call["shared_bytes"]
-        )
-        if call.get("is_timed_whole"):
-            return self._time_whole(launch)
         if (helper := self.programs.get(HELPER, program)) is not program:
             # The device is kept busy while we queue the rest, or Python's time would lie between the events.
             self.launch(Loaded(helper.module, self.function_in(helper.module, _PAUSE), []), (1, 1, 1), (1, 1, 1), [], 0)
         started = time.perf_counter()
         self.record(self._start)
-        launch()
+        self.launch(program, tuple(call["grid"]), tuple(call["block"]), values, call["shared_bytes"])
         self.record(self._end)
         self.finish()
         # Without a clock, the host's time serves to set timeouts, and is never reported.
         return self.milliseconds(self._start, self._end) / 1e3 if self._has_clock else time.perf_counter() - started
-
-    def _time_whole(self, call: Callable[[], None]) -> float:
-        """From an idle device to an idle device, so work on any stream counts, and so does the host's."""
-        counts_instructions = self._extensions is not None and self._has_clock
-        if counts_instructions:
-            self.record(self._start)
-        self.finish()
-        started = time.perf_counter()
-        call()
-        self.finish()
-        seconds = time.perf_counter() - started
-        if not counts_instructions:
-            return seconds
-        self.record(self._end)
-        self.finish()
-        return self.milliseconds(self._start, self._end) / 1e3
 
     def _evict(self) -> None:
         self._filler = self._filler or self.allocate(2 * self._cache_bytes)

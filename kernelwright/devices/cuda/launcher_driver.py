@@ -3,6 +3,7 @@
 import base64
 import itertools
 import sys
+import time
 from abc import ABC
 from typing import Any
 
@@ -74,7 +75,7 @@ class LauncherDriver(CudaDriver, ABC):
         launcher.begin(passing, values, 0 if call["is_timed"] or self._extensions else next(self._junk))
         seconds, failure = 0.0, None
         try:
-            seconds = self._time_whole(launcher.call)
+            seconds = self._time_whole(launcher)
         except Exception as error:  # each library has its own
             failure = str(error)
         self._note(launcher.end(), failure)
@@ -82,6 +83,22 @@ class LauncherDriver(CudaDriver, ABC):
             for address, value in results:
                 self.upload(address, 0, np.frombuffer(value, np.uint8))
         return seconds
+
+    def _time_whole(self, launcher: Launcher) -> float:
+        """From an idle device to an idle device, so work on any stream counts, and so does the host's."""
+        counts_instructions = self._extensions is not None and self._has_clock
+        if counts_instructions:
+            self.record(self._start)
+        self.finish()
+        started = time.perf_counter()
+        launcher.call()
+        self.finish()
+        seconds = time.perf_counter() - started
+        if not counts_instructions:
+            return seconds
+        self.record(self._end)
+        self.finish()
+        return self.milliseconds(self._start, self._end) / 1e3
 
     def _arguments(
         self, call: dict[str, Any], given: list[bytes]
