@@ -217,6 +217,13 @@ def test_a_failure_names_the_variables_that_main_would_have_set(checked, grid):
         checked(code, code)
 
 
+@soak
+def test_a_flag_that_nvcc_asks_for_is_named_as_our_option(checked):
+    code = launcher(f"auto idle = [] __device__() {{}}; {LAUNCH}")
+    assert "--flag=--extended-lambda" in checked(launcher(), code).detail
+    assert checked(launcher(), code, flags=["--extended-lambda"]).accepted
+
+
 WITH_CUBLAS = launcher("cublasSscal_v2(n, out);", 'extern "C" int cublasSscal_v2(int, float *);')
 
 

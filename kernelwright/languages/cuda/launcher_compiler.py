@@ -39,6 +39,7 @@ _LINKER = ("--gc-sections", "--build-id=none", "-z", "defs", "-s", "--enable-new
 _RELOCATABLE = r"(?:-rdc|--relocatable-device-code)=true|-dc|--device-c"
 _OURS = re.compile(rf"{_RELOCATABLE}|--?cudart=.*")
 """Flags on how to link, which is for us to say."""
+_OPTIONAL = re.compile(r"--(?:extended-lambda|expt-relaxed-constexpr)")
 _UNRESOLVED = "Unresolved extern"
 _WHEELS = 13
 _SYSTEM_LIBRARIES = ("usr/lib/*-linux-gnu", "usr/lib64", "usr/local/lib")
@@ -105,8 +106,12 @@ class LauncherCompiler:
         )
 
     def explained(self, error: CandidateError) -> CandidateError:
-        name = linking.missing_library(error.message)
-        return self._lacking(name) if name else error
+        if name := linking.missing_library(error.message):
+            return self._lacking(name)
+        # They are not passed unasked: the user's own build would lack them.
+        if flags := " ".join(f"--flag={flag}" for flag in dict.fromkeys(_OPTIONAL.findall(error.message))):
+            return CandidateError(error.reason, f"{error.message}\nThe user can allow that with {flags}.")
+        return error
 
     def _units(self, kernel: Kernel, code: str, flags: Sequence[str]) -> list[Unit]:
         sources, entry = self._settings.sources, launcher_entry(kernel.signature)
