@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from kernelwright.kernel.macros import closure
+from kernelwright.kernel.source import without_comments
 from kernelwright.kernel.syntax import inner_declarator, statement_start, text_of, walk
 
 if TYPE_CHECKING:
@@ -60,7 +61,8 @@ class Function:
 
     @functools.cached_property
     def mentions(self) -> set[str]:
-        return set(re.findall(r"\w+", text_of(self.definition.child_by_field_name("body")))) - {self.short_name}
+        code = without_comments(text_of(self.definition.child_by_field_name("body")), strings_too=True)
+        return set(re.findall(r"\w+", code)) - {self.short_name}
 
 
 def functions_in(root: Node, text: str) -> list[Function]:

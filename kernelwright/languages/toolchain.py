@@ -31,6 +31,7 @@ from kernelwright.languages.missing_headers import Attempt, MissingHeaders, abse
 from kernelwright.languages.preparing import prepared, require_linkable
 from kernelwright.languages.registry import language_of
 from kernelwright.languages.signatures import SignatureGuard
+from kernelwright.sandbox.compiler import with_link_advice
 from kernelwright.sandbox.policy import BuildSettings
 
 log = logging.getLogger(__name__)
@@ -181,7 +182,7 @@ class Toolchain:
         try:
             return self.missing_headers.around(kernel.source, code, entry, attempt)
         except CandidateError as error:
-            raise self.compiler_for(kernel.source).explained(kernel, error) from None
+            raise with_link_advice(self.compiler_for(kernel.source).explained(kernel, error)) from None
 
     def _drafts(self, kernel: Kernel, codes: Sequence[str]) -> list[Program] | None:
         def attempt(code: str) -> Attempt:

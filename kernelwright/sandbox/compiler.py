@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from kernelwright.sandbox.policy import BuildSettings, Policy, software_under
 
 COMPILE_SECONDS = 60.0
 _MAX_ERROR_LINES = 25
+_UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )([^'\n]+)")
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,18 @@ def stopped(error: CandidateError, output: str = "") -> CandidateError:
     """What it means for a candidate that its compiler's process failed."""
     reason = "compile_error" if error.reason in ("timeout", "output_limit", "crash") else error.reason
     return CandidateError(reason, trim(f"The compiler was stopped. {error}\n{output}"))
+
+
+def with_link_advice(error: CandidateError) -> CandidateError:
+    """In place of a linker's own words, which are mostly the names of temporary files."""
+    missing = dict.fromkeys(_UNDEFINED.findall(error.message))
+    if error.reason != "compile_error" or not missing:
+        return error
+    return CandidateError(
+        error.reason,
+        f"It does not link: there is an undefined reference to {', '.join(missing)}. "
+        "Another file is added with --source FILE, and a library with --flag=-lNAME.",
+    )
 
 
 def compiler_paths(compiler: Path, settings: BuildSettings) -> list[Path]:

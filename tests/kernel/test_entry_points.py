@@ -49,6 +49,11 @@ def test_a_private_helper_does_not_stand_in_for_a_wrong_signature():
     assert parse(text, Entry(like=like), "c").name == "whole"
 
 
+def test_a_name_within_a_string_is_no_call():
+    with pytest.raises(EntryNameError, match=r"It also has the launchers one\."):
+        parse(FIRST + SECOND + ONE + 'void show(float *y) { puts("one.cu"); }')
+
+
 def test_an_error_lists_kernels_and_launchers():
     with pytest.raises(EntryNameError, match=r"several entry points: first, second\. It also has the launchers one"):
         parse(FIRST + SECOND + ONE)

@@ -52,7 +52,6 @@ _FLAGS = {
     Variant.RACE_DETECTOR: ("-O1", "-gdwarf-4", NATIVE, "-fopenmp", "-fsanitize=thread", _ONLY_REACHED),
     Variant.SANITIZED: (*sanitizing_flags(), _ONLY_REACHED),
 }
-_UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )([^'\n]+)")
 _THREAD_SYMBOLS = (b"GOMP_", b"__kmpc_", b"pthread_create", b"thrd_create", b"_M_start_thread", b"clone\0")
 
 
@@ -88,15 +87,6 @@ class CCompiler(Compiler):
     def build(self, kernel: Kernel, code: str, variant: Variant) -> Program:
         code += entry_code(kernel.signature, self._language)
         return self._program(self._binary(kernel, code, variant), variant)
-
-    def explained(self, kernel: Kernel, error: CandidateError) -> CandidateError:
-        if not (missing := dict.fromkeys(_UNDEFINED.findall(error.message))):
-            return error
-        return CandidateError(
-            error.reason,
-            f"It does not link: there is an undefined reference to {', '.join(missing)}. "
-            "Another file is added with --source FILE, and a library with --flag=-lNAME.",
-        )
 
     def drafts(self, kernel: Kernel, codes: Sequence[str]) -> list[Program] | None:
         if self._language != "c" or kernel.code in self._unjoinable or not unity.can_be_joined(kernel.code):
