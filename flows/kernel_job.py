@@ -21,6 +21,7 @@ from kernelwright.history import workbench as journal
 from kernelwright.history.defence import Defence, inputs_of
 from kernelwright.history.identity import summary_of
 from kernelwright.history.journal import Journal, JournalMapping
+from kernelwright.history.patch import UserFiles
 from kernelwright.kernel.results import Measurement, Result
 from kernelwright.models.budget import tokens_of
 from kernelwright.models.recorder import Recorder
@@ -39,7 +40,6 @@ from kernelwright.tracking.report import PAGE
 from kernelwright.tracking.store import run_page
 from kernelwright.verify.gate import new_seed
 from kernelwright.workbench.local import LocalWorkbench
-from kernelwright.workbench.patch import UserFiles
 from kernelwright.workbench.tournament import Tournament
 from kernelwright.workbench.tunable import TunableKernel
 

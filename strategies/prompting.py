@@ -12,9 +12,9 @@ import yaml
 
 from kernelwright.common.limits import limit
 from kernelwright.errors import ModelError
+from kernelwright.kernel.definition import declared_head, definitions_of
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.listing import listing_of
-from kernelwright.kernel.splice import can_be_spliced, declared_head
 from kernelwright.kernel.units import tokens_of, top_level
 from kernelwright.languages.registry import language_of
 
@@ -81,5 +81,5 @@ def _templates() -> jinja2.Environment:
     environment.filters.update(
         fenced=_fenced, language=language_of, head=declared_head, listing=_listing, resolved=_resolved
     )
-    environment.tests.update(spliceable=can_be_spliced, excerpted=_is_excerpted)
+    environment.tests.update(spliceable=definitions_of, excerpted=_is_excerpted)
     return environment

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from kernelwright.common.files import home, safe_name
 from kernelwright.errors import InputError, suggest
+from kernelwright.history.patch import changes_due, read_patch, write_changes
 from kernelwright.history.resume import LAST
-from kernelwright.workbench.patch import changes_due, read_patch, write_changes
 
 
 def apply_run(run: str, kernel: str | None = None) -> list[Path]:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from kernelwright.api.shipping import shippable
 from kernelwright.errors import BudgetError, ModelError, ModelOutageError
 from kernelwright.history.defence import Defence
+from kernelwright.history.patch import UserFiles
 from kernelwright.kernel.results import Result
 from kernelwright.kernel.test import MutationScore, Test
 from kernelwright.models.exchange import Model
-from kernelwright.workbench.patch import UserFiles
 from kernelwright.workbench.tunable import TunableKernel
 
 if TYPE_CHECKING:

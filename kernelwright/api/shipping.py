@@ -7,9 +7,9 @@ from pathlib import Path
 
 from kernelwright.common.files import write_whole
 from kernelwright.errors import InputError
+from kernelwright.history.patch import UserFiles
 from kernelwright.kernel.finishing import finished, without_template_knobs
 from kernelwright.kernel.results import Choice, Result, RightRewrite
-from kernelwright.workbench.patch import UserFiles
 from kernelwright.workbench.tournament import Tournament
 
 

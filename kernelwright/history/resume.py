@@ -12,10 +12,10 @@ from pathlib import Path
 from kernelwright.common.files import home, write_whole
 from kernelwright.common.stored import from_json, require_version, restore, to_json
 from kernelwright.errors import InputError, suggest
+from kernelwright.history import patch
 from kernelwright.history.identity import ENVIRONMENT, Identity, changed_parts, summary_of
 from kernelwright.history.journal import Journal
 from kernelwright.history.workbench import FILE, MEASUREMENTS
-from kernelwright.workbench import patch
 from kernelwright.workbench.problem import Problem
 
 VERSION = 1

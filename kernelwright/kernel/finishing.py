@@ -14,7 +14,7 @@ from kernelwright.kernel.macros import words_in
 from kernelwright.kernel.results import Requirements
 from kernelwright.kernel.source import without_comments
 from kernelwright.kernel.templates import template_parameters
-from kernelwright.kernel.units import PARENTHESES, short_name, top_level
+from kernelwright.kernel.units import PARENTHESES, short_name, tokens_of, top_level
 
 _ARGUMENTS = r"<(?:[^<>;{}]|<[^<>;{}]*>)*>"
 
@@ -23,7 +23,7 @@ def finished(kernel: Kernel, code: str, requirements: Requirements) -> str:
     """`code` is a version of `kernel`."""
     code = _with_tuned_instance(kernel, code)
     if requirements.launch_arguments:
-        for site in reversed(list(launch_sites(code, kernel.name))):
+        for site in reversed([site for site in launch_sites(code, kernel.name) if _is_checked(kernel, site)]):
             code = code[: site.start()] + _launch(kernel, code, site, requirements) + code[site.end("launch") :]
     if requirements.fails_elsewhere:
         condition = " || ".join(f"{name} != {size}" for name, size in requirements.tied_to.items())
@@ -48,8 +48,8 @@ def without_template_knobs(code: str) -> str:
 
 
 def launch_sites(code: str, entry: str) -> Iterator[re.Match[str]]:
-    """Where host code launches a kernel. The groups are `launch`, with its brackets, and `arguments`."""
-    name = rf"\b(?:\w+::)*{re.escape(short_name(entry))}\s*(?:{_ARGUMENTS}\s*)??"
+    """Where host code launches a kernel. The groups `instance`, `launch` and `arguments` have their brackets."""
+    name = rf"\b(?:\w+::)*{re.escape(short_name(entry))}\s*(?:(?P<instance>{_ARGUMENTS})\s*)??"
     site = rf"{name}(?P<launch>{LAUNCH.pattern})\s*(?P<arguments>{PARENTHESES})"
     return re.finditer(site, without_comments(code, strings_too=True))
 
@@ -57,15 +57,31 @@ def launch_sites(code: str, entry: str) -> Iterator[re.Match[str]]:
 def _with_tuned_instance(kernel: Kernel, code: str) -> str:
     """Each use of the template that gives a number in a knob's place gets the knob's value."""
     knobs, checked = template_knobs(code), split_name(kernel.name)[1] or ()
-    uses = re.finditer(rf"\b{short_name(kernel.name)}\s*({_ARGUMENTS})", without_comments(code, strings_too=True))
-    definitions = top_level(code).functions(short_name(kernel.name))
+    source, name = top_level(code), short_name(kernel.name)
+    uses = re.finditer(rf"\b{name}\s*({_ARGUMENTS})", without_comments(code, strings_too=True))
+    is_instantiated = False
     for use in reversed(list(uses)) if knobs else ():
         given = [item.strip() for item in items_of(code[use.start(1) + 1 : use.end(1) - 1])]
-        is_own = any(unit.start <= use.start() < unit.end for unit in definitions)
-        if not is_own and all(ours in knobs or ours == theirs for ours, theirs in zip(checked, given, strict=False)):
-            tuned = [*(str(knobs.get(ours, ours)) for ours in checked), *given[len(checked) :]]
-            code = f"{code[: use.start(1)]}<{', '.join(tuned)}>{code[use.end(1) :]}"
+        unit = next(unit for unit in source.units if unit.start <= use.start() < unit.end)
+        fits = all(ours in knobs or ours == theirs for ours, theirs in zip(checked, given, strict=False))
+        if not fits or (unit.kind == "function" and name in unit.names):
+            continue
+        tuned = f"<{', '.join([*(str(knobs.get(ours, ours)) for ours in checked), *given[len(checked) :]])}>"
+        if unit.tokens[0] != "template" or unit.tokens[1] == "<":
+            code = code[: use.start(1)] + tuned + code[use.end(1) :]
+        elif not is_instantiated:  # other files may still use an explicit instance
+            added, is_instantiated = code[unit.start : use.start(1)] + tuned + code[use.end(1) : unit.end], True
+            is_there = any(other.tokens == tokens_of(added) for other in source.by_name[name])
+            code = code if is_there else f"{code[: unit.end]}\n{added}{code[unit.end :]}"
     return code
+
+
+def _is_checked(kernel: Kernel, site: re.Match[str]) -> bool:
+    """Another number among a template's arguments may well need another geometry."""
+    knobs, given = template_knobs(site.string), items_of(site["instance"][1:-1]) if site["instance"] else []
+    checked = (str(knobs.get(argument, argument)) for argument in split_name(kernel.name)[1] or ())
+    pairs = zip(checked, map(str.strip, given), strict=False)
+    return all(ours == theirs or not (ours.isdigit() and theirs.isdigit()) for ours, theirs in pairs)
 
 
 def _launch(kernel: Kernel, code: str, site: re.Match[str], requirements: Requirements) -> str:

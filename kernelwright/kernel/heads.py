@@ -5,9 +5,11 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from kernelwright.kernel.renaming import renamed
 from kernelwright.kernel.source import without_comments
+from kernelwright.kernel.syntax import without_directives
 from kernelwright.kernel.units import PARENTHESES, TopLevel, Unit, tokens_of
 
 _RESTRICT = re.compile(r"\b(?:__restrict__|__restrict|restrict)\b")
@@ -35,7 +37,7 @@ class Head:
 
     @property
     def on_one_line(self) -> str:
-        return " ".join(without_comments(str(self)).split())
+        return " ".join(without_directives(str(self)).split())
 
     @property
     def is_kernel(self) -> bool:
@@ -52,7 +54,7 @@ def head_of(source: TopLevel, function: Unit, name: str) -> Head | None:
     text = source.text[function.start : function.body]
     plain = without_comments(text, strings_too=True)
     found = re.search(rf"\b{re.escape(name)}\s*(?:<[^()]*>\s*)?({PARENTHESES})", plain)
-    if found is None or "#" in plain:
+    if found is None or "#" in plain[found.start() :] or plain.count("#if") > plain.count("#endif"):
         return None
     opening, closing = found.start(1) + 1, found.end(1) - 1
     parameters = tuple(items_of(text[opening:closing]))
@@ -69,6 +71,7 @@ def items_of(text: str) -> list[str]:
 def with_linkage_of(original: Head, rewrite: Head) -> Head:
     """A rewrite chooses its attributes, and whether a kernel becomes a launcher. The rest is the original's."""
     before = _OF_THE_LAUNCH.sub("", original.before)
+    before = renamed(before, _template_names(original, rewrite))
     before = before if rewrite.is_kernel else _GLOBAL.sub("", before)
     if tokens_of(_OF_THE_LAUNCH.sub("", rewrite.before)) == tokens_of(before):
         return Head(rewrite.before, original.name, rewrite.parameters, original.after)
@@ -81,20 +84,41 @@ def with_types_of(original: Head, rewrite: Head, names: Collection[str]) -> Head
     """Each parameter as the original spells it, under the rewrite's name for it. A `restrict` may be added."""
     if len(original.parameters) != len(rewrite.parameters):
         return rewrite
-    pairs = zip(original.parameters, rewrite.parameters, strict=True)
-    return Head(rewrite.before, rewrite.name, tuple(_declared(*pair, names) for pair in pairs), rewrite.after)
+    pairs, new_names = list(zip(original.parameters, rewrite.parameters, strict=True)), {}
+    for old, new in pairs:
+        if name := next((word for word in _outer_words(old) if word in names), None):
+            new_names[name] = name if name in _outer_words(new) else next(reversed(_outer_words(new)), name)
+    words = new_names | _template_names(original, rewrite)
+    declared = (
+        _declared(renamed(old, words), new) if new_names.keys() & _outer_words(old) else new for old, new in pairs
+    )
+    return replace(rewrite, parameters=tuple(declared))
 
 
-def _declared(original: str, rewrite: str, names: Collection[str]) -> str:
-    name = next((word for word in _outer_words(original) if word in names), None)
-    if name is None:
-        return rewrite
-    new = name if name in _outer_words(rewrite) else next(reversed(_outer_words(rewrite)), name)
-    restrict = _RESTRICT.search(rewrite)
-    if restrict and not _RESTRICT.search(original) and re.search(rf"\*\s*(?:const\s+)?{name}\s*$", original):
-        new = f"{restrict[0]} {new}"
-    declared = re.sub(rf"\b{name}\b", new, original, count=1)
-    return rewrite if tokens_of(declared) == tokens_of(rewrite) and new != name else declared
+def _declared(original: str, rewrite: str) -> str:
+    """Neither a `restrict` nor the `const` of the parameter itself is a part of the function's type."""
+    restrict, is_plain = _RESTRICT.search(rewrite), not re.search(r"[\[(&]", original)
+    if is_plain and "const" not in rewrite.rpartition("*")[2].split():
+        pointer, star, own = original.rpartition("*")
+        original = pointer + star + re.sub(r"\bconst\s+", "", own) if star or _is_number(own) else original
+    if restrict and is_plain and not _RESTRICT.search(original):
+        original = re.sub(r"(\*\s*(?:const\s+)?)(?=\w+\s*$)", rf"\g<1>{restrict[0]} ", original)
+    return original
+
+
+def _is_number(parameter: str) -> bool:
+    return bool(re.search(r"\b(?:char|short|int|long|unsigned|float|double|bool|size_t|u?int\d+_t)\b", parameter))
+
+
+def _template_names(original: Head, rewrite: Head) -> dict[str, str]:
+    """The rewrite's name for each parameter of the original's template."""
+    lists = (
+        re.search(r"\btemplate\s*<(.*)>", without_comments(head.before), re.DOTALL) for head in (original, rewrite)
+    )
+    names = (
+        [word for item in items_of(found[1]) for word in _outer_words(item)[-1:]] if found else [] for found in lists
+    )
+    return dict(zip(*names, strict=False))
 
 
 def _outer_words(parameter: str) -> list[str]:

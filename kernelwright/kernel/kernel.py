@@ -27,6 +27,8 @@ class Kernel:
     """For a compiler: some includes were taken out, so a call to an undeclared function must be an error."""
     imported: str = field(default="", compare=False)
     """What it uses of headers that `-I` leads to, as they define it."""
+    dead_definitions: tuple[int, ...] = ()
+    """Of the functions that have the entry point's name, the numbers of those that the build does not compile."""
 
     @property
     def name(self) -> str:

@@ -16,6 +16,7 @@ LEFT_OUT = "/* ... the other values are left out ... */"
 _MAX_TABLE_CHARACTERS, _SHOWN_OF_A_TABLE = 3000, 400
 _MAX_REMARKS = 12
 _TYPES = {"char", "short", "int", "long", "unsigned", "float", "double"}
+_VECTOR = re.compile(r"(?:u?(?:char|short|int|long)|float|double|half|__half)[234]|__nv_\w+|cu\w*Complex")
 _LINE = re.compile(r'[ \t]*#[ \t]*line[ \t]+(\d+)(?:[ \t]+"(.*)")?')
 _REMARK = re.compile(r"line (\d+): (.*)")
 
@@ -94,7 +95,7 @@ def _shown(source: TopLevel, entry: str) -> list[Unit]:
     while more := set(_reached_unseen(source, units)) - units:
         units |= source.reached(more)
     for unit in source.units:
-        is_setting = unit.kind == "pragma" and unit.tokens[1:2] == ("pragma",) and set(unit.frames) <= source.guards
+        is_setting = unit.kind == "pragma" and unit.tokens[1:2] == ("pragma",)
         if unit.start < entries[-1].start and (is_setting or unit.kind == "include" or unit.tokens[:1] == ("using",)):
             units.add(unit)
     return source.framed(units, but=source.guards)
@@ -104,6 +105,7 @@ def _reached_unseen(source: TopLevel, units: set[Unit]) -> Iterator[Unit]:
     """What is used without being named: operators of the types at hand, and what macros paste together or define."""
     words = {word for unit in units for word in unit.words}
     types = {name for unit in units if unit.kind == "declaration" for name in unit.names}
+    types |= set(filter(_VECTOR.fullmatch, words))
     stems = _stems(units)
     for unit in source.units:
         if any(name.startswith(stems) or (" " in name and types & {*name.split()}) for name in unit.names):

@@ -6,7 +6,7 @@ import functools
 import re
 from collections.abc import Iterator
 
-from kernelwright.kernel.macros import Macros, closure, read_macros, words_in
+from kernelwright.kernel.macros import closure, read_macros, words_in
 from kernelwright.kernel.outline import Piece, entry_pieces, outline
 from kernelwright.kernel.signature import Signature
 
@@ -64,7 +64,7 @@ def extent_macros(text: str, signature: Signature) -> set[str]:
         words = closure(words_in(" ".join(uses)), lambda word: bounds.get(word, ()))
         if all(uses) and all(word in macros.by_name or (word in bounds and word not in scalars) for word in words):
             found |= macros.reached(name for word in words for name in bounds.get(word, ()))
-    return found - _cutting_macros(text, macros, body) if found else found
+    return found - cutting_macros(text, signature.name) if found else found
 
 
 def _declared_names(head: str) -> set[str]:
@@ -82,8 +82,9 @@ def _bounds(code: str) -> dict[str, set[str]]:
     return found
 
 
-def _cutting_macros(text: str, macros: Macros, body: str) -> set[str]:
+def cutting_macros(text: str, entry: str) -> set[str]:
     """Those that cut the work into parts: a loop's step, what divides its bound, or an argument of a pragma."""
+    macros, body = read_macros(text), " ".join(piece.body for piece in entry_pieces(text, entry))
     loops = _FOR.findall(body)
     divided = [condition for _, condition, _ in loops] + [definition.body for definition in macros.definitions]
     parts = [step for _, _, step in loops] + _DIVISOR.findall(";".join(divided))

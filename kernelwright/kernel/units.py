@@ -19,11 +19,17 @@ _MARK = re.compile(r"^[ \t]*#[ \t]*(\w*)(?:\\\n|[^\n])*|[{};]|(?<=\))[ \t]*(?=\n
 _TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*"|\w+|[^\s\\]')
 _COMMENT_OR_GAP = re.compile(r"/\*.*?\*/|//[^\n]*|^([ \t]*\n)", re.DOTALL | re.MULTILINE)
 _REST_OF_LINE = re.compile(r"[ \t]*(?://.*|/\*(?:(?!\*/).)*\*/[ \t]*)?(?:\n|\Z)")
+_RAW_STRING = re.compile(r'(?<=\bR)"(\w{0,16})\(.*?\)\1"', re.DOTALL)
+_OF_A_FUNCTION = re.compile(r"\s*#\s*pragma\s+(?:omp\s+declare\s+(?:simd|variant)|acc\s+routine)")
 _SCOPE = re.compile(r"(?:inline\s+)?namespace\b[\w\s:]*$|extern\s*$")
 _MACRO_CALL = re.compile(rf"(?:(\w+)\s*{PARENTHESES}\s*)+$")
 _NOT_A_NAME = re.compile(rf"\b(?:__\w+__|__attribute|alignas|noexcept|throw|decltype|reqd_\w+)\s*{PARENTHESES}")
-_TEMPLATE = re.compile(r"\btemplate\s*<(?:[^<>]|<(?:[^<>]|<[^<>]*>)*>)*>")
+_TEMPLATE = re.compile(r"\btemplate\s*<(?:[^<>(]|\([^()]*\)|<(?:[^<>]|<[^<>]*>)*>)*>")
 _CALLED = re.compile(rf"(operator\b\s*(?:\(\)|[^(]*)|\w+)\s*(?:<[^()]*>\s*)?({PARENTHESES})")
+_TAG = (
+    r"^[\w\s]*?\b(?:struct|class|union|enum)\s+(?:class\s+|[A-Z_\d]+\s+(?!final)(?=\w+\s*\{))?"
+    r"(\w+)\s*(?:final\s*|<[^{]*>\s*)?[{:;]"
+)
 _OPENS, _GOES_ON = ("if", "ifdef", "ifndef"), ("else", "elif", "elifdef", "elifndef")
 _DIRECTIVES: dict[str, Kind] = {"define": "macro", "undef": "macro", "include": "include", "line": "line"}
 
@@ -86,6 +92,12 @@ class TopLevel:
     def functions(self, name: str) -> list[Unit]:
         return [unit for unit in self.by_name.get(name, ()) if unit.kind == "function"]
 
+    def body_from(self, function: Unit) -> int:
+        """Just after its opening brace; or after the conditional in whose every branch it has one."""
+        opened = len(re.findall(r"(?m)^[ \t]*#[ \t]*if", head := self.text[function.start : function.body]))
+        closing = re.compile(r"(?m)^[ \t]*#[ \t]*endif.*").search(self.text, function.body, function.end)
+        return closing.end() if closing and opened > head.count("endif") else function.body + 1
+
     def reached(self, roots: Iterable[Unit], names: Iterable[str] = ()) -> set[Unit]:
         """`roots`, and all that they or `names` may lead to, the conditions around each included."""
         found = set(roots)
@@ -101,7 +113,12 @@ class TopLevel:
 
     def framed(self, units: Collection[Unit], but: Collection[int] = ()) -> list[Unit]:
         """In order, with the parts of the frames around them."""
+
+        def around(frame: int) -> set[int]:
+            return {outer for part in self.by_frame[frame] for outer in part.frames if outer not in but}
+
         frames = {frame for unit in units for frame in unit.frames if frame not in but}
+        frames = frames.union(*map(around, frames))
         parts = (part for frame in frames for part in self.by_frame[frame])
         return sorted({*units, *parts}, key=lambda unit: unit.start)
 
@@ -128,7 +145,8 @@ class _Reader:
     """Counts braces. Each branch of a conditional starts from the depth at which the first did."""
 
     def __init__(self, text: str) -> None:
-        self._text, self._plain = text, without_comments(text, strings_too=True)
+        self._text = text
+        self._plain = without_comments(_RAW_STRING.sub(lambda raw: re.sub(r".", " ", raw[0]), text), strings_too=True)
         self._units: list[Unit] = []
         self._conditions: list[tuple[int, int]] = []
         """Each open one's start, and the depth of braces there."""
@@ -159,7 +177,9 @@ class _Reader:
             self._scopes.append(self._start(mark.start()))
             self._add("frame", mark.end(), self._scopes[-1])
             return
-        if head and not self._body and head.count("(") == head.count(")") and _function_name(head):
+        # A body has no head after the declarations of an old-style function's parameters.
+        is_body = not self._depth and (not head or (head.count("(") == head.count(")") and _function_name(head)))
+        if is_body and not self._body:
             self._body = mark.start()
         self._depth += 1
 
@@ -168,7 +188,7 @@ class _Reader:
         if keyword in _OPENS:
             self._conditions.append((self._start(mark.end()) if not pending else mark.start(), self._depth))
         if keyword not in (*_OPENS, *_GOES_ON, "endif") or not self._conditions:
-            if not pending:
+            if not pending and not _OF_A_FUNCTION.match(mark[0]):
                 self._add(_DIRECTIVES.get(keyword, "pragma"), mark.end())
             return
         opening, depth = self._conditions[-1]
@@ -225,25 +245,38 @@ def _function_name(head: str) -> str | None:
         return None
     if re.match(r"\s*(?:struct|class|union|enum)\s+\w+\s*\(", plain):  # a macro that aligns it
         return None
-    return calls[-1][1].strip()
+    if inside := re.search(r"\(\s*\**\s*(\w+)\s*(?:\(.*\)\s*)?\)\s*\(", plain):  # as in `float (*pick(int))(float)`
+        return (
+            inside[1]
+            if not calls[0][1].isupper() and calls[0].end() > inside.start() > calls[0].start()
+            else calls[-1][1]
+        )
+    member = re.search(r"(\w+)::\s*(?:\1\b|~|operator\b)", plain)  # these are reached through their class
+    return member[1] if member else calls[-1][1].strip()
 
 
 def _names(kind: Kind, plain: str) -> set[str]:
     if kind == "macro":
         return set(re.findall(r"^#\s*\w+\s+(\w+)", plain))
     if kind == "function":
-        name = _function_name(plain) or ""
+        name = _function_name(plain) or "{}"
         # An operator is reached through the types that it takes.
         return {f"operator {' '.join(sorted(words_in(plain)))}"} if name.startswith("operator") else {name}
     if kind != "declaration" or re.match(r"(?:using\s+namespace|static_assert|_Static_assert)\b", plain):
         return set()
     plain = _NOT_A_NAME.sub(" ", _TEMPLATE.sub(" ", re.sub(r"(?m)^[ \t]*#.*", "", plain)))
-    found = set(re.findall(r"^[\w\s]*?\b(?:struct|class|union|enum)\s+(?:class\s+)?(\w+)\s*[{:;]", plain))
+    found = set(re.findall(_TAG, plain))
     if members := re.match(r"[\w\s]*\benum\b[^{]*\{([^{}]*)\}", plain):
         found |= set(re.findall(r"(?:^|,)\s*(\w+)", members[1]))
-    if "{" in plain:
-        plain = f"{plain[: plain.index('{')]} {{}} {plain.rpartition('}')[2]}"
-    found |= set(re.findall(r"^[^(]*\(\s*\*\s*(\w+)\s*\)", plain))
-    found |= set(re.findall(r"^[^(=]*\s[A-Z][A-Z_\d]+\s*\(\s*(\w+)\s*[,)]", plain))  # a macro declares it
-    plain = re.sub(r"=[^,;]*", "", re.sub(r"\[[^\]]*\]|<[^<>]*>", "", re.sub(PARENTHESES, "", plain)))
-    return found | set(re.findall(r"(?<=[\s*&,}])([A-Za-z_]\w*)\s*[,;]", plain))
+    while (flat := re.sub(r"\{[^{}]*\}", "@", plain)) != plain:
+        plain = flat
+    found |= set(re.findall(r"^[^(=]*\(\s*\*\s*(?:const\s+)?(\w+)\s*[)\[]", plain))
+    found |= set(re.findall(r"^[^(=\]]*\s[A-Z][A-Z_\d]+\s*\(\s*([A-Za-z_]\w*)\s*[,)]", plain))  # a macro declares it
+    plain = re.sub(r"(?<=\w)<[^<>=]*>", " ", re.sub(PARENTHESES, "", plain))
+    plain = re.sub(r"=[^,;]*", "", re.sub(r"\[[^\]]*\][^,;=]*", "", plain))
+    return found | set(re.findall(r"(?<=[\s*&,@])([A-Za-z_]\w*)\s*@?\s*[,;]", plain)) - {
+        "struct",
+        "union",
+        "enum",
+        "final",
+    }

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from kernelwright.kernel.definition import declared_head
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.signature import Parameter
-from kernelwright.kernel.splice import declared_head
 
 
 def other_types(original: Kernel, candidate: Kernel) -> str | None:

@@ -33,6 +33,7 @@ from kernelwright.kernel.outline import outline
 from kernelwright.kernel.sizes import extent_macros
 from kernelwright.kernel.source import Source, line_directive
 from kernelwright.kernel.templates import template_parameters
+from kernelwright.kernel.units import short_name, top_level
 from kernelwright.languages.registry import language_of
 from kernelwright.languages.toolchain import Toolchain
 from kernelwright.workbench.imports import imported_by
@@ -54,7 +55,7 @@ def load_original(problem: Problem) -> tuple[Kernel, Toolchain]:
         source = _with_listed_declared(toolchain, source, values, problem.kernel)
         kernel = _describe(toolchain, source, Entry(problem.kernel), values, problem.restrictions, params)
         _require_effect(kernel, values, source)
-        kernel = replace(kernel, imported=imported_by(kernel, settings))
+        kernel = replace(kernel, imported=imported_by(kernel, settings), dead_definitions=_dead(toolchain, kernel))
         return replace(kernel, knobs=tuple(_held_if_a_size(toolchain, kernel))), toolchain
     except BaseException as error:
         toolchain.close()
@@ -205,6 +206,18 @@ def _with_listed_declared(
     knobs = resolve_knobs(source, values, toolchain.flagged, met, entry or "")
     header = declarations({knob.name: knob.default for knob in knobs if knob.name in dead})
     return replace(source, text=header + line_directive(1, source.path) + source.text) if header else source
+
+
+def _dead(toolchain: Toolchain, kernel: Kernel) -> tuple[int, ...]:
+    """The preprocessor says which of the entry point's namesakes it keeps."""
+    text, functions = kernel.code, top_level(kernel.code).functions(short_name(kernel.name))
+    if len(functions) < 2:
+        return ()
+    marks = [f"kernelwright_definition_{number}" for number in range(len(functions))]
+    for mark, unit in reversed(list(zip(marks, functions, strict=True))):
+        text = f"{text[: unit.start]}\n#define {mark} 1\n{text[unit.start :]}"
+    met = toolchain.definitions_met(replace(kernel.source, text=text), marks)
+    return tuple(number for number, mark in enumerate(marks) if met and mark not in met.names)
 
 
 def _held_if_a_size(toolchain: Toolchain, kernel: Kernel) -> Iterator[Knob]:

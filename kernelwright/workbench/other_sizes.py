@@ -11,23 +11,25 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from kernelwright.errors import CandidateError, InputError
+from kernelwright.kernel.definition import declared_head
 from kernelwright.kernel.entry_points import Entry
+from kernelwright.kernel.expressions import constant_value
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import with_values
-from kernelwright.kernel.macros import read_macros
+from kernelwright.kernel.macros import read_macros, words_in
 from kernelwright.kernel.outline import reachable_code
 from kernelwright.kernel.results import Verdict
-from kernelwright.kernel.sizes import extent_macros, signature_macros
+from kernelwright.kernel.sizes import cutting_macros, extent_macros, signature_macros
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.test import Test
+from kernelwright.kernel.units import top_level
+from kernelwright.languages.registry import language_of
 from kernelwright.sandbox.policy import Limits
 from kernelwright.sandbox.scripts import ScriptRunner
 from kernelwright.verify.gate import Gate
 
 Sizes = dict[str, int]
-_NUMBER = re.compile(r"\(?\s*([1-9]\d{0,9})[uUlL]*\s*\)?")
-_SHIFT = re.compile(r"\(?\s*(\d{1,4})[uUlL]*\s*(<<|\*)\s*(\d{1,4})\s*\)?")
-_MAX_SHIFT = 40
+_CAST = re.compile(r"\(\s*(?:(?:unsigned|long|int|\w+_t)\s*)+\)")
 _RESIZING = """
 def resized(value, plan):
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
@@ -90,7 +92,9 @@ class OtherSizes:
         flagged = "".join(f"#define {name} {value}\n" for name, value in kernel.flagged.items())
         extents = extent_macros(flagged + self._text, kernel.signature)
         strides, declared = self._strides(), signature_macros(self._text, kernel.name, conditions=False)
-        names = sorted(known & (extents | declared | strides.keys()))
+        chosen = set(filter(self._is_meant_to_vary, known & words_in(reachable_code(self._text, kernel.name))))
+        chosen = chosen if language_of(kernel.source).style == "cpu" else set()  # a GPU's may go with its launch
+        names = sorted(known & (extents | declared | strides.keys() | chosen))
         values = self._values(kernel.source, names) if names else {}
         return {
             name: size
@@ -99,16 +103,22 @@ class OtherSizes:
             if name in extents
             or (name in declared and self._shapes_argument(name, size))
             or any(self._has_rows_of(slot, size, values) for slot in strides.get(name, ()))
+            or (name in chosen and self._changes_answer(name, size))
         }
 
     @property
     def are_meant_to_vary(self) -> bool:
-        """Whether a build can choose them without an edit."""
-        macros, flagged = read_macros(self._text), self._original.flagged
-        return bool(self.sizes) and all(
-            name in flagged or len(own := macros.by_name[name]) > 1 or own[0].is_guarded or name in self._tested
-            for name in self.sizes
-        )
+        return bool(self.sizes) and all(map(self._is_meant_to_vary, self.sizes))
+
+    @property
+    def constants(self) -> Sizes:
+        """The sizes in the signature that are no macros, and so cannot be set."""
+        source, kernel = top_level(self._text), self._original
+        extents = {extent for parameter in kernel.signature.parameters for extent in parameter.extents}
+        names = words_in(declared_head(kernel)) & source.by_name.keys() - read_macros(self._text).by_name.keys()
+        written = " ".join(" ".join(unit.tokens) for name in sorted(names) for unit in source.by_name[name])
+        found = {name: _number(body) for name, body in re.findall(r"(\w+) = ([^,;}]+)", written) if name in names}
+        return {name: size for name, size in found.items() if extents & {name, size} and size}
 
     def check(self, candidate: Kernel, code: str, larger: bool) -> Outcome:
         """Smaller sizes cost little. Of each kind, the first that the original can bear counts."""
@@ -223,9 +233,25 @@ class OtherSizes:
         except (CandidateError, InputError):
             return True
 
-    @functools.cached_property
-    def _tested(self) -> set[str]:
-        return {name for branch in read_macros(self._text).branches for name in branch.tested}
+    def _is_meant_to_vary(self, name: str) -> bool:
+        """Whether a build can choose it without an edit."""
+        macros = read_macros(self._text)
+        is_tested = any(name in branch.tested for branch in macros.branches)
+        return is_tested or name in self._original.flagged or len(macros.by_name[name]) > 1
+
+    def _changes_answer(self, name: str, size: int) -> bool:
+        """As a count of steps or a radius does. A tile does not, or is right at no smaller value."""
+        original, gate, judge = self._original, self._gate, self._gate.judges[0]
+        if name in cutting_macros(self._text, original.name):
+            return False
+        try:
+            program = self._toolchain.build(original, self._with_sizes(original, original.code, {name: size - 1}).code)
+            with closing(gate.worker()) as worker:
+                for group in judge.groups(costly=False):
+                    gate.run_group(worker, program, judge, group, gate.timeout)
+        except CandidateError as error:
+            return error.reason == "wrong_output"
+        return False
 
 
 def spelled(sizes: Sizes) -> str:
@@ -243,10 +269,5 @@ def tie(sizes: Sizes, outcome: Outcome) -> str | None:
 
 
 def _number(body: str) -> int:
-    """0 unless it is a plain count, such as `1000` or `(1 << 20)`."""
-    if plain := _NUMBER.fullmatch(body.strip()):
-        return int(plain[1])
-    if not (found := _SHIFT.fullmatch(body.strip())):
-        return 0
-    left, right = int(found[1]), int(found[3])
-    return left * right if found[2] == "*" else left << min(right, _MAX_SHIFT)
+    """0 unless it is a count, such as `1000` or `(1 << 20)`."""
+    return max(0, constant_value(_CAST.sub("", body)[:200]) or 0) if re.match(r"[\s(]*(?:\d|[\w\s]+\))", body) else 0

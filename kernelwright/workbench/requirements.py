@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from kernelwright.devices.program import KernelProgram
 from kernelwright.kernel.finishing import finished, launch_sites, template_knobs, without_template_knobs
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.macros import read_macros
+from kernelwright.kernel.outline import reachable_code
 from kernelwright.kernel.results import Choice, Requirements
 from kernelwright.kernel.templates import substituted
 from kernelwright.kernel.units import short_name, top_level
@@ -17,7 +19,7 @@ from kernelwright.languages.build_lines import Build, requirements_of
 from kernelwright.sandbox.policy import BuildSettings
 from kernelwright.verify.gate import Gate
 from kernelwright.workbench.launch_arguments import launch_arguments
-from kernelwright.workbench.other_sizes import OtherSizes, tie
+from kernelwright.workbench.other_sizes import OtherSizes, spelled, tie
 
 
 def find_requirements(
@@ -36,6 +38,9 @@ def find_requirements(
         warnings = filter(None, (*found.warnings, tied, _instance(kernel, code), _shared_knobs(choice, original, code)))
         found = replace(found, other_sizes=tuple(map(dict, outcome.passed)), warnings=tuple(warnings))
         found = replace(found, tied_to=dict(sizes.sizes) if tied else {}, fails_elsewhere=bool(outcome.failed))
+        if not tied and (constants := sizes.constants):
+            fixed = f"It is tied to {spelled(constants)}: a size that is no macro is not varied."
+            found = replace(found, tied_to=dict(constants), warnings=(*found.warnings, fixed))
     source = replace(original.source, text=without_template_knobs(finished(original, code, found)))
     built = requirements_of(Build(source, original.source, kernel.name, settings, environment))
     return replace(found, build_line=built.build_line, needs=built.needs, warnings=found.warnings + built.warnings)
@@ -52,7 +57,10 @@ def _how_to_launch(choice: Choice, kernel: Kernel, code: str, gate: Gate) -> Req
         if follows or program.details["launch"] == gate.oracle.program.details.get("launch"):
             return Requirements()
     cases = [group.cases[0].inputs for group in gate.judges[0].reference.groups(costly=False)]
-    if arguments := launch_arguments(program.geometry, original.signature, cases):
+    # The host may give the grid an axis, such as a batch, that the tests leave at one block.
+    axes = set(re.findall(r"blockIdx\.([yz])", reachable_code(original.code, original.name)))
+    is_batched = any(all(case[-1][axis] == 1 for case in cases) for axis in axes)
+    if not is_batched and (arguments := launch_arguments(program.geometry, original.signature, cases)):
         return Requirements(launch_arguments=arguments)
     stale = (
         f"The file's own host code still launches {kernel.name} as before, but it was checked with "
@@ -72,7 +80,7 @@ def _changed(choice: Choice, original: Kernel) -> set[str]:
 
 def _instance(kernel: Kernel, code: str) -> str | None:
     instance = substituted(kernel.name, {name: str(value) for name, value in template_knobs(code).items()})
-    return f"It was checked as {instance}. Other files must use that instance." if instance != kernel.name else None
+    return f"Of the template's instances, only {instance} was checked." if "<" in instance else None
 
 
 def _shared_knobs(choice: Choice, original: Kernel, code: str) -> str | None:

@@ -17,7 +17,7 @@ from kernelwright.kernel.knobs import SIZES, Value, defaults, nearby_values
 from kernelwright.kernel.macros import read_macros
 from kernelwright.kernel.results import Candidate, Choice, Trial, Verdict
 from kernelwright.kernel.sizes import extent_macros, signature_macros
-from kernelwright.kernel.splice import with_inherited
+from kernelwright.kernel.splice import made_to_fit
 from kernelwright.kernel.units import short_name, top_level
 from kernelwright.languages.registry import language_of
 from kernelwright.models.chat import StageChat, as_model
@@ -112,8 +112,6 @@ def enter_reply(
     except ReplyError as error:
         return tournament.reject(candidate, Verdict("bad_reply", error.message))
     parent = tournament.trials.get(candidate.parent or "")
-    if parent and parent.verdict.accepted:
-        rewrite = replace(rewrite, code=with_inherited(rewrite.code, parent.candidate, tournament.kernel))
     inherited = parent.candidate.knobs if parent else {}
     proposed = rewrite.knobs or _guessed(tournament.kernel, rewrite.code, inherited)
     held = _held(tournament.kernel)
@@ -122,9 +120,9 @@ def enter_reply(
     known = {*re.findall(r"\w+", rewrite.code), *language_of(tournament.kernel.source).launch_macros}
     known |= {knob.name for knob in tournament.kernel.knobs if knob.name in _reached(tournament.kernel, known)}
     values = {name: listed for name, listed in values.items() if name in known}
-    return tournament.enter(
-        replace(candidate, code=rewrite.code, knobs=values, restrictions=rewrite.restrictions), share
-    )
+    candidate = replace(candidate, code=rewrite.code, knobs=values, restrictions=rewrite.restrictions)
+    improved = parent.candidate if parent and parent.verdict.accepted else None
+    return tournament.enter(made_to_fit(candidate, improved, tournament.kernel), share)
 
 
 def _guessed(original: Kernel, code: str, inherited: Mapping[str, tuple[Value, ...]]) -> dict[str, tuple[Value, ...]]:

@@ -6,7 +6,7 @@ import pytest
 
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.results import Candidate
-from kernelwright.kernel.splice import spliced, with_inherited
+from kernelwright.kernel.splice import made_to_fit, spliced
 from kernelwright.workbench.loading import load_original
 from kernelwright.workbench.problem import Problem
 
@@ -167,10 +167,18 @@ def test_a_launcher_is_called_where_the_kernel_was_launched(load):
     )
 
 
+def test_a_launcher_is_not_replaced_by_a_kernel(load):
+    with pytest.raises(CandidateError, match="must stay a host function"):
+        spliced(load(CUDA, "run", "kernel.cu"), "__global__ void run(float *y) { *y = 3; }\n")
+
+
 def test_a_rewrite_may_lean_on_the_helpers_of_the_one_that_it_improves(load, output):
     kernel, head = load(PROGRAM, "bump"), "void bump(int n, real g[COLS][COLS]) "
     helper = "#define TWO 2\nstatic real cell(int i, int j) { return TWO * (1 + LARGER(i, j)); }\n"
     parent, alone = Candidate("first", helper + head + BODY % "cell(i, j)"), head + "{ int cell = 0; g[cell][0] = n; }"
 
-    assert output(spliced(kernel, with_inherited(head + BODY % "cell(j, i)", parent, kernel))) == "10 2 5\n"
-    assert with_inherited(alone, parent, kernel) == alone
+    assert (
+        output(spliced(kernel, made_to_fit(Candidate("second", head + BODY % "cell(j, i)"), parent, kernel).code))
+        == "10 2 5\n"
+    )
+    assert made_to_fit(Candidate("second", alone), parent, kernel).code == alone

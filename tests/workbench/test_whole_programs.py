@@ -14,12 +14,12 @@ from support import ROOT
 
 from kernelwright import check
 from kernelwright.api.shipping import shippable
+from kernelwright.history.patch import UserFiles
 from kernelwright.kernel.listing import listing_of
 from kernelwright.kernel.results import Candidate, Choice, Result
 from kernelwright.kernel.test import read_test
 from kernelwright.languages.cuda.nvcc import find_nvcc
 from kernelwright.workbench.local import LocalWorkbench
-from kernelwright.workbench.patch import UserFiles
 from kernelwright.workbench.problem import Problem
 from kernelwright.workbench.tournament import Tournament
 
@@ -151,6 +151,25 @@ def test_macros_that_only_bound_loops_are_sizes_too(write):
     assert (limited.other_sizes, limited.tied_to) == (({"N": 17},), {"N": 64})
 
 
+def test_a_count_of_steps_that_a_build_may_choose_is_varied(write):
+    head = "#ifndef STEPS\n#define STEPS 4\n#endif\nvoid grow(int *y, int n) {\n    for (int i = 0; i < n; i++)\n"
+    original = write("grow.c", head + "        for (int t = 0; t < STEPS; t++) y[i] += 1;\n}\n")
+    inputs = write("inputs.py", "n = dim(200)\ninput = [rng.integers(0, 99, n, dtype=np.int32), n]")
+
+    verdict, _ = shipped(Problem(original, inputs=inputs), head + "        y[i] += (STEPS + 1) / 2 * 2;\n}\n")
+
+    assert (verdict.reason, "Built with STEPS=1" in verdict.detail) == ("wrong_output", True)
+
+
+@pytest.mark.parametrize("size", ["#define N ((size_t)4 * 4 * 4)", "enum { N = 64 };"])
+def test_a_size_that_is_no_plain_number_is_reported_too(size, write):
+    body = "void step(float y[N]) {\n    for (int i = 0; i < %s; i++) y[i] += 1;\n}\n"
+    original = write("step.c", f"#include <stddef.h>\n{size}\n{body % 'N'}")
+    _, result = shipped(Problem(original, inputs=write("inputs.py", "input = [rng.random(64, np.float32)]")), body % 64)
+
+    assert result.tied_to == {"N": 64}
+
+
 def test_the_length_of_a_row_is_a_size_and_a_tile_is_not(write):
     text = "#define WIDTH 24\n#define TILE 4\nvoid sums(float *y, const float *a, int n) {\n"
     text += "    for (int t = 0; t * TILE < n; t++)\n        for (int i = 0; i < TILE && t * TILE + i < n; i++)\n"
@@ -228,6 +247,8 @@ void step(float *y, int n) {
     int blocks = (n + 127) / 128;
     neg<float, 1><<<blocks, 128>>>(y, n);
 }
+void other(double *z, int n) { neg<double, 1><<<n, 1>>>(z, n); }
+template __global__ void neg<float, 2>(float *, int);
 """
 
 
@@ -241,9 +262,21 @@ def test_a_tuned_template_argument_reaches_the_files_own_launch(write):
     apply(result)
 
     assert "(void)&blocks, neg<float, 4><<<(n + 1023) / 1024, 256>>>(y, n);" in path.read_text()
+    assert "neg<double, 1><<<n, 1>>>" in path.read_text()
+    assert re.findall(r"template __global__ void neg<float, (\d)>", path.read_text()) == ["2", "4"]
     assert "define PER" not in path.read_text()
     subprocess.run([*shlex.split(result.build_line), "-Werror=all-warnings"], check=True, env=_with_nvcc())
 
 
 def _with_nvcc():
     return os.environ | {"PATH": f"{find_nvcc().path.parent}:{os.environ['PATH']}"}
+
+
+def test_a_launch_with_an_axis_that_the_test_lacks_is_left_to_the_user(write):
+    text = SAXPY.replace("y[i]", "y[blockIdx.y * n + i]")
+    inputs = write("inputs.py", "n = dim(300)\ninput = [rng.random(n, np.float32), rng.random(n, np.float32), n]")
+    rewrite = "#define block_size_x 128\n" + text.partition("void step")[0].replace("2 * x[i]", "x[i] * 2")
+    _, result = shipped(Problem(write("axpy.cu", text), "axpy", inputs=inputs, device="virtual"), rewrite)
+
+    assert "<<<(2 * rows + 63) / 64, 64, 0, stream>>>" in Path(result.best_source).read_text()
+    assert any("still launches axpy as before" in warning for warning in result.warnings)

@@ -7,9 +7,9 @@ import pytest
 from support import invoke
 
 from kernelwright.errors import InputError
+from kernelwright.history.patch import UserFiles
 from kernelwright.kernel.knobs import with_values
 from kernelwright.kernel.source import read_source
-from kernelwright.workbench.patch import UserFiles
 
 MAIN = '// café\n#include "sizes.h" // tiles\n#include "sizes.h"\nint f(void) {\n    return TILE * LATE;\n}\n'
 HEADER = "/* Sizes. */\n#pragma once\n#define TILE 8\n"
