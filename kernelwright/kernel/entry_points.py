@@ -18,7 +18,7 @@ from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.syntax import text_of
 
-_NAME = re.compile(r"(?P<plain>[^<(]*)(?:<(?P<arguments>.*?)>?\s*)??(?:\((?P<types>[^()]*)\)\s*)?", re.DOTALL)
+_NAME = re.compile(r"(?P<plain>[^<(]*)(?:<(?P<arguments>[^;{}#]*?)>?\s*)??(?:\((?P<types>[^()]*)\)\s*)?", re.DOTALL)
 _ARGUMENT = re.compile(r"(?:[^,<(]|<<|<[^>]*>|\([^)]*\))+")
 _USES_THE_DEVICE = re.compile(r"cu(?:daLaunch|blas|dnn|fft|rand|solver|sparse|tlass)\w*|cub|thrust")
 _NO_PART_OF_A_TYPE = re.compile(r"\b(?:const|_*restrict_*|std\s*::)(?!(?<=\w)\w)|(?<=unsigned)\s+int\b")

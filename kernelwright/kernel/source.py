@@ -86,6 +86,8 @@ def read_source(
 def stated_language(path: Path) -> str | None:
     """What a file's extension says, or a header's text."""
     suffix = path.suffix.lower()
+    if path.suffix == ".C" and _EVIDENCE["cpp"].search(without_comments(read_text(path, "kernel"), strings_too=True)):
+        return "cpp"  # as GCC has it
     if suffix in LANGUAGES or suffix not in HEADER_SUFFIXES:
         return LANGUAGES.get(suffix)
     if _HEADER_LANGUAGES.get(suffix) in DEVICE_LANGUAGES:

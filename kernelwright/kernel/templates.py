@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from kernelwright.kernel.dtypes import builtin_dtype
 from kernelwright.kernel.entry_points import Entry, EntryNameError, split_name
 from kernelwright.kernel.functions import Function
+from kernelwright.kernel.macros import words_in
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import without_comments
 from kernelwright.kernel.syntax import text_of
@@ -57,6 +58,12 @@ def instantiate(function: Function, entry: Entry, meanings: Mapping[str, str], p
         if _is_type(node):
             types.append(name)
             argument = argument or _deduced(function, name, entry.like)
+        elif entry.name and argument and _is_undefined(substituted(argument, meanings), function):
+            option = entry.option.replace("kernel", "param")
+            raise EntryNameError(
+                f"{path} does not define {argument}, which is an argument of {function.name}.",
+                f"Write its value there, or make it a knob: {option} {argument}=VALUE.",
+            )
         count = position + 1 if argument else count
         if not (argument or default.strip()) or len(given) > len(parameters):
             example = ", ".join(map(_example, parameters))
@@ -83,6 +90,11 @@ def _is_type(parameter: Node) -> bool:
     return "type_parameter" in parameter.type
 
 
+def _is_undefined(argument: str, function: Function) -> bool:
+    is_a_name = argument.isidentifier() and argument not in ("true", "false", "nullptr")
+    return is_a_name and argument not in words_in(function.text)
+
+
 def _example(parameter: Node) -> str:
     return "float" if _is_type(parameter) else "true" if text_of(parameter).startswith("bool") else "4"
 
@@ -102,8 +114,15 @@ def _of_namesake(function: Function, parameters: list[Node], like: Signature | N
 def _deduced(function: Function, name: str, like: Signature | None) -> str | None:
     """The original's type where the function has `name`. A typedef of the original's may be unknown here."""
     for node, theirs in zip(function.parameters, like.parameters if like else (), strict=False):
-        if text_of(node.child_by_field_name("type")) == name:
+        spelled = text_of(node.child_by_field_name("type"))
+        if spelled == name:
             is_number = theirs.dtype is not None and theirs.lanes == 1
             is_alias = is_number and builtin_dtype(theirs.type_name.split()) is None
             return _BUILT_IN.get(str(theirs.dtype), theirs.type_name) if is_alias else theirs.type_name
+        template, arguments, _ = split_name(spelled)
+        if arguments and name in arguments:
+            if template.endswith("complex") and theirs.dtype is not None and theirs.dtype.kind == "c":
+                return _BUILT_IN.get(f"float{4 * theirs.dtype.itemsize}")
+            if len(given := split_name(theirs.type_name)[1] or []) == len(arguments):
+                return given[arguments.index(name)]
     return None

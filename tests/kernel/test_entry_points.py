@@ -79,6 +79,20 @@ def test_a_typedef_of_the_original_is_spelled_out_for_a_template():
     assert parse("template <class T> __global__ void t(T *y) {}", Entry(like=like)).name == "t<double>"
 
 
+@pytest.mark.parametrize(("theirs", "ours"), [("Box<double> b", "Box<T> b"), ("Z *z", "thrust::complex<T> *z")])
+def test_a_type_argument_follows_from_within_another_template(theirs, ours):
+    box = "template <class T> struct Box { T *p; }; using Z = thrust::complex<double>;\n"
+    like = parse(f"{box}__global__ void old({theirs}) {{}}")
+    assert parse(f"{box}template <class T> __global__ void t({ours}) {{}}", Entry(like=like)).name == "t<double>"
+
+
+def test_a_template_argument_that_nothing_defines_is_bad_input():
+    text = "constexpr int WIDE = 4; template <int N> " + FIRST
+    assert parse(text, "first<WIDE>").name == "first<WIDE>"
+    with pytest.raises(EntryNameError, match="--candidate-param STEP=VALUE"):
+        parse(text, Entry("first<STEP>", KERNEL))
+
+
 def test_a_name_is_split():
     assert split_name("a::k<pair<int, int>, (1 > 0), 1 << 3>") == (
         "a::k",
@@ -93,6 +107,8 @@ def test_a_name_is_split():
     [
         ("k.cuh", "", "cuda"),
         ("k.hpp", "", "cpp"),
+        ("k.C", "void k(std::size_t n) {}", "cpp"),
+        ("k.C", "void k(int n) {}", "c"),
         ("k.hpp", FIRST, "cuda"),
         ("k.h", FIRST, "cuda"),
         ("k.h", "__kernel void k(__global int *a) {}", "opencl"),
