@@ -204,7 +204,7 @@ class EntryPoints:
 
     def _outermost(self, functions: list[Function]) -> list[Function]:
         def through_members(word: str) -> set[str]:
-            return {called for member in self._members if member.short_name == word for called in member.mentions}
+            return {called for member in self._members if member.reached_by == word for called in member.mentions}
 
         called = closure((word for function in functions for word in function.mentions), through_members)
         choices = [function for function in functions if function.short_name not in called] or functions

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -33,6 +33,12 @@ class Function:
     @property
     def short_name(self) -> str:
         return _innermost(re.sub(r"<.*>\s*::", "::", self.name))
+
+    @property
+    def reached_by(self) -> str:
+        """The word that leads to it. For a functor, that is its class."""
+        is_operator = self.is_member and re.match(r"operator\b", self.short_name)
+        return _innermost(self.name.partition("::operator")[0]) if is_operator else self.short_name
 
     @property
     def is_private(self) -> bool:
@@ -81,11 +87,11 @@ def functions_in(root: Node, text: str) -> list[Function]:
     return found
 
 
-def reachable_words(entry: Function, functions: Sequence[Function]) -> set[str]:
+def reachable_words(entry: Function, functions: Sequence[Function], also: Iterable[str] = ()) -> set[str]:
     mentions: dict[str, set[str]] = {}
     for function in functions:
-        mentions.setdefault(function.short_name, set()).update(function.mentions)
-    return closure(entry.mentions, lambda word: mentions.get(word, ()))
+        mentions.setdefault(function.reached_by, set()).update(function.mentions)
+    return closure({*entry.mentions, *also}, lambda word: mentions.get(word, ()))
 
 
 def qualified(name: str, node: Node) -> str:

@@ -14,6 +14,7 @@ from kernelwright.kernel.device_syntax import ENTRY_MARK
 from kernelwright.kernel.entry_points import Entry, EntryPoints, Wanted, read_probe
 from kernelwright.kernel.functions import Function, functions_in, qualified, reachable_words, with_qualifiers
 from kernelwright.kernel.launchers import is_launcher, set_by_host
+from kernelwright.kernel.macros import words_in
 from kernelwright.kernel.parameters import parameter_of, returned_by
 from kernelwright.kernel.prototypes import prototype
 from kernelwright.kernel.signature import LocalArgument, Parameter, Signature
@@ -90,8 +91,8 @@ class _Reader:
             returned = returned and replace(returned, type_name=substituted(returned.type_name, spelling))
         if not on_device:
             return Signature(instance.name, tuple(parameters), returned)
-        used = reachable_words(function, self.functions)
-        bodies = [text_of(f.definition) for f in self.functions if f is function or f.short_name in used]
+        used = reachable_words(function, self.functions, words_in(" ".join(instance.arguments.values())))
+        bodies = [text_of(f.definition) for f in self.functions if f is function or f.reached_by in used]
         constants = _constants(self._root, text, types, used - set_by_host(bodies), path)
         return Signature(instance.name, tuple(parameters), returned, True, constants, tuple(local_arguments), launches)
 

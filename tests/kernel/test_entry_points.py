@@ -170,3 +170,9 @@ def test_a_member_function_is_refused_by_name(text, name):
 def test_a_constant_that_only_a_member_function_reads_is_found():
     functor = "__constant__ int table[4]; struct Look { __device__ int up(int i) { return table[i]; } };"
     assert [c.name for c in parse(functor + "__global__ void k(int *y) { *y = Look().up(1); }").constants] == ["table"]
+
+
+def test_a_constant_that_a_functor_reads_is_found_through_a_template_argument():
+    functor = "__constant__ int table[4]; struct Look { __device__ int operator()(int i) { return table[i]; } };"
+    text = functor + "struct Other {}; template <class F> __global__ void k(int *y) { *y = F()(1); }"
+    assert [len(parse(text, name).constants) for name in ("k<Look>", "k<Other>")] == [1, 0]
