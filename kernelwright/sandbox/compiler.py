@@ -66,9 +66,10 @@ def with_link_advice(error: CandidateError) -> CandidateError:
     missing = dict.fromkeys(_UNDEFINED.findall(error.message))
     if error.reason != "compile_error" or not missing:
         return error
+    cause = error.message.rpartition("It does not compile")[0]
     return CandidateError(
         error.reason,
-        f"It does not link: there is an undefined reference to {', '.join(missing)}. "
+        f"{cause}It does not link: there is an undefined reference to {', '.join(missing)}. "
         "Another file is added with --source FILE, and a library with --flag=-lNAME.",
     )
 
