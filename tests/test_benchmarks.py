@@ -14,6 +14,7 @@ pytestmark = pytest.mark.soak
 
 SCRIPTS = sorted(path.stem for path in (ROOT / "benchmarks").glob("*.py") if path.stem != "peers")
 SMALL = {
+    "argument_forms": "16",
     "cuda_compile": "20",
     "false_speedups": "2",
     "large_space": "--evaluations 50",
