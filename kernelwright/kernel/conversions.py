@@ -126,6 +126,8 @@ def _keeps_its_type(parameter: Parameter, wanted: DType, given: DType) -> bool:
     """Where the script knows better than the declaration what the bytes are."""
     if wanted.char in "bB" and parameter.lanes == 1:
         return given.type is np.void or (parameter.type_name == "char" and given.char in "bB")
+    if is_float(given) and given.itemsize == 2 and list(numbers_in(wanted)) == [(0, np.dtype(np.uint16))]:
+        return wanted.itemsize == 2  # C keeps half and bfloat16 as their bits
     if wanted.names == (UNION,):
         return given.itemsize == wanted.itemsize
     return has_field(wanted, UNION) and bool(given.names) and with_same_bytes(np.zeros(1, given), wanted) is not None

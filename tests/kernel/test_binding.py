@@ -2,6 +2,7 @@
 
 import re
 
+import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -91,7 +92,7 @@ def test_numbers_are_converted_for_a_struct_by_value(kind, value):
         ("int *x", FLOATS / 3, "Not all of its values fit"),
         ("uint8_t *x", np.array([-1, 300]), "Not all of its values fit"),
         ("half *x", np.array([1e9]), "Not all of its values fit"),
-        ("uint16_t *x", np.array([0.5], np.float16), r"Not all.*\.view\(np.uint16\)"),
+        ("uint8_t *x", np.array([0.5], ml_dtypes.float8_e5m2), r"Not all.*\.view\(np.uint8\)"),
         ("double *x", COMPLEX, "It is complex"),
         ("float x", 1 + 2j, "It is complex"),
         ("int x", 1.5, "Not all of its values fit"),

@@ -387,3 +387,20 @@ void k(const View &v) { for (int i = 0; i < v.n; i++) v.x(i) *= 2; }
 def test_an_array_may_be_passed_by_reference(verdict_on):
     code = "void k(float (&y)[8], const float (&x)[2][8]) { for (int i = 0; i < 8; i++) y[i] = x[0][i] - x[1][i]; }"
     assert verdict_on(code, code, None, "cpp").accepted
+
+
+def test_bfloat16_may_be_given_for_its_bits(verdict_on):
+    dot = """#include <stdint.h>
+#include <string.h>
+typedef struct { uint16_t bits; } bf16;
+static float up(uint32_t bits) { float f; bits <<= 16; memcpy(&f, &bits, 4); return f; }
+void dot(float *sum, const bf16 *x, const uint16_t *y, int n) {
+    float total = 0;
+    for (int i = 0; i < n; i++) total += up(x[i].bits) * up(y[i]);
+    *sum = total;
+}"""
+    inputs = "import ml_dtypes\nn = dim(300)\nx, y = rng.random((2, n)).astype(ml_dtypes.bfloat16)\n"
+    inputs += "input = [np.zeros(1, np.float32), x, y, n]"
+
+    assert verdict_on(edited(dot, "i = 0; i < n; i++", "i = n - 1; i >= 0; i--"), dot, inputs).accepted
+    assert verdict_on(edited(dot, "up(y[i])", "up(y[i] & 0x7fff)"), dot, inputs).reason == "wrong_output"
