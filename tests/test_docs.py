@@ -94,7 +94,12 @@ def test_a_page_works_from_top_to_bottom(page, cli, write, tmp_path):
 
 
 def test_the_readmes_table_of_commands(cli, write):
-    write("kernel.c", "#define TILE 8\n" + SCALE.replace("i < n", "i < n && TILE"))
+    # The default wastes so much that any other value wins on any machine, and there is a patch to apply.
+    write(
+        "kernel.c",
+        "#define TILE 8\n"
+        + SCALE.replace("out[i] =", "for (volatile int k = TILE > 8 ? 99 : 0; k < 100; k++) out[i] ="),
+    )
     write("original.c", SCALE)
     write("rewrite.c", SCALE.replace("2 * x[i]", "x[i] + x[i]"))
     commands = re.findall(r"(?m)^\| `(kernelwright .*?)`", PAGES[0].read_text())

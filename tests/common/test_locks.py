@@ -4,6 +4,7 @@ import sys
 from support import SCALE, SCALE_INPUTS
 
 from kernelwright.common import locks
+from kernelwright.devices.program import Variant
 from kernelwright.kernel.test import Test
 from kernelwright.languages.c.compiler import CCompiler
 from kernelwright.workbench.local import LocalWorkbench
@@ -40,7 +41,13 @@ def test_it_is_held_for_each_launch_and_for_no_build(write, tmp_path, monkeypatc
     held, path = {"build": set(), "launch": set()}, locks.MachineLock("cpu").path
 
     def noting(kind, function):
-        return lambda *arguments: (held[kind].add(locks.is_held(path)), function(*arguments))[1]
+        def call(*given, variant=None):
+            # The builds that only checking needs run beside its untimed launches.
+            if variant in (None, Variant.PLAIN):
+                held[kind].add(locks.is_held(path))
+            return function(*given, variant) if variant else function(*given)
+
+        return call
 
     monkeypatch.setattr(CCompiler, "build", noting("build", CCompiler.build))
     source = "#define UNROLL 1\n" + SCALE.replace("    for", "    volatile int kept = UNROLL;\n    for")

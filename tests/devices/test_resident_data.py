@@ -108,8 +108,10 @@ def test_the_first_and_last_samples_of_a_confirmation_read_everything(discrete, 
         return real(memory, layout, sets, resident)
 
     monkeypatch.setattr(type(discrete.gate.memory), "inspect", inspect)
+    # A challenger that is plainly slower is dropped without a last look.
+    monkeypatch.setattr("kernelwright.sweep.confirm._HOPELESS", 0.0)
     sides = (
-        Choice(Candidate(name, code)) for name, code in (("a", THIRDS), ("b", "#define block_size_x 8\n" + THIRDS))
+        Choice(Candidate(name, code)) for name, code in (("a", THIRDS), ("b", "#define block_size_x 128\n" + THIRDS))
     )
     discrete.confirm(*sides, attempt=1)
     assert (all(reads[:4]), all(reads[-4:]), all(reads)) == (True, True, False)  # a sample is two launches

@@ -86,9 +86,10 @@ def test_a_recorded_run_repeats_exactly_with_no_model_and_no_compiler(cli, tune,
     (again,) = cli(*replay).json["results"]
 
     differing = {key for key in live if live[key] != again[key]}
-    of_the_run = {"run_id", "mlflow_run_id", "flow_run_id", "best_source", "sweep_seconds", "dollars"}
+    of_the_run = {"run_id", "mlflow_run_id", "flow_run_id", "best_source", "patch", "sweep_seconds", "dollars"}
     of_the_run |= {"mlflow_url", "report"}
     assert differing == of_the_run | {"replayed", "timings"}
+    assert Path(again["patch"]).read_text() == Path(live["patch"]).read_text()
     assert (live["status"], again["replayed"], again["timings"]) == ("improved", True, "replayed")
     assert (Path(again["best_source"]).read_text(), len(model.prompts)) == (live_source, calls)
 

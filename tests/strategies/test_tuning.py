@@ -43,10 +43,10 @@ def test_feedback_holds_the_verdict_the_knobs_the_compiler_and_the_device():
 
 
 def test_a_prompt_keeps_within_its_limit_by_forgetting_the_oldest_attempts(monkeypatch):
-    monkeypatch.setenv("KERNELWRIGHT_MAX_PROMPT_CHARACTERS", "3500")
+    monkeypatch.setenv("KERNELWRIGHT_MAX_PROMPT_CHARACTERS", "4100")
     _, prompts = run(tuning_strategy("one_prompt"), {f"one_prompt-{n}": "chat " * 99 for n in range(1, 9)}, 8)
 
-    assert max(map(len, prompts.values())) <= 3500 + len("[user]\n")
+    assert max(map(len, prompts.values())) <= 4100 + len("[user]\n")
     assert ("### one_prompt-1," in prompts["one_prompt-8"], "### one_prompt-7," in prompts["one_prompt-8"]) == (
         False,
         True,
