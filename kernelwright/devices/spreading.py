@@ -14,6 +14,7 @@ from kernelwright.kernel.dtypes import Array
 PAGE = mmap.PAGESIZE
 GUARD_BYTE = b"\x7b"  # huge as an integer and as any float, so a stray read shows in the output too
 _FENCED_AT_EACH_END, _FENCED_BETWEEN = 16, 32
+_LONG_ROW_BYTES = 512
 Fence = Literal["start", "end", None]
 
 
@@ -30,15 +31,22 @@ class Spread:
     def scattered(self, rows: Array) -> Array:
         """`rows` holds their bytes, end to end."""
         whole = np.full(self.nbytes, ord(GUARD_BYTE), np.uint8)
-        whole[self._mask()] = rows
+        if not self._has_long_rows:
+            whole[self._mask()] = rows
+            return whole
+        for start, size, end in zip(
+            self.starts.tolist(), self.sizes.tolist(), np.cumsum(self.sizes).tolist(), strict=True
+        ):
+            whole[start : start + size] = rows[end - size : end]
         return whole
 
     def gathered(self, whole: Array) -> Array:
-        return np.asarray(whole[self._mask()])
+        return _joined(whole, self.starts, self.sizes) if self._has_long_rows else np.asarray(whole[self._mask()])
 
-    def overrun(self, whole: Array, rows: Array) -> tuple[int, str] | None:
+    def overrun(self, whole: Array) -> tuple[int, str] | None:
         """The row nearest to the first guard byte that has changed, and on which side that lies."""
-        if np.count_nonzero(whole != ord(GUARD_BYTE)) == np.count_nonzero(rows != ord(GUARD_BYTE)):
+        guards = _joined(whole, *self.gaps.T) if self._has_long_rows else whole[~self._mask()]
+        if (guards == ord(GUARD_BYTE)).all():
             return None
         at = int(np.argmax((whole != ord(GUARD_BYTE)) & ~self._mask()))
         row = int(np.searchsorted(self.starts, at, "right")) - 1
@@ -56,10 +64,21 @@ class Spread:
         firsts = np.concatenate([[0], self.ends])
         return np.stack([firsts, np.concatenate([self.starts, [self.nbytes]]) - firsts], axis=1)
 
+    @property
+    def _has_long_rows(self) -> bool:
+        """A step in Python for each is then cheaper than a mask with an entry for each byte."""
+        return self.nbytes > _LONG_ROW_BYTES * len(self.sizes) > 0
+
     def _mask(self) -> Array:
         lengths = np.empty(2 * len(self.sizes) + 1, np.int64)
         lengths[::2], lengths[1::2] = self.gaps[:, 1], self.sizes
         return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
+
+
+def _joined(whole: Array, starts: Array, sizes: Array) -> Array:
+    return np.concatenate(
+        [whole[start : start + size] for start, size in zip(starts.tolist(), sizes.tolist(), strict=True)]
+    )
 
 
 def fenced_rows(count: int) -> list[int]:

@@ -100,7 +100,7 @@ class Staged:
         stored = flat.read_bytes(slot)
         if rows := self._addresses.spreads.get(slot):
             data = rows.gathered(stored)
-            if overrun := rows.overrun(stored, data):
+            if overrun := rows.overrun(stored):
                 raise RowOverrunError(slot, *overrun)
         else:
             data = stored.copy()
