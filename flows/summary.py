@@ -16,6 +16,7 @@ from prefect.events import emit_event
 
 from kernelwright.flows.run import Outcome
 from kernelwright.kernel.figures import times_of
+from kernelwright.kernel.knobs import spelled
 from kernelwright.models.exchange import Model, Reply, Request
 from kernelwright.tracking import markdown
 from kernelwright.tracking.record import Record
@@ -101,7 +102,7 @@ def _show(text: str) -> None:
 def _table(outcomes: Sequence[Outcome]) -> str:
     def cells(outcome: Outcome) -> list[str]:
         result, link = outcome.result, outcome.mlflow_url
-        values = " ".join(f"{name}={value}" for name, value in result.best_params.items())
+        values = spelled(result.best_params)
         times = times_of(result.baseline_ms, result.best_ms)
         best = [markdown.code(text) for text in (result.best_candidate or "", values)]
         return [markdown.code(result.kernel), gain_of(result), *times, *best, markdown.link("Open in MLflow", link)]

@@ -15,6 +15,7 @@ from rich.text import Text
 
 from kernelwright.cli.progress import printable
 from kernelwright.kernel.figures import factors_of, times_of
+from kernelwright.kernel.knobs import spelled
 from kernelwright.kernel.results import Result
 from kernelwright.tracking.wording import counts_of, gain_of, shipping_of, why_of
 
@@ -68,7 +69,7 @@ def _cells(result: Result) -> list[str]:
 
 
 def _notes(result: Result) -> list[str]:
-    notes = [f"best with {_values(result.best_params)}"] if result.status == "improved" and result.best_params else []
+    notes = [f"best with {spelled(result.best_params)}"] if result.status == "improved" and result.best_params else []
     notes += filter(None, [why_of(result)])
     notes += [f"launch with {result.launch}"] if result.launch else []
     notes += [f"patch: {_short(result.patch)}"] if result.patch else []
@@ -77,7 +78,7 @@ def _notes(result: Result) -> list[str]:
         reasons = ", ".join(f"{count} {reason}" for reason, count in result.configs_failed.items())
         notes.append(f"of {result.configs_tried} configurations, these failed: {reasons}")
     right = result.right_configurations
-    notes += [f"right: {name} {_values(values)}" for name, values in right[:_MAX_LISTED]]
+    notes += [f"right: {name} {spelled(values)}" for name, values in right[:_MAX_LISTED]]
     if len(right) > _MAX_LISTED:
         notes.append(f"and {len(right) - _MAX_LISTED} more right ones, which --json lists")
     notes += [f"counts of {name}: {counts}" for name, counts in counts_of(result)]
@@ -102,10 +103,6 @@ def _run_notes(results: Sequence[Result]) -> list[str]:
     if caches := sorted({result.cache for result in results if result.cache and result.timings == "measured"}):
         notes.append(f"Timed with {' and '.join(caches)} caches.")
     return notes
-
-
-def _values(values: dict[str, int | float | str]) -> str:
-    return " ".join(f"{name}={value}" for name, value in values.items())
 
 
 def _short(path: str) -> str:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 
-_PARENTHESES = r"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"
+PARENTHESES = r"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"
 LAUNCH = re.compile(r"<<<[^;]*?>>>(?=\s*\()")
 _ADDITIONS = {
     "cuda": re.compile(
         r"\b__(?:global|device|host|shared|constant|managed|forceinline|noinline|grid_constant|restrict)__\b"
-        rf"|\b__(?:launch_bounds|cluster_dims|maxnreg)__\s*{_PARENTHESES}|{LAUNCH.pattern}"
+        rf"|\b__(?:launch_bounds|cluster_dims|maxnreg)__\s*{PARENTHESES}|{LAUNCH.pattern}"
     ),
     "opencl": re.compile(
         r"\b(?:__)?(?:kernel|global|local|constant|private|generic|read_only|write_only|read_write)\b"
-        rf"|\b__attribute__\s*(?=\(\(\s*(?:reqd_|work_group|vec_type|opencl_|intel_)){_PARENTHESES}"
+        rf"|\b__attribute__\s*(?=\(\(\s*(?:reqd_|work_group|vec_type|opencl_|intel_)){PARENTHESES}"
     ),
 }
 ENTRY_MARK = {"cuda": re.compile(r"\b__global__\b"), "opencl": re.compile(r"\b(?:__)?kernel\b")}

@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from kernelwright.kernel.device_syntax import LAUNCH
+from kernelwright.kernel.device_syntax import LAUNCH, PARENTHESES
 from kernelwright.kernel.entry_points import split_name
 from kernelwright.kernel.heads import items_of
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.knobs import Configuration, declarations, defaults
+from kernelwright.kernel.knobs import Configuration, declarations, defaults, spelled
 from kernelwright.kernel.macros import words_in
 from kernelwright.kernel.results import Requirements
 from kernelwright.kernel.source import without_comments
 from kernelwright.kernel.templates import template_parameters
-from kernelwright.kernel.units import PARENTHESES, short_name, tokens_of, top_level
+from kernelwright.kernel.units import short_name, tokens_of, top_level
 
 _ARGUMENTS = r"<(?:[^<>;{}]|<[^<>;{}]*>)*>"
 
@@ -27,7 +27,7 @@ def finished(kernel: Kernel, code: str, requirements: Requirements) -> str:
             code = code[: site.start()] + _launch(kernel, code, site, requirements) + code[site.end("launch") :]
     if requirements.fails_elsewhere:
         condition = " || ".join(f"{name} != {size}" for name, size in requirements.tied_to.items())
-        sizes = " ".join(f"{name}={size}" for name, size in requirements.tied_to.items())
+        sizes = spelled(requirements.tied_to)
         guard = f'#if {condition}\n#error "{short_name(kernel.name)} is right only with {sizes}"\n#endif\n'
         for entry in reversed(top_level(code).functions(short_name(kernel.name))):
             break_line = "\n" if code[: entry.first].rpartition("\n")[2] else ""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from kernelwright.kernel.macros import closure
 from kernelwright.kernel.source import without_comments
 from kernelwright.kernel.syntax import inner_declarator, statement_start, text_of, walk
+from kernelwright.kernel.units import short_name
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -32,13 +33,13 @@ class Function:
 
     @property
     def short_name(self) -> str:
-        return _innermost(re.sub(r"<.*>\s*::", "::", self.name))
+        return short_name(re.sub(r"<.*>\s*::", "::", self.name))
 
     @property
     def reached_by(self) -> str:
         """The word that leads to it. For a functor, that is its class."""
         is_operator = self.is_member and re.match(r"operator\b", self.short_name)
-        return _innermost(self.name.partition("::operator")[0]) if is_operator else self.short_name
+        return short_name(self.name.partition("::operator")[0]) if is_operator else self.short_name
 
     @property
     def is_private(self) -> bool:
@@ -75,13 +76,13 @@ def functions_in(root: Node, text: str) -> list[Function]:
     found, classes = [], set[str]()
     for node in walk(root, skip=("compound_statement",)):
         if node.type in _CLASSES:
-            classes.add(_innermost(text_of(node.child_by_field_name("name"))))
+            classes.add(short_name(text_of(node.child_by_field_name("name"))))
         declarator = node.child_by_field_name("declarator") if node.type == "function_definition" else None
         while declarator is not None and declarator.type != "function_declarator":
             declarator = inner_declarator(declarator)
         if declarator is not None and node.child_by_field_name("body"):
             name = qualified(text_of(declarator.child_by_field_name("declarator")), node)
-            is_member = "::" in name and _innermost(name.rpartition("::")[0]) in classes
+            is_member = "::" in name and short_name(name.rpartition("::")[0]) in classes
             is_member |= any(scope.type in _CLASSES for scope in _scopes(node))
             found.append(Function(name, node, declarator, text, is_member))
     return found
@@ -106,10 +107,6 @@ def _scopes(node: Node) -> Iterator[Node]:
         node = node.parent
         if node.type in ("namespace_definition", *_CLASSES):
             yield node
-
-
-def _innermost(name: str) -> str:
-    return name.partition("<")[0].rpartition("::")[2].strip()
 
 
 def with_qualifiers(node: Node, text: str, end: Node | None = None) -> str:

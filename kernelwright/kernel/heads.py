@@ -7,10 +7,11 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from kernelwright.kernel.device_syntax import PARENTHESES
 from kernelwright.kernel.renaming import renamed
 from kernelwright.kernel.source import without_comments
 from kernelwright.kernel.syntax import without_directives
-from kernelwright.kernel.units import PARENTHESES, TopLevel, Unit, tokens_of
+from kernelwright.kernel.units import TopLevel, Unit, tokens_of
 
 _RESTRICT = re.compile(r"\b(?:__restrict__|__restrict|restrict)\b")
 _OF_THE_LAUNCH = re.compile(

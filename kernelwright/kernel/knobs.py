@@ -178,21 +178,25 @@ def with_definitions(
 ) -> str:
     """As `with_values`, but unroll pragmas stay as they are."""
     text = source.text
-    spelled = {name: _spelled(value, source) for name, value in values.items()}
+    written = {name: _spelled(value, source) for name, value in values.items()}
     definitions = [d for d in _definitions(text) if d.name in values]
     for d in reversed(definitions):
         if d.name not in kept and d.body != str(values[d.name]):
-            text = f"{text[: d.start]}{'' if d.body else ' '}{spelled[d.name]}{text[d.end :]}"
+            text = f"{text[: d.start]}{'' if d.body else ' '}{written[d.name]}{text[d.end :]}"
     overridden = [name for name in values if name not in kept and flagged.get(name, values[name]) != values[name]]
     missing = [name for name in values if all(d.name != name for d in definitions)]
     # Only the entry point's name and its launch read these, and both are expanded after the text.
     last = template_parameters(text).intersection(missing) if missing else set()
     last |= {name for name in missing if is_launch_macro(name) and declares(text, name)}
     if last:
-        text += "\n" + declarations({name: spelled[name] for name in missing if name in last})
+        text += "\n" + declarations({name: written[name] for name in missing if name in last})
     header = "".join(f"#undef {name}\n" for name in overridden)
-    header += declarations({name: spelled[name] for name in missing if name not in last})
+    header += declarations({name: written[name] for name in missing if name not in last})
     return header + line_directive(1, source.path) + text if header else text
+
+
+def spelled(values: Mapping[str, Value]) -> str:
+    return " ".join(f"{name}={value}" for name, value in values.items())
 
 
 def declarations(values: Mapping[str, Value]) -> str:

@@ -8,13 +8,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from kernelwright.kernel.device_syntax import PARENTHESES
 from kernelwright.kernel.macros import closure, read_macros, words_in
 from kernelwright.kernel.source import without_comments
 
 Kind = Literal["function", "declaration", "macro", "include", "pragma", "line", "frame"]
 """A frame is a part of something around other units: `#if`, `#else`, `#endif`, `namespace x {` or its `}`."""
 
-PARENTHESES = r"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"
 _MARK = re.compile(r"^[ \t]*#[ \t]*(\w*)(?:\\\n|[^\n])*|[{};]|(?<=\))[ \t]*(?=\n)", re.MULTILINE)
 _TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*"|\w+|[^\s\\]')
 _COMMENT_OR_GAP = re.compile(r"/\*.*?\*/|//[^\n]*|^([ \t]*\n)", re.DOTALL | re.MULTILINE)

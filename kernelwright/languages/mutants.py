@@ -13,6 +13,7 @@ from kernelwright.kernel.device_syntax import LAUNCH
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.launchers import is_launcher
 from kernelwright.kernel.syntax import parse, statement_start, text_of, walk, without_directives
+from kernelwright.kernel.units import short_name
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -73,7 +74,7 @@ def reachable_bodies(kernel: Kernel) -> list[Node]:
     """The entry point's comes first. There is none where a macro spells it."""
     # Blanking keeps offsets in characters; the parser counts bytes, so it gets one byte for each.
     plain = without_directives(kernel.code).encode("ascii", "replace").decode()
-    root, entry = parse(plain, kernel.source.language), kernel.name.partition("<")[0].rpartition("::")[2]
+    root, entry = parse(plain, kernel.source.language), short_name(kernel.name)
     bodies: dict[str, Node] = {}
     for node in walk(root, skip=("compound_statement",)):
         declarator, body = node.child_by_field_name("declarator"), node.child_by_field_name("body")

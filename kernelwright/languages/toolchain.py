@@ -91,13 +91,17 @@ class Toolchain:
             return None
         probe = macro_probe(source.text, [name for name in names if name.isidentifier()])
         if (key := (source.language, probe)) not in self._met:
-            try:
-                expand = functools.partial(self.compiler_for(source).expand, source)
-                expanded = self.missing_headers.around(source, probe, None, lambda attempt: expand(attempt.code))
-            except CandidateError:  # building it will say why
-                expanded = None
+            expanded = self.expanded(source, probe)
             self._met[key] = None if expanded is None else read_met(expanded)
         return self._met[key]
+
+    def expanded(self, source: Source, code: str) -> str | None:
+        """As the build's preprocessor leaves it, without any missing header. None if there is none, or it fails."""
+        try:
+            expand = functools.partial(self.compiler_for(source).expand, source)
+            return self.missing_headers.around(source, code, None, lambda attempt: expand(attempt.code))
+        except CandidateError:  # building it will say why
+            return None
 
     def compiler_for(self, source: Source) -> Compiler:
         language = language_of(source)

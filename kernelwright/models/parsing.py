@@ -10,6 +10,7 @@ from typing import Any
 
 from kernelwright.errors import ReplyError
 from kernelwright.kernel.knobs import Value, parse_value
+from kernelwright.kernel.units import short_name
 
 _THINKING = re.compile(r"</?(?:think|thinking|reasoning)>", re.IGNORECASE)
 _FENCE = re.compile(r"(?P<lead>.*?)(?P<fence>`{3,}|~{3,})[ \t]*(?P<tag>[\w+#-]*)[^`]*")
@@ -76,7 +77,7 @@ def parse_rewrite(text: str, entry: str) -> Rewrite:
     answer = _answer(text)
     found = blocks(answer) or _bare(answer, r"\A[^`]*\}\s*\Z")
     sources = [block for block in found if block.tag not in _NOT_KERNELS and _load(block.code) is None]
-    name = re.escape(entry.partition("<")[0].rpartition("::")[2])
+    name = re.escape(short_name(entry))
     defining = [block for block in sources if re.search(rf"\b{name}\s*\([^;{{]{{0,4000}}\{{", block.code)]
     code = _last(defining or sources, "the kernel in a fenced code block")
     listings = [value for block in found if isinstance(value := _load(block.code), dict)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from kernelwright.kernel.counts import describe_counts
+from kernelwright.kernel.knobs import spelled
 from kernelwright.kernel.results import ORIGINAL, Result, Trial
 
 
@@ -31,7 +32,7 @@ def shipping_of(result: Result) -> list[str]:
     """How to get an improved result into the user's program."""
     if result.status != "improved":
         return []
-    settings = (" ".join(f"{name}={size}" for name, size in sizes.items()) for sizes in result.other_sizes)
+    settings = map(spelled, result.other_sizes)
     lines = {
         "apply with": result.patch and result.run_id and f"kernelwright apply {result.run_id}",
         "build with": result.build_line,

@@ -21,7 +21,7 @@ from kernelwright.devices.program import Program
 from kernelwright.errors import CandidateError, InputError, KnobError, OriginalError, ScriptError
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.knobs import Configuration
+from kernelwright.kernel.knobs import Configuration, spelled
 from kernelwright.kernel.listing import listing_of, without_line_directives
 from kernelwright.kernel.results import (
     ORIGINAL,
@@ -58,7 +58,7 @@ from kernelwright.verify.tolerance import Tolerance
 from kernelwright.workbench.declared_types import other_types
 from kernelwright.workbench.derived_test import derive_test
 from kernelwright.workbench.loading import load_candidate, load_given, load_original
-from kernelwright.workbench.other_sizes import OtherSizes, spelled, tie
+from kernelwright.workbench.other_sizes import OtherSizes, tie
 from kernelwright.workbench.problem import Problem
 from kernelwright.workbench.requirements import find_requirements
 

@@ -15,7 +15,7 @@ from kernelwright.kernel.definition import declared_head
 from kernelwright.kernel.entry_points import Entry
 from kernelwright.kernel.expressions import constant_value
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.knobs import with_values
+from kernelwright.kernel.knobs import spelled, with_values
 from kernelwright.kernel.macros import read_macros, words_in
 from kernelwright.kernel.outline import reachable_code
 from kernelwright.kernel.results import Verdict
@@ -197,11 +197,7 @@ class OtherSizes:
     def _values(self, source: Source, names: Collection[str]) -> Sizes:
         """By the real preprocessor, which knows the flags and each header."""
         probe = source.text + "".join(f'\nkernelwright_size "{name}" {name}' for name in names) + "\n"
-        expand = functools.partial(self._toolchain.compiler_for(source).expand, source)
-        try:
-            expanded = self._toolchain.missing_headers.around(source, probe, None, lambda text: expand(text.code)) or ""
-        except CandidateError:
-            return {}
+        expanded = self._toolchain.expanded(source, probe) or ""
         found = {name: _number(body) for name, body in re.findall(r'kernelwright_size "(\w+)"(.*)', expanded)}
         return {name: size for name, size in found.items() if size}
 
@@ -252,10 +248,6 @@ class OtherSizes:
         except CandidateError as error:
             return error.reason == "wrong_output"
         return False
-
-
-def spelled(sizes: Sizes) -> str:
-    return " ".join(f"{name}={size}" for name, size in sizes.items())
 
 
 def tie(sizes: Sizes, outcome: Outcome) -> str | None:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from kernelwright.devices.program import KernelProgram
 from kernelwright.kernel.finishing import finished, launch_sites, template_knobs, without_template_knobs
 from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.knobs import spelled
 from kernelwright.kernel.macros import read_macros
 from kernelwright.kernel.outline import reachable_code
 from kernelwright.kernel.results import Choice, Requirements
@@ -19,7 +20,7 @@ from kernelwright.languages.build_lines import Build, requirements_of
 from kernelwright.sandbox.policy import BuildSettings
 from kernelwright.verify.gate import Gate
 from kernelwright.workbench.launch_arguments import launch_arguments
-from kernelwright.workbench.other_sizes import OtherSizes, spelled, tie
+from kernelwright.workbench.other_sizes import OtherSizes, tie
 
 
 def find_requirements(
