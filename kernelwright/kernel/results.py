@@ -8,8 +8,9 @@ from typing import Literal, TypeAlias
 
 from kernelwright.kernel.figures import times_in_ratio
 from kernelwright.kernel.knobs import Configuration, Value
+from kernelwright.kernel.workloads import Rule, Sizes, Workload, variant_for
 
-ORIGINAL = "original"
+ORIGINAL, DISPATCHER = "original", "dispatcher"
 HINT = "\nHint: "
 """In a verdict's detail, it starts what only the user can act on."""
 SweepBudget: TypeAlias = Literal["seconds", "configurations"]
@@ -181,6 +182,8 @@ class Trial:
     confirmation: Confirmation | None = None
     against: str | None = None
     """The candidate that it had to beat."""
+    shapes: tuple[Trial, ...] = ()
+    """With several timed shapes, its trial at each, in order. The fields above are then the nominal shape's."""
 
     @property
     def choice(self) -> Choice | None:
@@ -194,6 +197,10 @@ class Trial:
     @property
     def won(self) -> bool:
         return self.confirmation is not None and self.confirmation.confirmed
+
+    @property
+    def won_anywhere(self) -> bool:
+        return any(trial.won for trial in self.shapes or (self,))
 
 
 @dataclass(frozen=True)
@@ -211,6 +218,60 @@ class Requirements:
     launch_arguments: tuple[str, ...] = ()
     """For `<<< >>>`: its grid, block and shared bytes in terms of its parameters, where they can be said so."""
     warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    """Which variant runs at which size."""
+
+    variants: tuple[Choice, ...]
+    rules: tuple[Rule, ...] = (Rule((), 0),)
+    edges: tuple[Workload, ...] = ()
+    """The nearest sizes on either side of each boundary."""
+    warnings: tuple[str, ...] = ()
+
+    def choice_at(self, workload: Workload) -> Choice:
+        return self.variants[variant_for(self.rules, workload.scalars)]
+
+
+@dataclass(frozen=True)
+class Dispatcher:
+    """The one thing to ship for several variants. If its verdict is a rejection, the rest may be empty."""
+
+    verdict: Verdict
+    code: str = ""
+    """The user's whole source, as it is to ship."""
+    entry: str = ""
+    """What to call: the original's entry point, or a launcher of its own. Empty where a table chooses."""
+    files: dict[str, str] = field(default_factory=dict)
+    """The text of what else ships, by file name."""
+    requirements: Requirements = field(default_factory=Requirements)
+
+
+@dataclass(frozen=True)
+class ShapeResult:
+    """What the thing to ship does at one timed shape."""
+
+    shape: str
+    sizes: Sizes
+    speedup: float
+    speedup_interval: tuple[float, float]
+    confirmed: bool
+    baseline_ms: float
+    best_ms: float
+    best_params: Configuration
+    best_candidate: str
+    """These two name the variant that runs here: the shape's own winner, or one that is as fast within 3%."""
+    launch: str | None = None
+
+
+@dataclass(frozen=True)
+class Branch:
+    """One rule of a dispatcher, for people. The first whose condition holds decides."""
+
+    when: str
+    candidate: str
+    params: Configuration
 
 
 @dataclass(frozen=True)
@@ -277,3 +338,11 @@ class Result:
     other_sizes: tuple[Configuration, ...] = ()
     tied_to: Configuration = field(default_factory=dict)
     """For these four, see Requirements."""
+    shapes: tuple[ShapeResult, ...] = ()
+    """One for each timed shape, in order. With several, the speedups and times above are their geometric means."""
+    dispatch: tuple[Branch, ...] = ()
+    """Empty unless `best_source` chooses among variants."""
+    entry_point: str | None = None
+    """What to call in `best_source`, where that is a new launcher."""
+    files: tuple[str, ...] = ()
+    """The paths of what ships with `best_source`, such as OpenCL's table of choices."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from kernelwright.common.files import read_text
+from kernelwright.kernel.workloads import Workload
 
 _DATA_FILE = re.compile(r"""["']([^"'\n]{1,500}\.(?:npy|npz|csv|txt|bin))["']""", re.IGNORECASE)
 
@@ -48,6 +49,8 @@ class TestOutcome:
     warnings: tuple[str, ...] = ()
     cut_sizes: tuple[tuple[int, int], ...] = ()
     """Where the device could not bear the script's sizes: each as it is written, and as it was checked."""
+    workloads: tuple[Workload, ...] = ()
+    """Empty unless it sets several timed shapes."""
 
 
 @dataclass(frozen=True)

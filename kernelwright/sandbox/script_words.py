@@ -1,10 +1,17 @@
 """`dim` and `fixed`, as an input script sees them. This runs inside the sandbox."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from kernelwright.sandbox.script_values import is_numbers
+
+MAX_SHAPES = 32
+
+
+class SeveralShapes(BaseException):
+    """Stops a script that lists timed shapes, until it is known which of them is the largest."""
 
 
 class _Whole(int):
@@ -41,27 +48,68 @@ def choose_size(choices: list[Any], call: int, nominal: int, multiple_of: int, a
 class Words:
     """Remembers what one run of a script asked of them."""
 
-    def __init__(self, choices: list[Any], cap: int | None) -> None:
-        self._choices, self._cap = choices, cap
+    def __init__(self, choices: list[Any], cap: int | None, largest: int | None) -> None:
+        """`largest` is the timed shape that is the nominal one."""
+        self._choices, self._cap, self._largest = choices, cap, largest
         self.sizes: list[int] = []
         self.nominal_sizes: list[int] = []
         self.written_sizes: list[int] = []
+        self.listed: list[tuple[int, ...]] = []
+        """The tuples that `dim` was given."""
+        self._held_sizes: list[int] = []
+        """What `fixed` makes of each size."""
         self._fixed: list[Any] = []
 
-    def dim(self, nominal: int, multiple_of: int = 1, at_least: int = 1, at_most: int = 2**62) -> int:
-        if any(value != int(value) for value in (nominal, multiple_of, at_least, at_most)):
-            raise ValueError("dim() takes whole numbers")
-        if multiple_of < 1 or at_least < 0 or nominal < 0:
+    @property
+    def largest_listed(self) -> int:
+        volumes = [math.prod(max(1, size) for size in shape) for shape in zip(*self.listed, strict=True)]
+        return volumes.index(max(volumes)) if volumes else 0
+
+    def dim(self, nominal: Any, multiple_of: int = 1, at_least: int = 1, at_most: int = 2**62) -> int:
+        is_listed = isinstance(nominal, tuple | list | range) or np.ndim(nominal) > 0
+        entries = self._listed(nominal) if is_listed else [nominal]
+        if not all(map(_is_whole, (*entries, multiple_of, at_least, at_most))):
+            raise ValueError(
+                "dim() takes whole numbers, and for several timed shapes a tuple of them: dim((256, 4096))"
+            )
+        if multiple_of < 1 or at_least < 0 or min(entries) < 0:
             raise ValueError("dim() takes positive numbers")
-        cut = min(nominal, self._cap or nominal)
-        written, nominal = (int(-(-max(size, at_least) // multiple_of) * multiple_of) for size in (nominal, cut))
-        if at_most < written:
-            raise ValueError(f"dim() has at_most={at_most}, which is below its nominal size of {written}")
-        size = choose_size(self._choices, len(self.sizes), nominal, int(multiple_of), int(at_least), written)
+        multiple_of, at_least, call = int(multiple_of), int(at_least), len(self.sizes)
+
+        def valid(size: float, cap: int | None = None) -> int:
+            return int(-(-max(min(size, cap or size), at_least) // multiple_of) * multiple_of)
+
+        if at_most < (longest := valid(max(entries))):
+            raise ValueError(f"dim() has at_most={at_most}, which is below its nominal size of {longest}")
+        if is_listed:
+            self.listed.append(tuple(map(valid, entries)))
+        held = written = valid(entries[self._largest or 0] if is_listed else nominal)
+        size = nominal = valid(written, self._cap)
+        kind, amount = self._choices[call % len(self._choices)] if self._choices else ("", 0)
+        if kind not in ("timed", "between"):
+            size = choose_size(self._choices, call, nominal, multiple_of, at_least, written)
+        elif is_listed and kind == "timed":
+            size, held = valid(entries[int(amount)], self._cap), valid(entries[int(amount)])
+        elif is_listed:
+            size = valid(amount // multiple_of * multiple_of)
+            held = min(self.listed[-1], key=lambda entry: abs(entry - size))
         self.sizes.append(_Whole(min(size, at_most // multiple_of * multiple_of)))
         self.nominal_sizes.append(nominal)
         self.written_sizes.append(written)
+        self._held_sizes.append(held)
         return self.sizes[-1]
+
+    def _listed(self, entries: Any) -> list[Any]:
+        if not 1 <= len(entries) <= MAX_SHAPES:
+            raise ValueError(f"dim() takes from 1 to {MAX_SHAPES} timed shapes, not {len(entries):,}")
+        if self.listed and len(entries) != len(self.listed[0]):
+            raise ValueError(
+                f"this dim() lists {len(entries)} sizes, but an earlier one lists {len(self.listed[0])}. Shape i takes "
+                "entry i of each tuple, so give them one length, or give a single number for a size that stays"
+            )
+        if self._largest is None:
+            raise SeveralShapes
+        return list(entries)
 
     def fixed(self, value: Any) -> Any:
         """An equal value, which `take_fixed` will know again. A size from `dim` becomes the one that was written."""
@@ -73,7 +121,8 @@ class Words:
             return [self.fixed(item) for item in value]
         for call, size in enumerate(self.sizes):
             if size is value:
-                value = self.sizes[call] = self.nominal_sizes[call] = self.written_sizes[call]
+                self.nominal_sizes[call] = self.written_sizes[call]
+                value = self.sizes[call] = self._held_sizes[call]
         if isinstance(value, np.generic):
             value = value.copy()
         elif isinstance(value, int | float):
@@ -93,6 +142,10 @@ class Words:
             same = by_id.get(id(value := self._fixed.pop()))
             positions |= same or {at for at, argument in enumerate(arguments) if _is_conversion(argument, value)}
         return sorted(positions)
+
+
+def _is_whole(value: Any) -> bool:
+    return not isinstance(value, str | tuple | list) and hasattr(value, "__int__") and bool(value % 1 == 0)
 
 
 def _is_conversion(argument: Any, value: Any) -> bool:

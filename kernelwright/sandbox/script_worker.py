@@ -8,6 +8,7 @@ import random
 import traceback
 import types
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,26 @@ import numpy.random  # now, while nobody waits for us
 
 from kernelwright.common.dtype_format import dtype_from_plain, dtype_to_plain
 from kernelwright.sandbox.script_values import JOINED_BYTES, flattened, is_numbers, rebuilt
-from kernelwright.sandbox.script_words import Words
+from kernelwright.sandbox.script_words import SeveralShapes, Words
+
+_SMALL = [("exactly", 13)]
+_largest_shapes: dict[str, int] = {}
+"""By script."""
 
 
 def execute(request: dict[str, Any]) -> tuple[dict[str, Any], Words]:
     """The script's variables, and what it made of `dim` and `fixed`."""
+    words = Words(request["choices"], request["cap"], _largest_shapes.get(request["script"]))
+    with suppress(SeveralShapes):
+        return variables(request, words), words
+    words = Words(_SMALL, None, 0)
+    with suppress(Exception):  # the real run will report it, if the small sizes are not to blame
+        variables(request, words)
+    _largest_shapes[request["script"]] = words.largest_listed
+    return execute(request)
+
+
+def variables(request: dict[str, Any], words: Words) -> dict[str, Any]:
     seed, name, script = request["seed"], request["name"], request["script"]
     random.seed(seed)
     np.random.seed(seed % 2**32)  # noqa: NPY002 (scripts may use the legacy generator)
@@ -27,7 +43,6 @@ def execute(request: dict[str, Any]) -> tuple[dict[str, Any], Words]:
     # The script's data files are linked into this folder, as they lie beside the script itself.
     os.makedirs(request["folder"], exist_ok=True)
     os.chdir(request["folder"])
-    words = Words(request["choices"], request["cap"])
     scope = {
         "__name__": "__main__",
         "__file__": os.path.abspath("inputs.py"),
@@ -37,7 +52,7 @@ def execute(request: dict[str, Any]) -> tuple[dict[str, Any], Words]:
         "fixed": words.fixed,
     }
     exec(compile(script, name, "exec"), scope)
-    return scope, words
+    return scope
 
 
 def run(request: dict[str, Any]) -> dict[str, Any]:
@@ -60,6 +75,7 @@ def run(request: dict[str, Any]) -> dict[str, Any]:
         "sizes": words.sizes,
         "nominal_sizes": words.nominal_sizes,
         "written_sizes": words.written_sizes,
+        "timed_shapes": len(words.listed[0]) if words.listed else 1,
         **forms,
         "problem_size": problem_size_in(scope) if request["has_grid"] else [],
         "hard_values": bool(scope.get("hard_values", True)),

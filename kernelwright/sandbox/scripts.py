@@ -22,6 +22,7 @@ from kernelwright.sandbox.policy import MIB, Limits
 from kernelwright.sandbox.remote import printable
 from kernelwright.sandbox.script_job import ScriptJob
 from kernelwright.sandbox.script_values import JOINED_BYTES, flattened, rebuilt
+from kernelwright.sandbox.script_words import MAX_SHAPES
 
 T = TypeVar("T")
 
@@ -48,6 +49,7 @@ class ScriptOutput:
     observes: bool
     forms: Mapping[int, Form] = field(default_factory=dict)
     """Once bound."""
+    timed_shapes: int = 1
 
 
 class ScriptRunner:
@@ -190,6 +192,7 @@ class ScriptRunner:
             constants={name: rebuilt(form, arrays) for name, form in header["constants"].items()},
             fixed=frozenset(id(arrays[position]) for position in header["fixed"]),
             observes=bool(header["observes"]),
+            timed_shapes=min(int(header["timed_shapes"]), MAX_SHAPES),
         )
 
     def _allocate(self, types: list[DType], described: list[Any]) -> list[Array]:

@@ -9,6 +9,7 @@ from kernelwright.devices.base import Timing, Worker
 from kernelwright.devices.host_memory import same_bytes
 from kernelwright.devices.layout import Placement
 from kernelwright.devices.program import Program
+from kernelwright.kernel.workloads import scalars_of
 from kernelwright.sandbox.policy import MIB
 from kernelwright.verify.cases import Case, Group
 from kernelwright.verify.gate import Gate
@@ -21,18 +22,22 @@ _LONG_SECONDS = 0.2
 
 
 class Stopwatch:
-    """Times programs at the first test's nominal size."""
+    """Times programs at one shape of the first test: by default, its nominal one."""
 
-    def __init__(self, gate: Gate, cold: bool) -> None:
+    def __init__(self, gate: Gate, cold: bool, group: Group | None = None) -> None:
         self.gate, self._cold = gate, cold
         self._judge = gate.judges[0]
-        self._nominal = self._judge.reference.nominal
+        self.group = group or self._judge.reference.nominal
         self._turn = 0
         self._last_seconds: dict[str, float] = {}
 
     @property
     def timeout(self) -> float:
-        return self.gate.timeout(self._nominal.cases[0])
+        return self.gate.timeout(self.group.cases[0])
+
+    @functools.cached_property
+    def scalars(self) -> dict[str, int | float]:
+        return scalars_of(self.gate.oracle.kernel.signature, self.group.cases[0].inputs)
 
     def time(self, worker: Worker, program: Program, cutoff: float | None = None) -> Timing:
         """For ranking, on resident data. `cutoff` is per call, and replaces the time limit if it is shorter."""
@@ -61,7 +66,7 @@ class Stopwatch:
         needs_little = first.is_large or self._last_seconds.get(program.digest, first.seconds) > _LONG_SECONDS
         if self._warm_ups:
             group, case = self._warm_ups[-1 if needs_little else 0]
-            placement = Placement.TIMING if group is self._nominal else Placement.START_GUARDED
+            placement = Placement.TIMING if group is self.group else Placement.START_GUARDED
             self._judge.run(worker, program, group, [case], placement, self.gate.timeout(case), resident=resident)
         return self._time(worker, program, self._timed, resident)
 
@@ -70,7 +75,7 @@ class Stopwatch:
     ) -> Timing:
         timeout, warm_ups = min(self.timeout, cutoff or self.timeout) * len(cases), len(cases) // 4
         timing = self._judge.run(
-            worker, program, self._nominal, cases, Placement.TIMING, timeout,
+            worker, program, self.group, cases, Placement.TIMING, timeout,
             warm_ups=warm_ups, cold=self._cold, resident=resident,
         )  # fmt: skip
         self._last_seconds[program.digest] = timing.seconds
@@ -78,37 +83,37 @@ class Stopwatch:
 
     @property
     def _timed(self) -> list[Case]:
-        return self._batch or self._nominal.cases[:1]
+        return self._batch or self.group.cases[:1]
 
     @functools.cached_property
     def _ranked(self) -> list[Case]:
         """They take turns. Large ones share their inputs, so that only the outputs are ever restored."""
-        first = self._nominal.cases[0]
+        first = self.group.cases[0]
         if not first.is_large:
-            return self._nominal.cases
+            return self.group.cases
         return list(filter(None, (first, self._judge.reference.with_junk_outputs(first))))
 
     @functools.cached_property
     def _batch(self) -> list[Case]:
         """Launches too short for the clock run back to back, each on data of its own."""
-        first = self._nominal.cases[0]
-        seconds = min(case.seconds for case in self._nominal.cases)
+        first = self.group.cases[0]
+        seconds = min(case.seconds for case in self.group.cases)
         size = int(min(_MAX_BATCH, _BATCH_SECONDS / seconds, _BATCH_BYTES / max(first.nbytes, 1)))
-        distinct = list(self._nominal.cases)
-        for case in self._judge.reference.extend(self._nominal, size) if size >= 4 else ():
+        distinct = list(self.group.cases)
+        for case in self._judge.reference.extend(self.group, size) if size >= 4 else ():
             if not any(_same_data(case, other) for other in distinct):
                 distinct.append(case)
-        batch = distinct[len(self._nominal.cases) :]
+        batch = distinct[len(self.group.cases) :]
         return batch if len(batch) >= 4 else []
 
     @functools.cached_property
     def _warm_ups(self) -> list[tuple[Group, Case]]:
         """Cases whose data differs from the timed one's, the most alike first."""
-        timed = self._nominal.cases[0]
-        groups = [self._nominal, *reversed(list(self._judge.reference.groups(costly=False)))]
+        timed = self.group.cases[0]
+        groups = [self.group, *reversed(list(self._judge.reference.groups(costly=False)))]
         found = [(group, case) for group in groups for case in group.cases if not case.is_large]
         # A script with one size has no small case.
-        found = found or [(self._nominal, case) for case in self._nominal.each_case()]
+        found = found or [(self.group, case) for case in self.group.each_case()]
         return [(group, case) for group, case in found if not _same_data(case, timed)]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import secrets
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from kernelwright.errors import CandidateError
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.results import HINT, Verdict
 from kernelwright.kernel.test import Test
+from kernelwright.kernel.workloads import Sizes
 from kernelwright.languages.toolchain import Toolchain
 from kernelwright.sandbox.scripts import ScriptRunner
 from kernelwright.verify.account import account_of, tolerance_used
@@ -64,6 +65,9 @@ class Gate:
         """One per test. The first sets the timed size."""
         self._runners: dict[Test, ScriptRunner] = {}
         self._excuses_unwritten = False
+        self._accepted: dict[tuple[str, str], Verdict] = {}
+        self._screened: dict[tuple[str, bool], CandidateError | None] = {}
+        """These two spare each further timed shape the work of the first."""
 
     def add(self, test: Test, runner: ScriptRunner, seed: int, validate: bool = True) -> Judge:
         """The gate owns `runner` from here on. Without `validate`, cases are made as they are needed."""
@@ -78,6 +82,7 @@ class Gate:
             self._runners.pop(test).close()
             raise
         self.judges.append(judge)
+        self._accepted.clear()
         return judge
 
     def require_sight(self, judge: Judge) -> None:
@@ -100,6 +105,26 @@ class Gate:
 
     def check(self, kernel: Kernel, code: str, path: str, fresh_seeds: bool = False, races: bool = True) -> Verdict:
         """Every case of every test, from a new worker, with every argument read back."""
+        if not (fresh_seeds and self.judges[0].reference.timed_groups()):
+            return self._check(kernel, code, path, fresh_seeds, races)
+        if (key := (kernel.name, code)) not in self._accepted:
+            self._accepted[key] = self._check(kernel, code, path, fresh_seeds, races)
+        return self._accepted[key]
+
+    def check_at(self, program: Program, path: str, sizes: Iterable[Sizes]) -> Verdict | None:
+        """The rejection, if it is wrong with the first test at any of these sizes."""
+        judge = self.judges[0]
+        with closing(self.worker(self.device.cores)) as worker:
+            for each in sizes:
+                with judge.reference.between(each) as group:
+                    try:
+                        if group:
+                            self.run_group(worker, program, judge, group, lambda case: self.timeout(case, program))
+                    except CandidateError as error:
+                        return self.rejection(error, path)
+        return None
+
+    def _check(self, kernel: Kernel, code: str, path: str, fresh_seeds: bool, races: bool) -> Verdict:
         judges = list(map(self._on_new_seed, self.judges)) if fresh_seeds else self.judges
         notes: list[str] = []
         if fresh_seeds and self.judges[0].reference.nominal.cases[0].is_large:
@@ -166,7 +191,8 @@ class Gate:
         """That a candidate must pass. Each is made when its turn comes."""
         stages = [(judge, judge.groups(costly)) for costly in (False, True) for judge in judges]
         seen = set[Group]()
-        for judge, groups in (*stages, (self.judges[0], self.judges[0].plan.further_groups(candidate))):
+        stages += [(first := self.judges[0], first.plan.timed_groups()), (first, first.plan.further_groups(candidate))]
+        for judge, groups in stages:
             for group in groups:
                 if group not in seen:
                     seen.add(group)
@@ -207,6 +233,16 @@ class Gate:
 
     def screen(self, worker: Worker, program: Program) -> None:
         """A few small cases: enough to spare most wrong configurations a launch at the timed size."""
+        if (key := (program.digest, program.is_draft)) not in self._screened:
+            try:
+                self._screen(worker, program)
+                self._screened[key] = None
+            except CandidateError as error:
+                self._screened[key] = error
+        if failure := self._screened[key]:
+            raise failure
+
+    def _screen(self, worker: Worker, program: Program) -> None:
         judge = self.judges[0]
         for name in ("odd", "medium"):
             group = judge.reference.group(name)
@@ -265,6 +301,8 @@ class Gate:
             if not self.judges:
                 self.require_sight(judge)
         list(judge.groups())
+        if not self.judges:
+            judge.reference.timed_groups()
         self.oracle.store.timed = self.oracle.store.timed or judge.reference.nominal.cases[0]
 
     def _non_finite_differences(self, worker: Worker, program: Program) -> Iterator[str]:

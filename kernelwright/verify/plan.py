@@ -59,6 +59,13 @@ class Plan:
             yield from rest
             yield from self._varied([group for group in rest if not group.cases[0].is_large], self.remedies)
 
+    def timed_groups(self) -> Iterator[Group]:
+        """The script's timed shapes, if it lists several. They are made once, and not again for new seeds."""
+        groups = self.reference.timed_groups()
+        others = [group for group in groups if group is not self.reference.nominal]
+        yield from others
+        yield from self._varied([group for group in others if not group.cases[0].is_large], self.remedies)
+
     def further_groups(self, candidate: Kernel) -> Iterator[Group]:
         """What only acceptance pays for. They are made once, and not again for new seeds."""
         yield from _kept(self._other_values)

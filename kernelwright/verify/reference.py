@@ -6,7 +6,7 @@ import functools
 import hashlib
 import logging
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -17,13 +17,14 @@ from kernelwright.kernel.binding import Form
 from kernelwright.kernel.dtypes import POINTER, Array, is_float, leaves
 from kernelwright.kernel.nesting import holds_pointers
 from kernelwright.kernel.test import Test
+from kernelwright.kernel.workloads import Sizes
 from kernelwright.sandbox.policy import MIB
 from kernelwright.sandbox.scripts import ScriptOutput, ScriptRunner
 from kernelwright.verify.cases import Case, Group, Observe, Recipe
 from kernelwright.verify.definedness import is_well_defined, require_repeatable
 from kernelwright.verify.observing import observer
 from kernelwright.verify.oracle import Oracle, StrayPointerError
-from kernelwright.verify.shapes import NOMINAL, Shape, long_shapes, plan_shapes
+from kernelwright.verify.shapes import NOMINAL, Shape, between, long_shapes, plan_shapes, timed_shapes
 from kernelwright.verify.values import is_zero, sample_of, with_junk
 from kernelwright.verify.variations import REMEDY, Variation, after
 
@@ -68,6 +69,7 @@ class Reference:
         """Each size that the device could not bear: as it is written, and as it is checked."""
         self._runner, self._timeout = runner, timeout
         self._shapes, self._long_shapes = plan_shapes(seed), dict[str, Shape]()
+        self._timed_shapes: dict[str, Shape] = {}
         self._groups: dict[str, Group | None] = {}
         self._varied: dict[tuple[Group, Variation], Group | None] = {}
         self._by_sizes: dict[tuple[int, ...], Group] = {}
@@ -97,6 +99,25 @@ class Reference:
         assert group is not None
         return group
 
+    def timed_groups(self) -> list[Group]:
+        """One for each of the script's timed shapes, in order. Empty unless it lists several."""
+        _ = self.nominal
+        return [group for name in self._timed_shapes if (group := self.group(name))]
+
+    @contextmanager
+    def between(self, sizes: Sizes) -> Iterator[Group | None]:
+        """Like a timed group, but made for one use. None if the script or the original cannot handle it."""
+        known, group = set(self._by_sizes), None
+        with suppress(ScriptError, CandidateError):
+            group = self._group(between(sizes))
+        try:
+            yield group if group and group.cases and not group.is_dropped else None
+        finally:
+            if group and group.sizes not in known:
+                for case in (*self._by_sizes.pop(group.sizes).cases, *group.spare):
+                    self._samples.pop(case, None)
+                    self.oracle.store.discard(case)
+
     @property
     def name(self) -> str:
         return self.test.path or self.test.name
@@ -104,7 +125,7 @@ class Reference:
     def group(self, name: str) -> Group | None:
         """None if the script or the original cannot handle it."""
         if name not in self._groups:
-            self._groups[name] = self._try_group(self._shapes.get(name) or self._long_shapes[name])
+            self._groups[name] = self._try_group((self._shapes | self._long_shapes | self._timed_shapes)[name])
         return self._groups[name]
 
     def further_group(self, shape: Shape, may_exist: bool = False) -> Group | None:
@@ -224,7 +245,7 @@ class Reference:
         try:
             return self._group(shape)
         except (ScriptError, CandidateError) as error:
-            if shape is not NOMINAL:
+            if not shape.is_timed:
                 _ = self.nominal  # if that fails too, the shape is not to blame
                 who = "the original fails" if isinstance(error, CandidateError) else "the script fails"
                 self.warnings[
@@ -233,7 +254,9 @@ class Reference:
                 ] = None
                 return None
             if isinstance(error, ScriptError):
-                raise
+                raise (
+                    error if shape is NOMINAL else ScriptError(f"At {shape.name}: {error.message}", error.hint)
+                ) from None
             raise self._original_fails(error) from None
 
     def _original_fails(self, error: CandidateError) -> OriginalError:
@@ -255,13 +278,13 @@ class Reference:
         if not output.sizes:
             self.warnings[f"Only one size was checked: {self.name} does not call dim()."] = None
         is_long = shape.name in self._long_shapes  # cheap for the original, but perhaps not for a rewrite
-        costly = at_nominal or is_long or shape.name in _COSTLY_SHAPES
+        costly = at_nominal or is_long or shape.is_timed or shape.name in _COSTLY_SHAPES
         timeout = self._timeout or (ORIGINAL_SECONDS if costly else _SMALL_SHAPE_SECONDS)
         first = self.oracle.case(output.arguments, self._recipe(shape, 0), timeout)
         self._samples[first] = self._output_samples(first)
         group = Group(NOMINAL if at_nominal else shape, output.sizes, cases=[first])
         self.free_slots |= {*first.changed, *(slot for slot in self._writable if is_zero(first.inputs[slot]))}
-        count = 2 if at_nominal or not costly else 1
+        count = 2 if at_nominal or shape.is_timed or not costly else 1
         if is_cheap(first):
             count = 4
         for index in range(1, 1 if is_long else count):
@@ -284,6 +307,7 @@ class Reference:
 
     def _heed(self, output: ScriptOutput) -> None:
         self._forms.update(output.forms)
+        self._timed_shapes = self._timed_shapes or timed_shapes(output.timed_shapes)
         if self._first is None:
             self.fixed, self._observes = self.fixed | output.fixed, output.observes
             self.takes_hard_values = output.hard_values or self.test.origin == "model"

@@ -29,6 +29,10 @@ class Shape:
     def is_above_nominal(self) -> bool:
         return any(kind == "times" and amount > 1 for kind, amount in self.choices)
 
+    @property
+    def is_timed(self) -> bool:
+        return not self.choices or self.choices[0][0] in ("timed", "between")
+
 
 NOMINAL = Shape("nominal")
 
@@ -53,6 +57,17 @@ def plan_shapes(seed: int) -> dict[str, Shape]:
         NOMINAL,
     ]
     return {shape.name: shape for shape in shapes}
+
+
+def timed_shapes(count: int) -> dict[str, Shape]:
+    """Those of a script whose `dim` lists sizes. One of them has the nominal sizes."""
+    shapes = [Shape(f"timed shape {n + 1}", (("timed", n),)) for n in range(count if count > 1 else 0)]
+    return {shape.name: shape for shape in shapes}
+
+
+def between(sizes: tuple[int, ...]) -> Shape:
+    """Each `dim` that lists sizes gives its own of these, or the next valid one below. The others stay nominal."""
+    return Shape(f"between {sizes}", tuple(("between", size) for size in sizes))
 
 
 def long_shapes(written: tuple[int, ...], cut: tuple[int, ...]) -> dict[str, Shape]:
