@@ -70,8 +70,15 @@ def tune(
     max_tokens: Annotated[int | None, Option(help="Tokens in all.")] = None,
     max_dollars: Annotated[float | None, Option(help="What the model may cost.")] = None,
     max_seconds: Annotated[float | None, Option(help="When to be done, with the best so far confirmed.")] = None,
-    warm_start: Annotated[list[Path] | None, Option(metavar="CACHE", help="A Kernel Tuner cache file.")] = None,
+    warm_start: Annotated[list[Path] | None, Option(metavar="CACHE", help="A Kernel Tuner cache or T4 file.")] = None,
     cache: Annotated[str | None, Option(metavar="warm|cold", help="The state of the caches in timing.")] = None,
+    metric: Annotated[
+        list[str] | None, Option(metavar="NAME=EXPR", help="A figure to report, as in 'GFLOP/s=2*n**3/time/1e6'.")
+    ] = None,
+    objective: Annotated[str | None, Option(metavar="NAME", help="The metric to tune for, in place of time.")] = None,
+    higher_is_better: Annotated[
+        bool | None, Option("--higher-is-better/--lower-is-better", help="For the objective, if that is not plain.")
+    ] = None,
     record: Record = None,
     strict: Strict = False,
     replay_device: ReplayDevice = False,
@@ -93,6 +100,7 @@ def tune(
             "knobs": knobs_from(param or [], "--param"),
         }
         entry |= {"restrictions": restrict, "cache": cache, **problem}
+        entry |= {"metrics": metric, "objective": objective, "objective_higher_is_better": higher_is_better}
         budget: dict[str, Any] = {
             "rewrites": rewrites,
             "max_configs": max_configs,

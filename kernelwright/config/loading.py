@@ -16,6 +16,7 @@ from kernelwright.errors import ConfigError, suggest
 from kernelwright.kernel.knobs import listed_values
 
 FILE_NAME = "pipelines.yaml"
+_OPTIONS = {"metrics": "metric"}
 _PLAINER = {
     "model_type": "expected keys and values",
     "dict_type": "expected keys and values",
@@ -74,7 +75,8 @@ def pipeline_from_options(options: dict[str, Any]) -> Pipeline:
     except ValidationError as error:
         keys, problem = _first_problem(error)
         named = [key for key in keys if isinstance(key, str) and key not in ("kernels", "name", "budget")]
-        raise ConfigError(f"--{named[-1].replace('_', '-')}: {problem}" if named else problem) from None
+        option = named and _OPTIONS.get(named[-1], named[-1].replace("_", "-"))
+        raise ConfigError(f"--{option}: {problem}" if option else problem) from None
 
 
 def knobs_from(params: Iterable[str], where: str) -> dict[str, list[str]]:

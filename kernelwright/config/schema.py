@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
@@ -24,6 +25,7 @@ from kernelwright.common.document import Quoted
 from kernelwright.config.serving import pool_for, require_cron, require_pool_name, require_timezone
 from kernelwright.errors import InputError, suggest
 from kernelwright.kernel.knobs import Value, parse_value
+from kernelwright.kernel.metrics import Metrics, definitions_of
 from kernelwright.kernel.source import language_named
 from kernelwright.kernel.test import Test, read_test
 from kernelwright.models.registry import BUNDLED, NONE, ModelSettings
@@ -43,14 +45,19 @@ class UnknownKeyError(ValueError):
         self.key = key
 
 
-def _checked(check: Callable[[str], object]) -> AfterValidator:
+@contextmanager
+def _with_its_place() -> Iterator[None]:
     """Has our own error reach the user with its place in the file."""
+    try:
+        yield
+    except InputError as error:
+        raise ValueError(str(error)) from None
 
-    def validate(value: str) -> str:
-        try:
+
+def _checked(check: Callable[[T], object]) -> AfterValidator:
+    def validate(value: T) -> T:
+        with _with_its_place():
             check(value)
-        except InputError as error:
-            raise ValueError(str(error)) from None
         return value
 
     return AfterValidator(validate)
@@ -80,6 +87,12 @@ def _knob_value(value: Any) -> Any:
     return parse_value(str(value))
 
 
+def _definitions(value: Any) -> Any:
+    """A list keeps their order wherever a pipeline is stored."""
+    with _with_its_place():
+        return [text for item in (value if isinstance(value, list) else [value]) for text in definitions_of(item)]
+
+
 def _frozen(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _frozen(item) for key, item in value.items()}
@@ -94,6 +107,11 @@ Amount = Annotated[float, Field(ge=0, lt=1e9)]
 Seconds = Annotated[float, Field(gt=0, lt=1e9)]
 Knobs = dict[str, Several[Annotated[Value, BeforeValidator(_knob_value)]]]
 PoolName = Annotated[str, _checked(require_pool_name)]
+Definitions = Annotated[
+    list[str],
+    BeforeValidator(_definitions, json_schema_input_type=dict[str, str | float] | list[str]),
+    _checked(lambda definitions: Metrics(tuple(definitions))),
+]
 Options = Annotated[dict[str, Any], BeforeValidator(_typed)]
 
 
@@ -152,7 +170,13 @@ class KernelEntry(Section):
     backend: str | None = None
     device: str | None = None
     warm_start: Several[File] = []
-    """Kernel Tuner cache files that the guided search starts from."""
+    """Kernel Tuner cache files or T4 results files that the guided search starts from."""
+    metrics: Definitions = []
+    """Expressions by name, such as GFLOP/s: 2 * n**3 / time / 1e6. They follow the pipeline's."""
+    objective: str | None = None
+    """The metric to tune for, in place of the pipeline's."""
+    objective_higher_is_better: bool | None = None
+    """By default, its name or its dependence on time says."""
     pool: PoolName | None = None
     """This kernel's work pool, in place of the pipeline's."""
 
@@ -162,10 +186,8 @@ class KernelEntry(Section):
     def _locate(self, info: ValidationInfo) -> Self:
         found: dict[str, Any] = {"source": str(_beside_file(Path(self.source), info))}
         if self.source.startswith(suite.PREFIX):
-            try:
+            with _with_its_place():
                 source, inputs = suite.locate(self.source)
-            except InputError as error:
-                raise ValueError(str(error)) from None
             found = {"source": str(source), "inputs": self.inputs or inputs, "name": self.name or source.parent.name}
         folder = Path((info.context or {}).get("folder", "")).absolute()
         found["flags"] = [f[:2] + str(folder / f[2:]) if f[:2] in ("-I", "-L") and f[2:] else f for f in self.flags]
@@ -303,6 +325,12 @@ class Pipeline(Section):
     strategy: StrategyEntry = StrategyEntry(name=registry.DEFAULT_TUNING)
     search: Annotated[str, _checked(require_search)] | None = None
     """guided, brute_force, or one of Kernel Tuner's strategies."""
+    metrics: Definitions = []
+    """Expressions by name, for every kernel."""
+    objective: str | None = None
+    """The metric to tune for, in place of time."""
+    objective_higher_is_better: bool | None = None
+    """By default, its name or its dependence on time says."""
     budget: BudgetEntry = BudgetEntry()
     retries: Annotated[int, Field(ge=0, le=20)] = 2
     """Of a task, after a model outage or a lost worker."""
@@ -323,6 +351,13 @@ class Pipeline(Section):
     pool: PoolName | None = None
     """The work pool that a served run sends its kernels to. auto is cpu, opencl or cuda, by language."""
 
+    @model_validator(mode="after")
+    def _require_objectives(self) -> Self:
+        for entry in self.kernels:
+            with _with_its_place():
+                Problem(Path(entry.source), **self._scoring_of(entry))
+        return self
+
     @property
     def keeps_champions(self) -> bool:
         return self.schedule is not None if self.champions is None else self.champions
@@ -336,7 +371,16 @@ class Pipeline(Section):
         return [pool_for(name, entry.source, entry.language) for name, entry in zip(named, self.kernels, strict=True)]
 
     def problem_of(self, entry: KernelEntry) -> Problem:
-        return entry.problem(search=self.search, max_configs=self.budget.max_configs)
+        return entry.problem(search=self.search, max_configs=self.budget.max_configs, **self._scoring_of(entry))
+
+    def _scoring_of(self, entry: KernelEntry) -> dict[str, Any]:
+        """The pipeline's direction is for the pipeline's objective."""
+        higher = entry.objective_higher_is_better
+        if higher is None and (entry.objective in (None, self.objective) or self.objective is None):
+            higher = self.objective_higher_is_better
+        objective = self.objective if entry.objective is None else entry.objective
+        metrics = (*self.metrics, *entry.metrics)
+        return {"metrics": metrics, "objective": objective, "objective_higher_is_better": higher}
 
     @property
     def model_settings(self) -> ModelSettings:

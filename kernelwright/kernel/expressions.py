@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Collection, Mapping
+from keyword import iskeyword
 from typing import Any
 
 from kernelwright.errors import KnobError, suggest
 
 MAX_LENGTH = 1000
-_FUNCTIONS = {"min": min, "max": max, "abs": abs}
+FUNCTIONS: Mapping[str, Callable[..., Any]] = {"min": min, "max": max, "abs": abs}
 _ALLOWED = (
     *(ast.Expression, ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.IfExp, ast.Call, ast.Tuple, ast.List),
     *(ast.Name, ast.Constant, ast.Load, ast.boolop, ast.unaryop, ast.cmpop, ast.operator),
@@ -21,7 +22,12 @@ _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|&&|\|\||!(?!=)|[^\W\d]\w*|\.?\d(?:[eEpP]
 _OPERATORS = {"&&": " and ", "||": " or ", "!": "~+"}
 
 
-def compile_expression(text: str, names: Collection[str]) -> Callable[[Mapping[str, Any]], Any]:
+def compile_expression(
+    text: str,
+    names: Collection[str],
+    functions: Mapping[str, Callable[..., Any]] = FUNCTIONS,
+    example: str = "TILE_I * TILE_J <= 256",
+) -> Callable[[Mapping[str, Any]], Any]:
     """A function of the names' values. C's `&&`, `||`, `!`, `true`, `false` and numbers are understood too."""
     try:
         if len(text.strip()) > MAX_LENGTH:
@@ -29,15 +35,21 @@ def compile_expression(text: str, names: Collection[str]) -> Callable[[Mapping[s
         python = _TOKEN.sub(lambda token: token[0] if token[0] in names else _in_python(token[0]), text).strip()
         tree = ast.parse(python, mode="eval")
         for node in ast.walk(tree):
-            _clear(node, text, names)
+            _clear(node, text, names, functions)
         code = compile(ast.fix_missing_locations(_Rewriter().visit(tree)), "<expression>", "eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise KnobError(
             f"Cannot read the expression {text[:80]!r}: {getattr(error, 'msg', error)}.",
-            "Write it as in Python, such as 'TILE_I * TILE_J <= 256'.",
+            f"Write it as in Python, such as '{example}'.",
         ) from None
-    scope = {"__builtins__": {}, **_FUNCTIONS, **{f"<{kind.__name__}>": f for kind, f in _BOUNDED.items()}}
+    scope = {"__builtins__": {}, **functions, **{f"<{kind.__name__}>": f for kind, f in _BOUNDED.items()}}
     return lambda values: eval(code, scope, values)
+
+
+def names_in(text: str) -> set[str]:
+    """Those whose values an expression needs: no function that it calls, and no word of the syntax."""
+    words = (token for token in _TOKEN.finditer(text) if not text[token.end() :].lstrip().startswith("("))
+    return {word[0] for word in words if word[0].isidentifier() and not iskeyword(word[0])} - _TRUTHS.keys()
 
 
 def constant_value(text: str) -> int | None:
@@ -74,14 +86,14 @@ def _in_python(token: str) -> str:
     return _OPERATORS.get(token) or str(_TRUTHS.get(token, token))
 
 
-def _clear(node: ast.AST, text: str, names: Collection[str]) -> None:
-    if isinstance(node, ast.Name) and node.id not in names and node.id not in _FUNCTIONS:
+def _clear(node: ast.AST, text: str, names: Collection[str], functions: Collection[str]) -> None:
+    if isinstance(node, ast.Name) and node.id not in names and node.id not in functions:
         raise KnobError(f"Unknown knob '{node.id}' in the expression {text!r}.", suggest(node.id, names))
-    foreign_call = isinstance(node, ast.Call) and getattr(node.func, "id", "") not in _FUNCTIONS
+    foreign_call = isinstance(node, ast.Call) and getattr(node.func, "id", "") not in functions
     if foreign_call or not isinstance(node, _ALLOWED):
         raise KnobError(
             f"The expression {text!r} uses {ast.unparse(node)!r}, which is not allowed.",
-            "Use knobs, numbers, arithmetic, comparisons, and, or, not, min, max and abs.",
+            f"Use knobs, numbers, arithmetic, comparisons, and, or, not, and the functions {', '.join(functions)}.",
         )
 
 

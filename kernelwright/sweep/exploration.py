@@ -10,6 +10,7 @@ from kernelwright.common.deadline import Deadline
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration
 from kernelwright.kernel.results import Measurement, SweepBudget, Verdict
+from kernelwright.kernel.scorer import Scorer
 from kernelwright.languages.toolchain import Built, Toolchain
 from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, GUIDED
 from kernelwright.sweep.space import Measure, space_of
@@ -32,6 +33,8 @@ class SweepSettings:
     """When there is no more time to search, the best so far goes on to be checked."""
     finished: MutableMapping[str, Measurement] = field(default_factory=dict)
     """First looks, by binary. One that outlives a killed run spares the next run those launches."""
+    scorer: Scorer | None = None
+    """For the user's metrics and objective."""
 
 
 class _OutOfTimeError(Exception):

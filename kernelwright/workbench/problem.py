@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from kernelwright.errors import InputError, suggest
+from kernelwright.kernel.metrics import TIME, Metrics
 from kernelwright.kernel.source import HEADER_SUFFIXES, LANGUAGES, Source, language_named, read_source, stated_language
 from kernelwright.sandbox.policy import BuildSettings, Limits
 from kernelwright.workbench.compile_commands import Listing, find_listing
@@ -47,7 +48,7 @@ class Problem:
     search: str | None = field(default=None, metadata=_NOT_FOR_CHECK)
     max_configs: int | None = field(default=None, metadata=_NOT_FOR_CHECK)
     warm_start: tuple[Path, ...] = field(default=(), metadata=_NOT_FOR_CHECK)
-    """Kernel Tuner cache files that the guided search starts from."""
+    """Kernel Tuner cache files or T4 results files that the guided search starts from."""
     precision: str | None = None
     """One of PRECISIONS: candidates may round their operands to it."""
     language: str | None = None
@@ -61,6 +62,10 @@ class Problem:
     params: tuple[str, ...] = field(default=(), metadata={"option": "--param"})
     """As MACRO=VALUE: for the original, and for a candidate that has the macro too."""
     candidate_params: tuple[str, ...] = field(default=(), metadata={"option": "--candidate-param"})
+    metrics: tuple[str, ...] = field(default=(), metadata=_NOT_FOR_CHECK)
+    """As NAME=EXPRESSION."""
+    objective: str | None = field(default=None, metadata=_NOT_FOR_CHECK)
+    objective_higher_is_better: bool | None = field(default=None, metadata=_NOT_FOR_CHECK)
 
     def __post_init__(self) -> None:
         numbers = (self.timeout, self.rtol, self.atol)
@@ -75,6 +80,18 @@ class Problem:
                 )
         if self.language is not None:
             object.__setattr__(self, "language", language_named(self.language))
+        _ = self.scoring
+
+    @property
+    def scoring(self) -> Metrics | None:
+        """The metrics and the objective, if the user gave any."""
+        if self.objective is None and self.objective_higher_is_better is not None:
+            raise InputError("A direction was given, but no objective.", "Name one with --objective.")
+        if not self.metrics and self.objective is None:
+            return None
+        return Metrics(
+            self.metrics, TIME if self.objective is None else self.objective, self.objective_higher_is_better
+        )
 
     @property
     def tolerance(self) -> tuple[float, float] | None:

@@ -24,6 +24,7 @@ OTHER_VALUES = {
     },
     **{"candidate_kernel": "k<float, 2>", "params": ("A=max(1, n)",), "candidate_params": ("A=1", "B=2")},
     **{"search": "pso", "max_configs": 3, "warm_start": (Path(__file__),), "inputs": Path(__file__)},
+    **{"metrics": ("rate=1/time",), "objective": "time", "objective_higher_is_better": False},
 }
 
 
@@ -38,6 +39,7 @@ def problem(write, tmp_path):
 
 @pytest.mark.parametrize("name", [part.name for part in fields(Problem) if part.name != "source"])
 def test_every_field_of_a_problem_counts(problem, name):
+    problem = replace(problem, objective="registers")  # a direction needs one
     assert identity_of(replace(problem, **{name: OTHER_VALUES[name]})) != identity_of(problem)
 
 
