@@ -1,0 +1,60 @@
+"""python record_script.py LIBRARY SCRIPT RECORD: runs the script, and pickles what each call of the library returned."""
+
+import copy
+import importlib
+import pickle
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+
+
+def recording(function, calls):
+    def call(*arguments, **options):
+        returned = function(*arguments, **options)
+        calls.append((function.__name__, copy.deepcopy(returned)))
+        return returned
+
+    return call
+
+
+def seed_every_generator():
+    """Two strategies draw from a generator of scipy's, which no script can seed."""
+    make = np.random.default_rng
+    np.random.default_rng = lambda seed=None: make(0 if seed is None else seed)
+
+
+def serve_the_runtime_from_the_driver():
+    """Kernel Tuner's CUDA backend makes a few calls of NVIDIA's runtime, which cannot start on the virtual GPU."""
+    from cuda.bindings import driver, runtime
+
+    success = runtime.cudaError_t.cudaSuccess
+    properties = runtime.cudaDeviceProp()
+    properties.name = b"virtual".ljust(256, b"\0")
+
+    def attribute(name, device):
+        return driver.cuDeviceGetAttribute(driver.CUdevice_attribute(name.value), device)
+
+    runtime.cudaDeviceGetAttribute = attribute
+    runtime.cudaGetDeviceProperties = lambda device: (success, properties)
+    runtime.cudaDeviceGetPCIBusId = driver.cuDeviceGetPCIBusId
+    runtime.cudaDeviceSynchronize = driver.cuCtxSynchronize
+    runtime.cudaEventRecord = driver.cuEventRecord
+    runtime.cudaEventQuery = lambda event: (success if driver.cuEventSynchronize(event) == (0,) else None,)
+    runtime.cudaEventElapsedTime = driver.cuEventElapsedTime
+
+
+def main(name, script, record):
+    if name == "kernel_tuner" and Path(script).name.startswith("cuda_"):
+        serve_the_runtime_from_the_driver()
+    seed_every_generator()
+    library, calls = importlib.import_module(name), []
+    library.tune_kernel = recording(library.tune_kernel, calls)
+    library.run_kernel = recording(library.run_kernel, calls)
+    runpy.run_path(script, run_name="__main__")
+    Path(record).write_bytes(pickle.dumps(calls))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
