@@ -44,6 +44,8 @@ _HOMES = {
     "OnePromptTuningStrategy": "strategies.tuning.one_prompt",
     "GuidedSearch": "sweep.guided",
     "LLMKernelTransformer": "api.transformer",
+    "run_kernel": "tuner.interface",
+    "tune_kernel": "tuner.interface",
     "KernelTest": "workbench.tunable",
     "TunableKernel": "workbench.tunable",
 }

@@ -26,5 +26,7 @@ from kernelwright.strategies.tuning.explicit import ExplicitTuningStrategy as Ex
 from kernelwright.strategies.tuning.explicit import TuningStep as TuningStep
 from kernelwright.strategies.tuning.one_prompt import OnePromptTuningStrategy as OnePromptTuningStrategy
 from kernelwright.sweep.guided import GuidedSearch as GuidedSearch
+from kernelwright.tuner.interface import run_kernel as run_kernel
+from kernelwright.tuner.interface import tune_kernel as tune_kernel
 from kernelwright.workbench.tunable import KernelTest as KernelTest
 from kernelwright.workbench.tunable import TunableKernel as TunableKernel
