@@ -1,4 +1,4 @@
-"""python record_script.py LIBRARY SCRIPT RECORD: runs the script, and pickles what each call of the library returned."""
+"""python record_script.py LIBRARY SCRIPT RECORD: runs a script, and pickles what the library returned to it."""
 
 import copy
 import importlib
