@@ -153,7 +153,8 @@ class KernelJob:
         if result.patch and result.best_source:
             texts = (Path(path).read_bytes().decode(errors="replace") for path in (result.patch, result.best_source))
             record = replace(record, patch=next(texts), best=next(texts))
-        record = replace(record, prefect_url=self._prefect_url)
+        files = {path.name: path.read_bytes().decode(errors="replace") for path in map(Path, result.files)}
+        record = replace(record, files=files, prefect_url=self._prefect_url)
         if (defence := self.defence) and not result.error:
             record = replace(record, line=defence.line, champion=defence.verdict, slowdown=defence.slowdown)
             keep_line(defence.line)
@@ -165,7 +166,7 @@ class KernelJob:
         self._link_to_mlflow()
         page = str(self.folder / PAGE) if (self.folder / PAGE).exists() else None
         result = replace(record.result, mlflow_run_id=self.mlflow_run_id)
-        outcome = Outcome(result, self._mlflow_url, page, record.champion, record.slowdown)
+        outcome = Outcome(result, self._mlflow_url, page, record.champion, record.slowdown, record.shape_champions)
         self.progress.show(1, result.status)
         summary.show_kernel(outcome, record)
         return outcome
@@ -195,6 +196,8 @@ class KernelJob:
             settings["testing"] = ", ".join(entry.name for entry in pipeline.testing)
         if self._tournament and tests:
             settings |= {"shape": tests[0].nominal_shape, "inputs": inputs_of(tests)}
+            if tests[0].workloads:
+                settings["shapes"] = "; ".join(workload.name for workload in tests[0].workloads)
             settings["original"] = line.line_key("", self._tournament.kernel.code)
         return settings | {"source": os.path.abspath(self.entry.source)}
 

@@ -6,7 +6,7 @@ import logging
 import secrets
 import time
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from kernelwright.common.files import home, safe_name
@@ -40,6 +40,7 @@ class Outcome:
     report: str | None = None
     champion: str | None = None
     slowdown: Slowdown | None = None
+    shape_champions: dict[str, str] = field(default_factory=dict)
 
 
 class Run:

@@ -21,6 +21,7 @@ from kernelwright.models.exchange import Model, Reply, Request
 from kernelwright.tracking import markdown
 from kernelwright.tracking.record import Record
 from kernelwright.tracking.report import winning_diff
+from kernelwright.tracking.shapes import mean_of, shapes_in_markdown
 from kernelwright.tracking.wording import counts_of, gain_of, shipping_of, why_of
 from kernelwright.workbench.tournament import summary
 
@@ -102,10 +103,11 @@ def _show(text: str) -> None:
 def _table(outcomes: Sequence[Outcome]) -> str:
     def cells(outcome: Outcome) -> list[str]:
         result, link = outcome.result, outcome.mlflow_url
-        values = spelled(result.best_params)
+        values = "" if result.dispatch else spelled(result.best_params)
         times = times_of(result.baseline_ms, result.best_ms)
         best = [markdown.code(text) for text in (result.best_candidate or "", values)]
-        return [markdown.code(result.kernel), gain_of(result), *times, *best, markdown.link("Open in MLflow", link)]
+        gain = ", ".join(filter(None, [gain_of(result), mean_of(result)]))
+        return [markdown.code(result.kernel), gain, *times, *best, markdown.link("Open in MLflow", link)]
 
     return markdown.table(
         ("Kernel", "Speedup", "Baseline", "Best", "Winner", "Values", "Details"), map(cells, outcomes)
@@ -114,7 +116,8 @@ def _table(outcomes: Sequence[Outcome]) -> str:
 
 def _remarks(outcomes: Sequence[Outcome]) -> list[str]:
     remarks = []
-    for result in (outcome.result for outcome in outcomes):
+    for outcome in outcomes:
+        result = outcome.result
         lines = [f"Error: {result.error}"] if result.error else []
         lines += filter(None, [why_of(result)])
         lines += shipping_of(result)
@@ -123,8 +126,11 @@ def _remarks(outcomes: Sequence[Outcome]) -> list[str]:
             lines.append("The model's replies are replayed from a recording.")
         if result.timings == "replayed":
             lines.append("So are the timings: nothing was measured here.")
+        parts = shapes_in_markdown(result, outcome.shape_champions)
         if lines:
-            remarks += [markdown.code(result.kernel), markdown.block("\n".join(lines), wrap=True)]
+            parts.append(markdown.block("\n".join(lines), wrap=True))
+        if parts:
+            remarks += [markdown.code(result.kernel), *parts]
     return remarks
 
 

@@ -12,7 +12,7 @@ from kernelwright.cli import common
 
 if TYPE_CHECKING:
     from kernelwright.tracking.comparison import Comparison
-    from kernelwright.tracking.history import PastRun
+    from kernelwright.tracking.history import PastRun, PastShape
 
 
 def compare(
@@ -44,15 +44,19 @@ def _print(runs: list[PastRun], comparisons: list[Comparison]) -> None:
     from kernelwright.cli.results import print_table
     from kernelwright.kernel.figures import times_of
 
-    rows = [
-        [
-            *(run.run_id, run.mlflow_run_id[:8], run.kernel, run.conditions.get("device", "")),
-            *times_of(run.baseline_ms, run.best.ms if run.best else None),
-            *(f"{run.speedup:.2f}x" if run.speedup else "", str(change)),
-        ]
-        for run, change in zip(runs, ["", *comparisons], strict=True)
-    ]
+    def figures(timed: PastRun | PastShape, change: Comparison | None) -> list[str]:
+        times = times_of(timed.baseline_ms, timed.best.ms if timed.best else None)
+        return [*times, f"{timed.speedup:.2f}x" if timed.speedup else "", str(change or "")]
+
+    rows = []
+    for run, change in zip(runs, [None, *comparisons], strict=True):
+        device = run.conditions.get("device", "")
+        rows.append([run.run_id, run.mlflow_run_id[:8], run.kernel, device, *figures(run, change)])
+        for name, shape in run.shapes.items():
+            rows.append(["", "", f"  at {name}", "", *figures(shape, change.shapes.get(name) if change else None)])
     print_table(("run", "in MLflow", "kernel", "device", "baseline", "best", "speedup", "against the run above"), rows)
+    if any(run.shapes for run in runs):
+        print("Where a run has several shapes, its own row gives their geometric means.")
     for run, comparison in zip(runs[1:], comparisons, strict=True):
         for warning in comparison.warnings:
             print(printable(f"{run.run_id}: warning: {warning}"))

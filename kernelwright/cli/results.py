@@ -6,6 +6,7 @@ import os
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -17,6 +18,7 @@ from kernelwright.cli.progress import printable
 from kernelwright.kernel.figures import factors_of, times_of
 from kernelwright.kernel.knobs import spelled
 from kernelwright.kernel.results import Result
+from kernelwright.tracking.shapes import mean_of, rules_of, shape_table
 from kernelwright.tracking.wording import counts_of, gain_of, shipping_of, why_of
 
 if TYPE_CHECKING:
@@ -31,6 +33,9 @@ def print_results(outcomes: Sequence[Outcome], tracking_uri: str) -> None:
     headings = ("kernel", "baseline", "best", "speedup", "interval", "tuning x rewriting", "best source")
     print_table(headings, map(_cells, results))
     for outcome in outcomes:
+        if table := shape_table(outcome.result, outcome.shape_champions):
+            print(printable(f"{outcome.result.kernel}: its row above is {mean_of(outcome.result)}:"))
+            print_table(table[0], table[1:])
         notes = _notes(outcome.result)
         if outcome.champion:
             notes.append(f"champion: {outcome.champion}")
@@ -70,10 +75,12 @@ def _cells(result: Result) -> list[str]:
 
 def _notes(result: Result) -> list[str]:
     notes = [f"best with {spelled(result.best_params)}"] if result.status == "improved" and result.best_params else []
+    if result.dispatch:
+        notes = [f"dispatch: {rule}" for rule in rules_of(result)]
     notes += filter(None, [why_of(result)])
     notes += [f"launch with {result.launch}"] if result.launch else []
     notes += [f"patch: {_short(result.patch)}"] if result.patch else []
-    notes += shipping_of(result)
+    notes += shipping_of(replace(result, files=tuple(map(_short, result.files))))
     if result.configs_failed:
         reasons = ", ".join(f"{count} {reason}" for reason, count in result.configs_failed.items())
         notes.append(f"of {result.configs_tried} configurations, these failed: {reasons}")

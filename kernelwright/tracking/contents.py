@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import itertools
 import json
-from collections.abc import Iterable, Sequence
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from kernelwright.common.files import safe_name
 from kernelwright.common.stored import to_json
 from kernelwright.history import line
-from kernelwright.history.timing import timing_of
-from kernelwright.kernel.results import Measurement, Trial
+from kernelwright.history.timing import Timing, timing_of
+from kernelwright.kernel.results import Measurement, Result, Trial
+from kernelwright.kernel.workloads import Sizes, Workload
 from kernelwright.tracking.record import Record
+from kernelwright.tracking.shapes import name_of, shapes_of, volumes_of
 
-Metrics = dict[str, Sequence[float | None]]
+Metrics = dict[str, Sequence[float | None] | Mapping[int, float]]
 """Each name's values, by step."""
-TABLES = ("configurations.json", "tests.json")
+TABLES = ("configurations.json", "tests.json", "shapes.json", "dispatch.json")
+SHAPE_PREFIX = "shapes/"
+"""A shape's own metrics are named like `shapes/256x64/speedup`."""
+_MAX_STEP = 2**63 - 1
 
 
 def run_metrics(record: Record) -> Metrics:
@@ -34,13 +40,56 @@ def run_metrics(record: Record) -> Metrics:
     low, high = result.speedup_interval or (None, None)
     values = {name: getattr(result, name) for name in names} | {"speedup_low": low, "speedup_high": high}
     values |= {"configs_failed": sum(result.configs_failed.values()), "tests": sum(not t.error for t in record.tests)}
-    if timing := timing_of(result.best_candidate or "", record.trials):
-        values |= {"best_spread": timing.spread, "best_samples": timing.samples}
+    if timings := [timing for timing in _best_timings(record) if timing]:
+        values["best_spread"] = statistics.fmean(timing.spread for timing in timings)
+        values["best_samples"] = min(timing.samples for timing in timings)
     values["slowdown"] = record.slowdown and record.slowdown.ratio
-    return {name: [value] for name, value in values.items()} | _progress(_rows(record.trials))
+    return {name: [value] for name, value in values.items()} | _progress(_rows(record.trials)) | _shape_metrics(record)
 
 
-def candidate_metrics(trial: Trial) -> Metrics:
+def candidate_metrics(trial: Trial, workloads: Sequence[Workload]) -> Metrics:
+    """The plain names are the nominal shape's, but for the counts and the seconds, which are totals."""
+    metrics = _trial_metrics(trial)
+    for workload, part in zip(workloads, trial.shapes, strict=False):
+        metrics |= _of_shape(workload.sizes, _trial_metrics(part))
+    if sweeps := [part.sweep for part in trial.shapes if part.sweep]:
+        rows = _rows(trial.shapes)
+        metrics |= {"configs_tried": [len(rows)], "configs_failed": [sum(row.failed for row in rows)]}
+        metrics["sweep_seconds"] = [sum(sweep.seconds for sweep in sweeps)]
+    return metrics
+
+
+def _best_timings(record: Record) -> list[Timing | None]:
+    """At each shape, of the candidate that runs there. They tell how noisy its times are."""
+    if not (shapes := shapes_of(record.result)):
+        return [timing_of(record.result.best_candidate or "", record.trials)]
+    swept = [trial for trial in record.trials if trial.shapes]
+    return [timing_of(shape.best_candidate, [trial.shapes[n] for trial in swept]) for n, shape in enumerate(shapes)]
+
+
+def _shape_metrics(record: Record) -> Metrics:
+    shapes = shapes_of(record.result) if record.result.baseline_ms else ()
+    metrics: Metrics = {}
+    for shape, timing in zip(shapes, _best_timings(record), strict=False):
+        low, high = shape.speedup_interval
+        own: Metrics = {"speedup": [shape.speedup], "speedup_low": [low], "speedup_high": [high]}
+        own |= {"baseline_ms": [shape.baseline_ms], "best_ms": [shape.best_ms]}
+        if timing:
+            own |= {"best_spread": [timing.spread], "best_samples": [timing.samples]}
+        metrics |= _of_shape(shape.sizes, own)
+    # MLflow plots a metric against its step, so the step is the size. Shapes of one size take the next free ones.
+    by_size: dict[int, float] = {}
+    for volume, shape in zip(volumes_of(shapes), shapes, strict=True):
+        steps = itertools.count(min(volume, _MAX_STEP - len(shapes)))
+        by_size[next(step for step in steps if step not in by_size)] = shape.speedup
+    return metrics | {"speedup_by_size": by_size}
+
+
+def _of_shape(sizes: Sizes, metrics: Metrics) -> Metrics:
+    return {f"{SHAPE_PREFIX}{'x'.join(map(str, sizes))}/{name}": values for name, values in metrics.items()}
+
+
+def _trial_metrics(trial: Trial) -> Metrics:
     rows, pairs = _rows([trial]), trial.confirmation.speedup if trial.confirmation else None
     metrics: Metrics = {
         "best_ms": [trial.time_ms],
@@ -59,7 +108,8 @@ def candidate_metrics(trial: Trial) -> Metrics:
 
 
 def run_files(record: Record) -> dict[str, str]:
-    files = {"result.json": _json(asdict(record.result)), "configurations.json": _configurations(record.trials)}
+    files = record.files | _shape_tables(record.result) | {"result.json": _json(asdict(record.result))}
+    files["configurations.json"] = _configurations(record.trials, record.workloads)
     files["tests.json"] = _table(
         {"test": t.test.name, "origin": t.test.origin, "outcome": "failed" if t.error else "ok", "seed": t.seed}
         | {"nominal_shape": t.nominal_shape, "shapes": "\n".join(t.shapes), "error": t.error, "script": t.test.script}
@@ -82,8 +132,14 @@ def run_files(record: Record) -> dict[str, str]:
 
 
 def candidate_files(trial: Trial, record: Record) -> dict[str, str]:
-    files = {"verdict.txt": str(trial.verdict), "configurations.json": _configurations([trial])}
+    files = {"verdict.txt": str(trial.verdict), "configurations.json": _configurations([trial], record.workloads)}
     return files | ({f"source{record.suffix}": trial.candidate.code} if trial.candidate.code else {})
+
+
+def _shape_tables(result: Result) -> dict[str, str]:
+    shapes = [{"name": name_of(shape), **asdict(shape)} for shape in shapes_of(result)]
+    tables = {"shapes.json": shapes, "dispatch.json": list(map(asdict, result.dispatch))}
+    return {name: _table(rows) for name, rows in tables.items() if rows}
 
 
 def _rows(trials: Iterable[Trial]) -> list[Measurement]:
@@ -101,14 +157,16 @@ def _progress(rows: list[Measurement]) -> Metrics:
     return {"best_so_far_ms": list(itertools.accumulate(map(_finished_time, rows), better))}
 
 
-def _configurations(trials: Iterable[Trial]) -> str:
-    def cells(trial: Trial, row: Measurement) -> dict[str, Any]:
-        fixed = {"candidate": trial.candidate.name, "status": row.status, "time_ms": _finished_time(row)}
+def _configurations(trials: Iterable[Trial], workloads: Sequence[Workload]) -> str:
+    def cells(trial: Trial, where: dict[str, str], row: Measurement) -> dict[str, Any]:
+        fixed = {"candidate": trial.candidate.name, **where, "status": row.status, "time_ms": _finished_time(row)}
         more = {"times_ms": list(row.times_ms), **row.build, "detail": row.detail}
         knobs = {f"knob {name}" if name in fixed | more else name: value for name, value in row.values.items()}
         return fixed | knobs | more
 
-    return _table(cells(trial, row) for trial in trials for row in _rows([trial]))
+    places = [{"shape": workload.name} for workload in workloads] or [{}]
+    parts = (pair for trial in trials for pair in zip(trial.shapes or (trial,), places, strict=False))
+    return _table(cells(part, where, row) for part, where in parts for row in _rows([part]))
 
 
 def _table(rows: Iterable[dict[str, Any]]) -> str:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from kernelwright.errors import InputError, SetupError, suggest
 from kernelwright.history.timing import Timing
+from kernelwright.kernel.workloads import Workload
+from kernelwright.tracking.contents import SHAPE_PREFIX
 from kernelwright.tracking.store import brief, client, experiment_id
 
 if TYPE_CHECKING:
@@ -17,6 +21,15 @@ if TYPE_CHECKING:
 _CONDITIONS = ("device", "inputs", "shape", "original", "compiler", "compiler_flags", "driver", "threads", "cache")
 _MAX_RUNS = 5000
 _SHORTEST_PREFIX = 6
+
+
+@dataclass(frozen=True)
+class PastShape:
+    """What MLflow holds of one timed shape among several."""
+
+    speedup: float
+    best: Timing
+    baseline_ms: float
 
 
 @dataclass(frozen=True)
@@ -34,6 +47,8 @@ class PastRun:
     conditions: dict[str, str]
     """What has to be the same for two times to be comparable."""
     baseline_ms: float | None = None
+    shapes: dict[str, PastShape] = field(default_factory=dict)
+    """By name, smallest first, if several were measured. The figures above are then geometric means."""
 
 
 def kernel_history(kernel: str, most: int) -> list[PastRun]:
@@ -79,12 +94,26 @@ def _finished(condition: str) -> list[PastRun]:
 
 def _past(run: Run) -> PastRun:
     tags, metrics, params = run.data.tags, run.data.metrics, run.data.params
-    best = None
-    if tags.get("timings") == "measured" and "best_ms" in metrics:
-        best = Timing(metrics["best_ms"], metrics.get("best_spread", 0.0), int(metrics.get("best_samples", 1)))
+    best = _best(metrics) if tags.get("timings") == "measured" and "best_ms" in metrics else None
     started = datetime.fromtimestamp(run.info.start_time / 1e3, UTC).isoformat(timespec="seconds")
     conditions = {name: params[name] for name in _CONDITIONS if name in params}
     identity = tags["kernel"], tags["run_id"], run.info.run_id, started, tags.get("status", "")
     speedup = metrics.get("speedup")
     # Not the stored baseline: in older runs that is a median, which the speedup was not computed from.
-    return PastRun(*identity, speedup, best, conditions, best.ms * speedup if best and speedup else None)
+    baseline_ms = best.ms * speedup if best and speedup else None
+    return PastRun(*identity, speedup, best, conditions, baseline_ms, _shapes(metrics) if best else {})
+
+
+def _best(metrics: Mapping[str, float]) -> Timing:
+    return Timing(metrics["best_ms"], metrics.get("best_spread", 0.0), int(metrics.get("best_samples", 1)))
+
+
+def _shapes(metrics: Mapping[str, float]) -> dict[str, PastShape]:
+    by_sizes: dict[tuple[int, ...], dict[str, float]] = {}
+    for key, value in metrics.items():
+        if match := re.fullmatch(rf"{SHAPE_PREFIX}(\d+(?:x\d+)*)/(\w+)", key):
+            by_sizes.setdefault(tuple(map(int, match[1].split("x"))), {})[match[2]] = value
+    return {
+        Workload("", sizes).name: PastShape(own["speedup"], _best(own), own["baseline_ms"])
+        for sizes, own in sorted(by_sizes.items(), key=lambda pair: (math.prod(pair[0]), pair[0]))
+    }

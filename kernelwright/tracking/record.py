@@ -12,6 +12,7 @@ from kernelwright.errors import InputError
 from kernelwright.history.line import Line, Slowdown
 from kernelwright.kernel.results import Result, Trial
 from kernelwright.kernel.test import MutationScore, TestOutcome
+from kernelwright.kernel.workloads import Workload
 from kernelwright.models.exchange import Exchange
 
 VERSION = 1
@@ -42,6 +43,15 @@ class Record:
     prefect_url: str | None = None
     version: int = VERSION
     patch: str = ""
+    files: dict[str, str] = field(default_factory=dict)
+    """The text of what ships with `best`, by file name."""
+    shape_champions: dict[str, str] = field(default_factory=dict)
+    """What became of each shape's champion, if there are several shapes."""
+
+    @property
+    def workloads(self) -> tuple[Workload, ...]:
+        """Empty unless several shapes were timed."""
+        return next((outcome.workloads for outcome in self.tests if not outcome.error), ())
 
 
 def without_secrets(record: Record) -> Record:

@@ -19,6 +19,7 @@ from kernelwright.tracking import contents, markdown
 from kernelwright.tracking.lines import LINE_TAG
 from kernelwright.tracking.record import Record
 from kernelwright.tracking.report import PAGE, Report
+from kernelwright.tracking.shapes import calling_of, mean_of, rules_of, shapes_in_markdown
 from kernelwright.tracking.store import artifacts_of, client, experiment_id
 from kernelwright.tracking.traces import log_traces
 from kernelwright.tracking.wording import gain_of, status_of
@@ -53,6 +54,7 @@ def log_record(run: Run, key: str, record: Record, report: Report) -> None:
     tags |= {"champion": record.champion, LINE_TAG: record.line.key if record.line else None}
     tags |= {"slowdown_note": str(record.slowdown or ""), NOTE_TAG: _note(record)}
     tags |= {"unchanged_reason": result.unchanged_reason, "unchanged_detail": result.unchanged_detail}
+    tags |= {"dispatch": "\n".join(rules_of(result)), "entry_point": result.entry_point}
     log_traces(run_id, record.exchanges)
     if result.status == "failed":  # parameters cannot change, and a resumed run may know more
         tags, params = {**tags, **params}, {}
@@ -64,12 +66,15 @@ def log_record(run: Run, key: str, record: Record, report: Report) -> None:
 
 def _note(record: Record) -> str:
     result = record.result
-    parts = [f"**{gain_of(result)}**"]
+    parts = [f"**{gain_of(result)}**", mean_of(result)]
     if result.status == "improved":
         parts.append(" to ".join(times_of(result.baseline_ms, result.best_ms)))
     parts.append(markdown.code(result.unchanged_detail or ""))
     parts += [markdown.link("Open in Prefect", record.prefect_url), f"The report is the artifact `{PAGE}`."]
-    return " \N{MIDDLE DOT} ".join(filter(None, parts))
+    lines = [" \N{MIDDLE DOT} ".join(filter(None, parts))]
+    return "\n\n".join(
+        filter(None, [*lines, *shapes_in_markdown(result, record.shape_champions), markdown.code(calling_of(result))])
+    )
 
 
 def _create_candidate(parent: Run, key: str, name: str, kernel: str) -> Run:
@@ -83,7 +88,9 @@ def _log_candidate(run: Run, trial: Trial, record: Record) -> None:
     more["against"] = trial.against
     params = _prefixed("knob", {name: list(values) for name, values in candidate.knobs.items()})
     params |= _prefixed("best", trial.choice.values if trial.choice else {})
-    _log(run, contents.candidate_metrics(trial), params, more, contents.candidate_files(trial, record))
+    _log(
+        run, contents.candidate_metrics(trial, record.workloads), params, more, contents.candidate_files(trial, record)
+    )
     status = "FINISHED" if trial.verdict.accepted else "FAILED"
     client().set_terminated(run.info.run_id, status, int(1e3 * record.ended))
 
@@ -101,7 +108,7 @@ def _log(
     points = [
         Metric(name, value, when, step)
         for name, values in metrics.items()
-        for step, value in enumerate(values)
+        for step, value in (values.items() if isinstance(values, Mapping) else enumerate(values))
         if value is not None and math.isfinite(value)
     ]
     # One that an earlier attempt logged cannot change.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from kernelwright.kernel.counts import describe_counts
 from kernelwright.kernel.knobs import spelled
 from kernelwright.kernel.results import ORIGINAL, Result, Trial
+from kernelwright.tracking.shapes import calling_of
 
 
 def gain_of(result: Result) -> str:
@@ -19,7 +20,7 @@ def why_of(result: Result) -> str:
 
 
 def status_of(trial: Trial) -> str:
-    return "rejected" if not trial.verdict.accepted else "improved" if trial.won else "unchanged"
+    return "rejected" if not trial.verdict.accepted else "improved" if trial.won_anywhere else "unchanged"
 
 
 def counts_of(result: Result) -> list[tuple[str, str]]:
@@ -34,6 +35,8 @@ def shipping_of(result: Result) -> list[str]:
         return []
     settings = map(spelled, result.other_sizes)
     lines = {
+        "to use it": calling_of(result),
+        "ships with": ", ".join(result.files),
         "apply with": result.patch and result.run_id and f"kernelwright apply {result.run_id}",
         "build with": result.build_line,
         "needs": "; ".join(result.needs),
