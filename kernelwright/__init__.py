@@ -44,15 +44,32 @@ _HOMES = {
     "OnePromptTuningStrategy": "strategies.tuning.one_prompt",
     "GuidedSearch": "sweep.guided",
     "LLMKernelTransformer": "api.transformer",
+    "LowerBound": "tuner.rows",
     "run_kernel": "tuner.interface",
     "tune_kernel": "tuner.interface",
     "KernelTest": "workbench.tunable",
     "TunableKernel": "workbench.tunable",
 }
 __all__ = list(_HOMES)
+# What else a script finds after `import kernel_tuner`, so that `import kernelwright as kernel_tuner` serves it too.
+_KERNEL_TUNER_MODULES = (
+    "accuracy",
+    "core",
+    "file_utils",
+    "integration",
+    "interface",
+    "observers",
+    "searchspace",
+    "util",
+)
+_KERNEL_TUNER_FUNCTIONS = ("create_device_targets", "store_results", "tune_cache", "tune_kernel_T1")
 
 
 def __getattr__(name: str) -> Any:
+    if name in _KERNEL_TUNER_MODULES:
+        return importlib.import_module(f"kernel_tuner.{name}")
+    if name in _KERNEL_TUNER_FUNCTIONS:
+        return getattr(importlib.import_module("kernel_tuner"), name)
     if name not in _HOMES:
         raise AttributeError(f"module 'kernelwright' has no attribute '{name}'")
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

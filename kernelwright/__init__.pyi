@@ -28,5 +28,6 @@ from kernelwright.strategies.tuning.one_prompt import OnePromptTuningStrategy as
 from kernelwright.sweep.guided import GuidedSearch as GuidedSearch
 from kernelwright.tuner.interface import run_kernel as run_kernel
 from kernelwright.tuner.interface import tune_kernel as tune_kernel
+from kernelwright.tuner.rows import LowerBound as LowerBound
 from kernelwright.workbench.tunable import KernelTest as KernelTest
 from kernelwright.workbench.tunable import TunableKernel as TunableKernel

@@ -69,6 +69,10 @@ class TuningCall(Call):
         return self.objectives == {"time": False} and "time" not in self.metrics
 
     @property
+    def is_checked(self) -> bool:
+        return self.given["answer"] is not None or self.given["verify"] is not None
+
+    @property
     def learns_from_times(self) -> bool:
         return self.strategy_name not in (None, "brute_force", "random_sample")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +70,18 @@ def problem_size(call: Call, configuration: Mapping[str, Any]) -> list[int]:
         return [int(extent) for extent in util.get_problem_size(size, configuration)]
 
 
+def grid_divisors(call: Call, configuration: Mapping[str, Any]) -> list[float]:
+    """How much of the problem one block covers, along x, y and z."""
+    divisors = []
+    for axis, block_name in zip("xyz", call.block_size_names, strict=True):
+        given = call.given[f"grid_div_{axis}"]
+        with blamed_on(named(f"`grid_div_{axis}`", given), configuration):
+            divisors.append(_divisor(configuration.get(block_name, 1) if given is None else given, configuration))
+            if not divisors[-1] > 0:
+                raise ValueError(f"it is {divisors[-1]:g}, but must be positive")
+    return divisors
+
+
 def _block(call: Call, configuration: Mapping[str, Any]) -> tuple[int, int, int]:
     with blamed_on("Reading the block size", configuration):
         x, y, z = util.get_thread_block_dimensions(configuration, call.block_size_names)
@@ -77,12 +89,17 @@ def _block(call: Call, configuration: Mapping[str, Any]) -> tuple[int, int, int]
 
 
 def _grid(call: Call, configuration: Mapping[str, Any]) -> tuple[int, int, int]:
-    grid = []
-    for axis, size, block_name in zip("xyz", problem_size(call, configuration), call.block_size_names, strict=True):
-        divisor = call.given[f"grid_div_{axis}"]
-        with blamed_on(named(f"`grid_div_{axis}`", divisor), configuration):
-            grid += util.get_grid_dimensions([size], dict(configuration), [divisor], [block_name])
-    return grid[0], grid[1], grid[2]
+    sizes, divisors = problem_size(call, configuration), grid_divisors(call, configuration)
+    x, y, z = (math.ceil(size / divisor) for size, divisor in zip(sizes, divisors, strict=True))
+    return x, y, z
+
+
+def _divisor(given: Any, configuration: Mapping[str, Any]) -> float:
+    if isinstance(given, str):
+        return float(util.get_problem_size(given, configuration)[0])  # both are expressions of the parameters
+    if callable(given):
+        return float(given(dict(configuration)))
+    return math.prod(_divisor(part, configuration) for part in given) if isinstance(given, Iterable) else float(given)
 
 
 def _shared_bytes(call: Call, configuration: Mapping[str, Any]) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kernelwright.errors import CandidateError
 from kernelwright.tuner.bench.bench import Bench
@@ -14,7 +14,11 @@ from kernelwright.tuner.call import Call, TuningCall
 from kernelwright.tuner.errors import KernelFailedError, described
 from kernelwright.tuner.fallback import hand_over, require_ours
 from kernelwright.tuner.instances import instance_of, threads_per_block
+from kernelwright.tuner.rows import Row
 from kernelwright.tuner.search import Search
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
 
 
 class _Default(int):
@@ -62,22 +66,37 @@ def tune_kernel(
     objective_higher_is_better: bool | list[bool] | None = None,
     objectives: Mapping[str, bool] | None = None,
     seed: int | None = None,
+    *,
+    model: str | BaseChatModel | None = None,
+    track: bool = False,
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """Tunes a kernel as `kernel_tuner.tune_kernel` does, and returns its rows and its `env`.
 
     Kernels are built in parallel and run in a sandbox. A crash, a hang, a compile error or a wrong answer is one
     failed row. The leaders are timed again before one of them becomes `env["best_config"]`.
 
-    Unless `iterations` is given, a plain loser gets fewer launches.
+    Unless `iterations` is given, a plain loser gets fewer launches, and its time may be a `LowerBound`.
+
+    `model` has the best configuration rewritten, and `env["rewrite"]` says how that went. It is a name as on the
+    command line, or a LangChain chat model. `track` logs all to MLflow, and gives `env["mlflow_run_id"]`.
     """
     given = dict(locals()) | {"iterations": int(iterations)}
-    try:
-        require_ours(given)
-        return Search(TuningCall(given), None if iterations is _SEVEN else iterations).run()
-    except CannotRunError as error:
-        reason = error
-    results, env = hand_over("tune_kernel", given, reason)
-    return results, env
+    del given["model"], given["track"]
+
+    def sweep() -> tuple[list[Row], dict[str, Any]]:
+        try:
+            require_ours(given)
+            return Search(TuningCall(given), None if iterations is _SEVEN else iterations).run()
+        except CannotRunError as error:
+            reason = error
+        results, env = hand_over("tune_kernel", given, reason)
+        return results, env
+
+    if model is None and not track:
+        return sweep()
+    from kernelwright.tuner.extras import with_extras  # the whole engine, which a plain sweep can do without
+
+    return with_extras(sweep, given, model, track)
 
 
 def run_kernel(

@@ -83,6 +83,12 @@ def best_of(call: TuningCall, rows: Iterable[Row]) -> list[Row]:
     return [(max if higher_is_better else min)(measured, key=lambda row: row[name])]
 
 
+def winner_of(env: Mapping[str, Any]) -> Row | None:
+    """The best row, or the first of the Pareto front."""
+    best = env.get("best_config")
+    return best[0] if isinstance(best, list) else best
+
+
 def print_row(call: TuningCall, row: Row, units: Mapping[str, str], shown: Iterable[str] = ("time",)) -> None:
     if not call.quiet:
         text = util.get_config_string(row, [*call.tune_params, *shown, *call.metrics], units)

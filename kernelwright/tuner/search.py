@@ -14,13 +14,18 @@ from kernelwright.tuner.cache import CacheFile, read_cache
 from kernelwright.tuner.call import TuningCall
 from kernelwright.tuner.errors import ArgumentError, described
 from kernelwright.tuner.instances import instance_of
-from kernelwright.tuner.rows import ERROR, Row, best_of, is_lower_bound, print_row, say
+from kernelwright.tuner.rows import ERROR, Row, best_of, print_row, say
 from kernelwright.tuner.runner import Runner
 from kernelwright.tuner.space import search_space
 
-OURS = "kernelwright"
-"""The one key that we add to `env`."""
 _USUAL_MAX_THREADS = 1024
+
+
+class Environment(dict[str, Any]):
+    """Kernel Tuner's `env`, with the same keys."""
+
+    confirmation: dict[str, Any] | None = None
+    """How the best compared with the runner-up, when both were timed again."""
 
 
 class Search:
@@ -30,20 +35,19 @@ class Search:
         """`iterations` is None unless the user chose a number."""
         self._call, self._iterations, self._started = call, iterations, time.perf_counter()
 
-    def run(self) -> tuple[list[Row], dict[str, Any]]:
+    def run(self) -> tuple[list[Row], Environment]:
         call = self._call
         results, env, units = self._simulate() if call.is_simulated else self._measure()
-        env[OURS]["lower_bounds"] = [call.configuration_of(row) for row in results if is_lower_bound(row)]
         best = best_of(call, results)
         if best:
             env["best_config"] = best if len(call.objectives) > 1 else best[0]
-        if (confirmation := env[OURS]["confirmation"]) and confirmation["winner"] != call.configuration_of(best[0]):
-            env[OURS]["confirmation"] = None  # a row of the cache file beats all that were timed now
+        if env.confirmation and env.confirmation["winner"] != call.configuration_of(best[0]):
+            env.confirmation = None  # a row of the cache file beats all that were timed now
         if not call.quiet:
-            self._print_best(best, units, env[OURS]["confirmation"])
+            self._print_best(best, units, env.confirmation)
         return results, util.get_total_timings(results, env, 1e3 * (time.perf_counter() - self._started))
 
-    def _simulate(self) -> tuple[list[Row], dict[str, Any], dict[str, str]]:
+    def _simulate(self) -> tuple[list[Row], Environment, dict[str, str]]:
         call = self._call
         if call.cache is None or not call.cache.is_file():
             raise ArgumentError(f"Simulation mode requires an existing cachefile, and `cache` is {call.cache}.")
@@ -55,9 +59,9 @@ class Search:
         runner = SimulationRunner(call.source, kernel_options, device_options, call.given["iterations"], None)
         runner.dev.name = contents["device_name"]
         results = self._search(search_space(call, runner.dev.max_threads), runner, contents["cache"])
-        return results, runner.get_environment(None) | {OURS: {"confirmation": None}}, runner.units
+        return results, Environment(runner.get_environment(None)), runner.units
 
-    def _measure(self) -> tuple[list[Row], dict[str, Any], dict[str, str]]:
+    def _measure(self) -> tuple[list[Row], Environment, dict[str, str]]:
         call = self._call
         # The bench wants to see a source, and only a configuration that is allowed is sure to have one.
         space = search_space(call, _USUAL_MAX_THREADS)
@@ -77,12 +81,13 @@ class Search:
                 cache = stack.enter_context(closing(CacheFile(call.cache, call, bench.name)))
             runner = Runner(call, bench, cache)
             results = self._search(space, runner, runner.known, bench.can_time)
-            confirmation = runner.confirm(results)
+            env = Environment(bench.environment)
+            env.confirmation = runner.confirm(results)
             if (fatal := runner.notices.fatal) and all(ERROR in row for row in results):
                 if cache:  # the fault is likelier in the script than in these
                     cache.forget(fatal)
                 raise next(iter(fatal.values()))
-            return results, runner.get_environment(None) | {OURS: {"confirmation": confirmation}}, bench.units
+            return results, env, bench.units
 
     def _bench(self, space: Any) -> Bench:
         call = self._call
@@ -96,9 +101,7 @@ class Search:
         )
         if not space.size:
             return Bench(setup)
-        first = min(
-            space.list, key=lambda values: [v.index(x) for v, x in zip(space.params_values, values, strict=True)]
-        )
+        first = space.list[0]
         return Bench(setup, instance_of(call, dict(zip(call.tune_params, first, strict=True))))
 
     def _search(self, space: Any, runner: Any, known: dict[str, Row], can_time: bool = True) -> list[Row]:

@@ -61,6 +61,4 @@ def _rule(restriction: Any, names: Sequence[str]) -> _Rule:
     required = [p.name for p in parameters if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
     if required and set(required) <= set(names):
         return lambda values: restriction(*(values[name] for name in required))
-    if len(required) == 1:
-        return lambda values: restriction(values)
-    return lambda values: restriction(*values.values())
+    return restriction if len(required) == 1 else lambda values: restriction(*values.values())

@@ -1,0 +1,38 @@
+"""What `model=` and `track=` add to a sweep."""
+
+from __future__ import annotations
+
+import secrets
+import time
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from kernelwright.common.files import home, safe_name
+from kernelwright.tuner.call import TuningCall
+from kernelwright.tuner.rows import Row
+
+
+def with_extras(
+    sweep: Callable[[], tuple[list[Row], dict[str, Any]]], given: Mapping[str, Any], model: Any, track: bool
+) -> tuple[list[Row], dict[str, Any]]:
+    """A model that cannot be used is an error before the sweep. Nothing that goes wrong after it loses the rows."""
+    from kernelwright.tuner.rewriting import open_author, rewrite
+
+    author = open_author(model, given)
+    run_id, started = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}", time.time()
+    results, env = sweep()
+    with warnings.catch_warnings(action="ignore"):  # the sweep has given them
+        call = TuningCall(given)
+    folder = home("library", run_id)
+    if track:
+        from kernelwright.tuner.records import send, sweep_record
+
+        env["mlflow_run_id"] = send(sweep_record(call, results, env, started), run_id, folder / "sweep")
+    if author:
+        record = rewrite(call, results, env, author, folder / safe_name(call.name))
+        env["rewrite"] = asdict(record.result)
+        if track:
+            env["rewrite"]["mlflow_run_id"] = send(record, f"{run_id}-rewrite", folder / safe_name(call.name))
+    return results, env
