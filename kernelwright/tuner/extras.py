@@ -11,6 +11,8 @@ from typing import Any
 
 from kernelwright.common.files import home, safe_name
 from kernelwright.tuner.call import TuningCall
+from kernelwright.tuner.records import send, sweep_record
+from kernelwright.tuner.rewriting import open_author, rewrite
 from kernelwright.tuner.rows import Row
 
 
@@ -18,8 +20,6 @@ def with_extras(
     sweep: Callable[[], tuple[list[Row], dict[str, Any]]], given: Mapping[str, Any], model: Any, track: bool
 ) -> tuple[list[Row], dict[str, Any]]:
     """A model that cannot be used is an error before the sweep. Nothing that goes wrong after it loses the rows."""
-    from kernelwright.tuner.rewriting import open_author, rewrite
-
     author = open_author(model, given)
     run_id, started = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}", time.time()
     results, env = sweep()
@@ -27,8 +27,6 @@ def with_extras(
         call = TuningCall(given)
     folder = home("library", run_id)
     if track:
-        from kernelwright.tuner.records import send, sweep_record
-
         env["mlflow_run_id"] = send(sweep_record(call, results, env, started), run_id, folder / "sweep")
     if author:
         record = rewrite(call, results, env, author, folder / safe_name(call.name))

@@ -44,7 +44,8 @@ def problem_of(call: TuningCall, configuration: Row, folder: Path) -> Problem:
     if call.lang == "C":
         return problem
     stated = {name for name, _ in _DEFINE.findall(code)}
-    knobs = {name: (value,) for name, value in _launch(call, configuration, instance).items() if name not in stated}
+    launch = _launch(call, configuration, instance)
+    knobs: dict[str, tuple[Value, ...]] = {name: (value,) for name, value in launch.items() if name not in stated}
     return replace(problem, knobs=knobs, device=str(call.given["device"]) if call.given["device"] else None)
 
 
