@@ -6,8 +6,20 @@ import functools
 import math
 
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.results import Candidate, Choice, Confirmation, Profile, Requirements, Sweep, Verdict
+from kernelwright.kernel.results import (
+    Candidate,
+    Choice,
+    Confirmation,
+    Dispatch,
+    Dispatcher,
+    Field,
+    Profile,
+    Requirements,
+    Sweep,
+    Verdict,
+)
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
+from kernelwright.kernel.workloads import at_shape
 from kernelwright.tasks.retrying import Retries
 from kernelwright.workbench.protocol import Workbench
 
@@ -38,18 +50,30 @@ class TaskWorkbench:
     def check(self, candidate: Candidate) -> Verdict:
         return self._run("check", self._about(candidate), lambda: self._inner.check(candidate))
 
-    def sweep(self, candidate: Candidate, share: float = 1.0) -> Sweep:
-        return self._run("sweep", self._about(candidate), lambda: self._inner.sweep(candidate, share))
+    def sweep(self, candidate: Candidate, share: float = 1.0, shape: int | None = None) -> Sweep:
+        about = self._about(candidate) + at_shape(shape)
+        return self._run("sweep", about, lambda: self._inner.sweep(candidate, share, shape))
 
-    def confirm(self, baseline: Choice, challenger: Choice, attempt: int) -> Confirmation:
-        about = f"{self._about(challenger.candidate)} against {baseline.candidate.name}"
-        return self._run("confirm", about, lambda: self._inner.confirm(baseline, challenger, attempt))
+    def confirm(self, baseline: Choice, challenger: Choice, attempt: int, shape: int | None = None) -> Confirmation:
+        about = f"{self._about(challenger.candidate)} against {baseline.candidate.name}{at_shape(shape)}"
+        return self._run("confirm", about, lambda: self._inner.confirm(baseline, challenger, attempt, shape))
 
-    def profile(self, choice: Choice) -> Profile:
-        return self._run("profile", self._about(choice.candidate), lambda: self._inner.profile(choice))
+    def profile(self, choice: Choice, shape: int | None = None) -> Profile:
+        about = self._about(choice.candidate) + at_shape(shape)
+        return self._run("profile", about, lambda: self._inner.profile(choice, shape))
 
     def requirements(self, choice: Choice) -> Requirements:
         return self._run("try-build", self._about(choice.candidate), lambda: self._inner.requirements(choice))
+
+    def plan_dispatch(self, field: Field) -> Dispatch:
+        return self._run("place-boundaries", self._name, lambda: self._inner.plan_dispatch(field))
+
+    def dispatcher(self, dispatch: Dispatch) -> Dispatcher:
+        return self._run("check", f"{self._name} dispatcher", lambda: self._inner.dispatcher(dispatch))
+
+    def confirm_dispatch(self, dispatch: Dispatch, attempt: int, shape: int) -> Confirmation:
+        about = f"{self._name} what ships{at_shape(shape)}"
+        return self._run("confirm", about, lambda: self._inner.confirm_dispatch(dispatch, attempt, shape))
 
     def _about(self, candidate: Candidate) -> str:
         return f"{self._name} {candidate.name}"

@@ -21,3 +21,8 @@ class Deadline:
     @property
     def remaining_to_search(self) -> float:
         return self.remaining - self.reserve
+
+    def share(self, fraction: float) -> Deadline:
+        """For a search that may take only a part of the time that is left to search."""
+        left = self.remaining_to_search
+        return Deadline(self.end, self.reserve + (1 - fraction) * left) if 0 < left < math.inf else self

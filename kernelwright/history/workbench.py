@@ -13,8 +13,20 @@ from kernelwright.history.identity import digest
 from kernelwright.history.journal import Journal
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.results import Candidate, Choice, Confirmation, Profile, Requirements, Sweep, Verdict
+from kernelwright.kernel.results import (
+    Candidate,
+    Choice,
+    Confirmation,
+    Dispatch,
+    Dispatcher,
+    Field,
+    Profile,
+    Requirements,
+    Sweep,
+    Verdict,
+)
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
+from kernelwright.kernel.workloads import at_shape
 from kernelwright.workbench.local import LocalWorkbench
 
 FILE, MEASUREMENTS = "device.jsonl", "measurements.jsonl"
@@ -57,24 +69,35 @@ class JournalWorkbench:
     def check(self, candidate: Candidate) -> Verdict:
         return self._step(f"check {candidate.name}", Verdict, lambda live: live.check(candidate), _asked(candidate))
 
-    def sweep(self, candidate: Candidate, share: float = 1.0) -> Sweep:
-        name = f"sweep {candidate.name}"
-        return self._step(name, Sweep, lambda live: live.sweep(candidate, share), _asked(candidate), share)
+    def sweep(self, candidate: Candidate, share: float = 1.0, shape: int | None = None) -> Sweep:
+        name = f"sweep {candidate.name}{at_shape(shape)}"
+        return self._step(name, Sweep, lambda live: live.sweep(candidate, share, shape), _asked(candidate), share)
 
-    def confirm(self, baseline: Choice, challenger: Choice, attempt: int) -> Confirmation:
-        sides = [(_asked(choice.candidate), choice.values) for choice in (baseline, challenger)]
-        name = f"confirm {challenger.candidate.name}"
-        return self._step(name, Confirmation, lambda live: live.confirm(baseline, challenger, attempt), sides)
+    def confirm(self, baseline: Choice, challenger: Choice, attempt: int, shape: int | None = None) -> Confirmation:
+        name, sides = f"confirm {challenger.candidate.name}{at_shape(shape)}", _chosen(baseline, challenger)
+        return self._step(name, Confirmation, lambda live: live.confirm(baseline, challenger, attempt, shape), sides)
 
-    def profile(self, choice: Choice) -> Profile:
-        name = f"profile {choice.candidate.name}"
-        return self._step(name, Profile, lambda live: live.profile(choice), choice.candidate.code, choice.values)
+    def profile(self, choice: Choice, shape: int | None = None) -> Profile:
+        name = f"profile {choice.candidate.name}{at_shape(shape)}"
+        return self._step(name, Profile, lambda live: live.profile(choice, shape), choice.candidate.code, choice.values)
 
     def requirements(self, choice: Choice) -> Requirements:
         name, about = f"requirements {choice.candidate.name}", (choice.candidate.code, choice.values)
         if self._open_live is None and self._key(name, *about) not in self._journal.entries:
             return Requirements(warnings=("The recording is too old to hold a build line, or a check of its patch.",))
         return self._step(name, Requirements, lambda live: live.requirements(choice), *about)
+
+    def plan_dispatch(self, field: Field) -> Dispatch:
+        about = _chosen(*field.contenders), field.winners, field.pinned, field.may_dispatch
+        return self._step("plan_dispatch", Dispatch, lambda live: live.plan_dispatch(field), *about)
+
+    def dispatcher(self, dispatch: Dispatch) -> Dispatcher:
+        about = _chosen(*dispatch.variants), dispatch.rules
+        return self._step("dispatcher", Dispatcher, lambda live: live.dispatcher(dispatch), *about)
+
+    def confirm_dispatch(self, dispatch: Dispatch, attempt: int, shape: int) -> Confirmation:
+        name, about = f"confirm_dispatch{at_shape(shape)}", (_chosen(*dispatch.variants), dispatch.rules)
+        return self._step(name, Confirmation, lambda live: live.confirm_dispatch(dispatch, attempt, shape), *about)
 
     def arrays(self, test: Test) -> tuple[list[Array], list[Array]]:
         return self._caught_up("a test's arrays").arrays(test)
@@ -106,6 +129,10 @@ class JournalWorkbench:
                 raise InputError(f"The run cannot be resumed, because a test no longer works. {error}")
             self._unseen_tests.pop(0)
         return self._live
+
+
+def _chosen(*choices: Choice) -> list[tuple[Any, ...]]:
+    return [(_asked(choice.candidate), choice.values) for choice in choices]
 
 
 def _asked(candidate: Candidate) -> tuple[Any, ...]:

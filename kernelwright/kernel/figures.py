@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 _MAX_DIGITS = 12
 _MAX_NUDGES = 1000
@@ -19,6 +19,11 @@ def factors(speedup: float, first: float) -> tuple[float, float]:
     """Two gains whose product is exactly `speedup`."""
     first = _nudged(first, lambda gain: gain * (speedup / gain) == speedup)
     return first, speedup / first
+
+
+def geometric_mean(numbers: Sequence[float]) -> float:
+    """Of one number, that number itself."""
+    return float(math.prod(number ** (1 / len(numbers)) for number in numbers))
 
 
 def time_of(ms: float | None, digits: int = 3) -> str:

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 
 from kernelwright.kernel.figures import times_in_ratio
 from kernelwright.kernel.knobs import Configuration, Value
+from kernelwright.kernel.scorer import Scorer
 from kernelwright.kernel.workloads import Rule, Sizes, Workload, variant_for
 
 ORIGINAL, DISPATCHER = "original", "dispatcher"
@@ -96,6 +97,12 @@ class Measurement:
     detail: str = ""
     build: dict[str, int | str] = field(default_factory=dict)
     """What the backend says of the binary, such as `registers`, `shared_bytes` and how to `launch` it."""
+    metrics: dict[str, float] = field(default_factory=dict)
+    """The user's, at `time_ms`."""
+
+    @property
+    def facts(self) -> Configuration:
+        return {**self.build, **self.values}
 
     @property
     def time_ms(self) -> float | None:
@@ -117,6 +124,8 @@ class Sweep:
     """The winner's; or, with no winner, the last rejection."""
     seconds: float
     cut_short_by: SweepBudget | None = None
+    scorer: Scorer | None = None
+    """Set if the user gave metrics or an objective."""
 
 
 @dataclass(frozen=True)
@@ -144,6 +153,14 @@ class Speedup:
     warnings: tuple[str, ...] = ()
     ran_out_of_time: bool = False
     """More pairs would have been timed, had there been time."""
+    objective: str | None = None
+    """Set if `confirmed` is about that, and not about time. `ratio` is always of times."""
+    objective_gain: tuple[float, float, float] | None = None
+    """Its estimate, low end and high end."""
+
+    @property
+    def judged(self) -> tuple[float, float, float]:
+        return self.objective_gain or (self.ratio, *self.interval)
 
     @property
     def baseline_ms(self) -> float:
@@ -156,7 +173,8 @@ class Speedup:
         return times_in_ratio(self.ratio, statistics.median(self.challenger_times_ms))[1]
 
     def __str__(self) -> str:
-        return f"{self.ratio:.2f}x ({self.interval[0]:.2f} to {self.interval[1]:.2f})"
+        text = f"{self.ratio:.2f}x ({self.interval[0]:.2f} to {self.interval[1]:.2f})"
+        return f"{text} in time and {self.judged[0]:.2f}x in {self.objective}" if self.objective else text
 
 
 @dataclass(frozen=True)
@@ -221,6 +239,18 @@ class Requirements:
 
 
 @dataclass(frozen=True)
+class Field:
+    """The choices from which variants are picked. The first is the original."""
+
+    contenders: tuple[Choice, ...]
+    winners: tuple[int, ...]
+    """By shape, the position of its confirmed winner."""
+    pinned: tuple[int, ...] = ()
+    """The shapes that must get the original."""
+    may_dispatch: bool = True
+
+
+@dataclass(frozen=True)
 class Dispatch:
     """Which variant runs at which size."""
 
@@ -263,6 +293,9 @@ class ShapeResult:
     best_candidate: str
     """These two name the variant that runs here: the shape's own winner, or one that is as fast within 3%."""
     launch: str | None = None
+    metrics: dict[str, float] = field(default_factory=dict)
+    """The user's, at `best_ms`."""
+    baseline_metrics: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -346,3 +379,8 @@ class Result:
     """What to call in `best_source`, where that is a new launcher."""
     files: tuple[str, ...] = ()
     """The paths of what ships with `best_source`, such as OpenCL's table of choices."""
+    objective: str = "time"
+    objective_higher_is_better: bool = False
+    metrics: dict[str, float] = field(default_factory=dict)
+    """The user's, at `best_ms`."""
+    baseline_metrics: dict[str, float] = field(default_factory=dict)

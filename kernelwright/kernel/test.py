@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from kernelwright.common.files import read_text
-from kernelwright.kernel.workloads import Workload
+from kernelwright.kernel.workloads import Sizes, Workload
 
 _DATA_FILE = re.compile(r"""["']([^"'\n]{1,500}\.(?:npy|npz|csv|txt|bin))["']""", re.IGNORECASE)
 
@@ -49,6 +49,8 @@ class TestOutcome:
     warnings: tuple[str, ...] = ()
     cut_sizes: tuple[tuple[int, int], ...] = ()
     """Where the device could not bear the script's sizes: each as it is written, and as it was checked."""
+    sizes: Sizes = ()
+    """At the nominal shape."""
     workloads: tuple[Workload, ...] = ()
     """Empty unless it sets several timed shapes."""
 

@@ -74,3 +74,8 @@ def scalars_of(signature: Signature, inputs: Sequence[Array]) -> dict[str, int |
             if leaf.size == 1 and leaf.ndim == array.ndim and leaf.dtype.kind in "iuf":
                 found[parameter.name + (path.replace(".", "->", 1) if is_pointer else path)] = leaf.item()
     return found
+
+
+def at_shape(shape: int | None) -> str:
+    """What ends the name of a step."""
+    return "" if shape is None else f" at shape {shape + 1}"

@@ -51,6 +51,9 @@ class Toolchain:
         self._language, self._settings = language, settings
         self._compilers: dict[Language, Compiler] = {}
         self._programs: dict[bytes, Program] = {}
+        self._drafted: dict[bytes, Built] = {}
+        self._failures: dict[bytes, CandidateError] = {}
+        """These two are of sweeps, which each further timed shape repeats."""
         self._met: dict[tuple[str, str], Met | None] = {}
         self._described: dict[tuple[Source, str], Signature] = {}
         self.missing_headers = MissingHeaders(settings.folders("-I"), self.note)
@@ -118,8 +121,7 @@ class Toolchain:
 
     def build(self, kernel: Kernel, code: str, variant: Variant = Variant.PLAIN) -> Program:
         """Compiles `code`, which has `kernel`'s signature, or raises CandidateError."""
-        known_by = f"{variant} {kernel.source.language} {kernel.signature!r} {code}"
-        key = hashlib.sha256(known_by.encode(errors="replace")).digest()
+        key = _key(kernel, code, variant)
         if key not in self._programs:
             started = time.monotonic()
             build = functools.partial(self.compiler_for(kernel.source).build, variant=variant)
@@ -136,16 +138,18 @@ class Toolchain:
     def build_all(self, kernel: Kernel, codes: Sequence[str], drafts: bool = False) -> list[Built]:
         """On every core. It returns only when every compiler has ended."""
         with self._every_core() as pool:
-            found: dict[str, Built] = {}
-            cores = self.device.cores
-            if drafts and len(codes) >= _MIN_DRAFTS * cores:
-                calls = cores * -(-len(codes) // (_MAX_DRAFTS * cores))
-                shares = [codes[first::calls] for first in range(calls)]
+            found = {code: known for code in codes if drafts and (known := self._drafted.get(_key(kernel, code)))}
+            new, cores = [code for code in codes if code not in found], self.device.cores
+            if drafts and len(new) >= _MIN_DRAFTS * cores:
+                calls = cores * -(-len(new) // (_MAX_DRAFTS * cores))
+                shares = [new[first::calls] for first in range(calls)]
                 joined = pool.map(functools.partial(self._drafts, kernel), shares)
                 for share, programs in zip(shares, joined, strict=True):
                     found.update(zip(share, programs or (), strict=False))
             rest = [code for code in codes if code not in found]
             found.update(zip(rest, pool.map(functools.partial(self._try_build, kernel), rest), strict=True))
+            if drafts:
+                self._drafted |= {_key(kernel, code): found[code] for code in new}
             return [found[code] for code in codes]
 
     def build_each(
@@ -199,10 +203,12 @@ class Toolchain:
         return self.compiler_for(kernel.source).drafts(shown, [attempt(code).code for code in codes])
 
     def _try_build(self, kernel: Kernel, code: str) -> Built:
-        try:
-            return self.build(kernel, code)
-        except CandidateError as error:
-            return error
+        if (key := _key(kernel, code)) not in self._failures:
+            try:
+                return self.build(kernel, code)
+            except CandidateError as error:
+                self._failures[key] = error
+        return self._failures[key]
 
     @contextmanager
     def _every_core(self) -> Iterator[ThreadPoolExecutor]:
@@ -234,6 +240,11 @@ class Toolchain:
                 unless_chosen.pop_all()
                 return device
         raise passed_over[0]
+
+
+def _key(kernel: Kernel, code: str, variant: Variant = Variant.PLAIN) -> bytes:
+    known_by = f"{variant} {kernel.source.language} {kernel.signature!r} {code}"
+    return hashlib.sha256(known_by.encode(errors="replace")).digest()
 
 
 def _named_by(signature: Signature) -> str:

@@ -8,7 +8,7 @@ import logging
 import math
 import textwrap
 import time
-from collections.abc import MutableMapping
+from collections.abc import MutableMapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
@@ -28,15 +28,20 @@ from kernelwright.kernel.results import (
     Candidate,
     Choice,
     Confirmation,
+    Dispatch,
+    Dispatcher,
+    Field,
     Measurement,
     Profile,
     Requirements,
     Sweep,
     Verdict,
 )
+from kernelwright.kernel.scorer import Scorer
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.splice import code_in_file
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
+from kernelwright.kernel.workloads import at_shape
 from kernelwright.languages.toolchain import Toolchain
 from kernelwright.sandbox.policy import confinement
 from kernelwright.sandbox.script_job import ScriptJob
@@ -44,29 +49,34 @@ from kernelwright.sandbox.scripts import ScriptRunner
 from kernelwright.sweep.bandwidth import peak_bandwidth
 from kernelwright.sweep.cache_file import read_cache, write_cache
 from kernelwright.sweep.confirm import MIN_PAIRS, confirm
-from kernelwright.sweep.exploration import DEFAULT_BUDGET, SweepSettings
 from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, require_search
+from kernelwright.sweep.scoring import require_knobs, require_known, scorer_for
 from kernelwright.sweep.space import space_of
 from kernelwright.sweep.stopwatch import Stopwatch
 from kernelwright.sweep.sweeper import Sweeper
-from kernelwright.sweep.untimed import UNTIMED_BUDGET, check_each
+from kernelwright.sweep.untimed import check_each
 from kernelwright.verify.gate import Gate, GateSettings, new_seed
 from kernelwright.verify.mutation import MutationScorer
 from kernelwright.verify.reference import seed_for
 from kernelwright.verify.shapes import NOMINAL
 from kernelwright.verify.tolerance import Tolerance
+from kernelwright.workbench.boundaries import DispatchPlanner
 from kernelwright.workbench.declared_types import other_types
 from kernelwright.workbench.derived_test import derive_test
 from kernelwright.workbench.loading import load_candidate, load_given, load_original
 from kernelwright.workbench.other_sizes import OtherSizes, tie
 from kernelwright.workbench.problem import Problem
 from kernelwright.workbench.requirements import find_requirements
+from kernelwright.workbench.sweep_settings import Sweeps
+from kernelwright.workbench.timed_shapes import TimedShapes
 
 log = logging.getLogger(__name__)
 
 _ACCEPTANCE_PER_TEST = 2.5
 """Accepting a winner makes a test's cases again, and launches it on each more than once."""
 _WORKER_SECONDS = 0.05
+_CONFIRMATIONS_PER_SHAPE = 3
+"""Of its winner and of the dispatcher, and as much again to place a boundary."""
 _CONFIRMING_SHARE, _MIN_CONFIRMING_SECONDS = 1 / 3, 8.0
 """Of the work so far. Only a gain of a few percent would take longer to show."""
 
@@ -87,9 +97,10 @@ class LocalWorkbench:
         `loaded` is what `load_original` gave for this problem. It stays its owner's to close.
         """
         self._problem, self._folder, self._deadline = problem, folder, deadline or Deadline()
-        self._finished = {} if finished is None else finished
-        self._sweeps: dict[str | None, Sweep] = {}
+        self._planner: DispatchPlanner | None = None
+        self._peak_bandwidths: dict[int, float | None] = {}
         self._seed = new_seed() if problem.seed is None else problem.seed
+        self._sweeps = Sweeps(problem, self._seed, self._deadline, {} if finished is None else finished)
         self._cleanup, self._started = ExitStack(), time.monotonic()
         self.kernel, self.toolchain = loaded or load_original(problem)
         if loaded is None:
@@ -118,6 +129,7 @@ class LocalWorkbench:
         return derive_test(self.gate.oracle, self._problem.limits)
 
     def run_test(self, test: Test) -> TestOutcome:
+        require_known(self._problem.scoring, self.kernel)
         test, started = self._saved(test), time.monotonic()
         try:
             runner = self._runner_at_work(test)
@@ -129,13 +141,18 @@ class LocalWorkbench:
         timed = reference.nominal.cases
         milliseconds = 1e3 * min(case.seconds for case in timed)
         self._deadline.reserve += _ACCEPTANCE_PER_TEST * (time.monotonic() - started)
+        workloads = self._shapes.workloads if len(self.gate.judges) == 1 else ()
         if len(self.gate.judges) == 1:
-            self._deadline.reserve += 2 * MIN_PAIRS * (1.5 * timed[0].seconds + _WORKER_SECONDS + timed[0].nbytes / 4e9)
+            costs = [(one.original_ms / 1e3, one.nbytes) for one in workloads] or [(timed[0].seconds, timed[0].nbytes)]
+            pairs = sum(2 * MIN_PAIRS * (1.5 * seconds + _WORKER_SECONDS + nbytes / 4e9) for seconds, nbytes in costs)
+            self._deadline.reserve += pairs * (_CONFIRMATIONS_PER_SHAPE if workloads else 1)
         warnings = (*self.toolchain.device.caveats, *reference.warnings)
-        return TestOutcome(test, self._seed, "", shapes, timed[0].label, milliseconds, warnings, reference.cut_sizes)
+        outcome = TestOutcome(test, self._seed, "", shapes, timed[0].label, milliseconds, warnings, reference.cut_sizes)
+        return replace(outcome, sizes=reference.nominal.sizes, workloads=workloads)
 
     def dry_run(self, test: Test | None) -> None:
         """Raises the errors that bad input causes, having done little else."""
+        require_known(self._problem.scoring, self.kernel)
         space_of(self.kernel)
         require_search(self._problem.search or BRUTE_FORCE)
         for path in self._problem.warm_start:
@@ -152,6 +169,7 @@ class LocalWorkbench:
         try:
             kernel = self._load(candidate)
             space_of(kernel)
+            require_knobs(self._problem.scoring, self.kernel, kernel)
             self._require_declared_types(candidate)
         except KnobError as error:
             return Verdict("bad_knobs", str(error))
@@ -191,20 +209,28 @@ class LocalWorkbench:
         )
         return replace(verdict, warnings=(*verdict.warnings, derived))
 
-    def sweep(self, candidate: Candidate, share: float = 1.0) -> Sweep:
+    def sweep(self, candidate: Candidate, share: float = 1.0, shape: int | None = None) -> Sweep:
         kernel = self._load(candidate)
-        settings, save = self._sweep_settings(candidate, share), functools.partial(self._save, candidate, kernel)
+        save = functools.partial(self._save, candidate, kernel)
         if not self.toolchain.device.can_time:
-            return check_each(kernel, self.gate, settings, save)
-        sweep = self._sweeps[candidate.name] = Sweeper(kernel, self.gate, self.stopwatch, settings, save).run()
+            return check_each(kernel, self.gate, self._sweeps.untimed(candidate, share), save)
+        stopwatch, settings = self._shapes.stopwatch(shape), self._sweeps.timed(candidate, share, self._shapes, shape)
+        scorer = scorer_for(self._problem.scoring, kernel, stopwatch)
+        if shape is not None and scorer and not scorer.follows_time:
+            raise InputError(
+                f"The objective '{scorer.objective}' depends on more than time, and a dispatcher is chosen by time.",
+                "Time one shape, or leave out the objective and keep it as a metric.",
+            )
+        sweep = Sweeper(kernel, self.gate, stopwatch, replace(settings, scorer=scorer), save).run()
+        self._sweeps.add(candidate, shape, sweep)
         if kernel.knobs:
-            path = self._path("sweeps", f"{safe_name(candidate.name)}.json")
+            path = self._path("sweeps", f"{safe_name(candidate.name + at_shape(shape))}.json")
             knobs = {knob.name: knob.values for knob in kernel.knobs}
             with suppress(InputError):  # a full disk must not cost the sweep itself
                 write_cache(path, kernel.name, self.environment["device"], knobs, sweep.measurements)
         return sweep
 
-    def profile(self, choice: Choice) -> Profile:
+    def profile(self, choice: Choice, shape: int | None = None) -> Profile:
         kernel = self._load(choice.candidate)
         code = kernel.code_with(choice.values)
         try:
@@ -212,7 +238,10 @@ class LocalWorkbench:
             remarks = listing_of(code, kernel.name).remarks(remarks)
         except CandidateError:
             remarks = ""
-        return Profile(remarks, self.gate.judges[0].reference.nominal.cases[0].nbytes, self._peak_bandwidth)
+        nbytes = self._shapes.group(shape).cases[0].nbytes
+        if nbytes not in self._peak_bandwidths:
+            self._peak_bandwidths[nbytes] = peak_bandwidth(self.gate, nbytes)
+        return Profile(remarks, nbytes, self._peak_bandwidths[nbytes])
 
     def requirements(self, choice: Choice) -> Requirements:
         kernel, settings = self._load(choice.candidate), self._problem.build_settings
@@ -225,39 +254,78 @@ class LocalWorkbench:
         case = judge.reference.nominal.cases[0]
         return case.inputs, case.expected
 
-    def confirm(self, baseline: Choice, challenger: Choice, attempt: int) -> Confirmation:
+    def confirm(self, baseline: Choice, challenger: Choice, attempt: int, shape: int | None = None) -> Confirmation:
         old, new = self._build(baseline), self._build(challenger)
-        if old.digest == new.digest:
-            return Confirmation()
-        try:
-            seconds = max(_MIN_CONFIRMING_SECONDS, _CONFIRMING_SHARE * (time.monotonic() - self._started))
-            return Confirmation(confirm(self.stopwatch, old, new, attempt, min(seconds, self._deadline.remaining)))
-        except CandidateError as error:
-            path = self._save(challenger.candidate, self._load(challenger.candidate), challenger.values)
-            return Confirmation(verdict=self.gate.rejection(error, path))
+        scoring, stopwatch = self._problem.scoring, self._shapes.stopwatch(shape)
+        sides = (baseline, challenger) if scoring else ()
+        scorers = [scorer_for(scoring, self._load(side.candidate), stopwatch, side.values) for side in sides]
+        return self._confirm(old, new, attempt, stopwatch, challenger, scorers)
+
+    def plan_dispatch(self, field: Field) -> Dispatch:
+        if self._planner is None or self._planner.contenders != field.contenders:
+            self._planner = DispatchPlanner(self._shapes, field.contenders, self._build, self._accept, self._deadline)
+        return self._planner.plan(field)
+
+    def dispatcher(self, dispatch: Dispatch) -> Dispatcher:
+        return self._dispatching.dispatcher(dispatch)
+
+    def confirm_dispatch(self, dispatch: Dispatch, attempt: int, shape: int) -> Confirmation:
+        workload = self._shapes.workloads[shape]
+        choice = dispatch.choice_at(workload)
+        new = self._dispatching.program(dispatch, workload) if len(dispatch.variants) > 1 else self._build(choice)
+        return self._confirm(self.gate.oracle.program, new, attempt, self._shapes.stopwatch(shape), choice, ())
 
     @functools.cached_property
     def gate(self) -> Gate:
         return self._cleanup.enter_context(closing(self._gate_of(self.kernel)))
 
-    @functools.cached_property
+    @property
     def stopwatch(self) -> Stopwatch:
+        return self._shapes.stopwatch(None)
+
+    @functools.cached_property
+    def _shapes(self) -> TimedShapes:
         if not self.gate.judges:
             raise InputError("Nothing can be timed without a test.")
-        return Stopwatch(self.gate, self._problem.cache == "cold")
+        return TimedShapes(self.gate, self._problem.cache == "cold")
+
+    @functools.cached_property
+    def _dispatching(self):  # type: ignore
+        from kernelwright.workbench.dispatching import Dispatching
+
+        save, settings = functools.partial(self._store, "candidates"), self._problem.build_settings
+        return Dispatching(self.gate, self._load, save, self._other_sizes, settings, self.environment)
 
     @functools.cached_property
     def _scorer(self) -> MutationScorer:
         return MutationScorer(self.gate)
 
     @functools.cached_property
-    def _peak_bandwidth(self) -> float | None:
-        return peak_bandwidth(self.gate, self.gate.judges[0].reference.nominal.cases[0].nbytes)
-
-    @functools.cached_property
     def _other_sizes(self) -> OtherSizes:
         save = functools.partial(self._store, "candidates", "resized")
         return OtherSizes(self.gate, self._problem.limits, self._gate_of, self._saved, save)
+
+    def _confirm(
+        self,
+        old: Program,
+        new: Program,
+        attempt: int,
+        stopwatch: Stopwatch,
+        choice: Choice,
+        scorers: Sequence[Scorer | None],
+    ) -> Confirmation:
+        if old.digest == new.digest:
+            return Confirmation()
+        seconds = max(_MIN_CONFIRMING_SECONDS, _CONFIRMING_SHARE * (time.monotonic() - self._started))
+        seconds = min(seconds / max(1, len(self._shapes.workloads)), self._deadline.remaining)
+        try:
+            return Confirmation(confirm(stopwatch, old, new, attempt, seconds, *[scorers][: len(scorers)]))
+        except CandidateError as error:
+            return Confirmation(verdict=self.gate.rejection(error, self._saved_choice(choice)))
+
+    def _accept(self, choice: Choice) -> Verdict:
+        kernel = self._load(choice.candidate)
+        return self.gate.check(kernel, kernel.code_with(choice.values), self._saved_choice(choice), fresh_seeds=True)
 
     def _gate_of(self, original: Kernel) -> Gate:
         tolerance = self._problem.tolerance and Tolerance(*self._problem.tolerance)
@@ -285,19 +353,6 @@ class LocalWorkbench:
             unless_done.pop_all()
         return runner
 
-    def _sweep_settings(self, candidate: Candidate, share: float) -> SweepSettings:
-        problem, parent = self._problem, self._sweeps.get(candidate.name) or self._sweeps.get(candidate.parent)
-        budget = problem.max_configs
-        is_listed = bool(problem.knobs) and candidate.name == ORIGINAL
-        if not (self.toolchain.device.can_time or budget or is_listed or problem.search):
-            budget = UNTIMED_BUDGET
-        if share != 1 and problem.search != BRUTE_FORCE:
-            budget = max(1, round(share * (budget or DEFAULT_BUDGET)))
-        earlier = parent.measurements if parent else ()
-        earlier = earlier or tuple(row for path in problem.warm_start for row in read_cache(path).measurements)
-        hints = (parent.winner.values,) if parent and parent.winner else ()
-        return SweepSettings(problem.search, budget, hints, earlier, self._seed, self._deadline, self._finished)
-
     def _load(self, candidate: Candidate, keep_types: bool = True) -> Kernel:
         name = self.kernel.source.path if candidate.name == ORIGINAL else candidate.name + self.kernel.source.suffix
         source = replace(self.kernel.source, text=code_in_file(self.kernel, candidate, keep_types), path=name)
@@ -314,6 +369,9 @@ class LocalWorkbench:
 
     def _save(self, candidate: Candidate, kernel: Kernel, values: Configuration) -> str:
         return self._store("candidates", candidate.name, kernel.source.suffix, kernel.code_with(values))
+
+    def _saved_choice(self, choice: Choice) -> str:
+        return self._save(choice.candidate, self._load(choice.candidate), choice.values)
 
     def _saved(self, test: Test) -> Test:
         return test if test.path else replace(test, path=self._store("tests", test.name, ".py", test.script))

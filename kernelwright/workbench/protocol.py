@@ -6,12 +6,26 @@ import math
 from typing import Protocol
 
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.results import Candidate, Choice, Confirmation, Profile, Requirements, Sweep, Verdict
+from kernelwright.kernel.results import (
+    Candidate,
+    Choice,
+    Confirmation,
+    Dispatch,
+    Dispatcher,
+    Field,
+    Profile,
+    Requirements,
+    Sweep,
+    Verdict,
+)
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
 
 
 class Workbench(Protocol):
-    """What a strategy may ask of the engine, about one problem."""
+    """What a strategy may ask of the engine, about one problem.
+
+    A `shape` is the position of one of several timed shapes. None is the nominal one.
+    """
 
     @property
     def kernel(self) -> Kernel:
@@ -33,13 +47,22 @@ class Workbench(Protocol):
     def check(self, candidate: Candidate) -> Verdict:
         """Checks the source as written. A sweep's winner is checked again, on new seeds and for races."""
 
-    def sweep(self, candidate: Candidate, share: float = 1.0) -> Sweep:
+    def sweep(self, candidate: Candidate, share: float = 1.0, shape: int | None = None) -> Sweep:
         """`share` scales the budget of configurations. With no way to time, rows are only right or wrong."""
 
-    def confirm(self, baseline: Choice, challenger: Choice, attempt: int) -> Confirmation:
+    def confirm(self, baseline: Choice, challenger: Choice, attempt: int, shape: int | None = None) -> Confirmation:
         """`attempt` counts a run's confirmations from 1, so that many of them make no false claim likelier."""
 
-    def profile(self, choice: Choice) -> Profile: ...
+    def profile(self, choice: Choice, shape: int | None = None) -> Profile: ...
 
     def requirements(self, choice: Choice) -> Requirements:
         """Tries its build line, and checks it with other values of any size macros."""
+
+    def plan_dispatch(self, field: Field) -> Dispatch:
+        """Times the field at every shape, picks the fewest variants, and measures where each should take over."""
+
+    def dispatcher(self, dispatch: Dispatch) -> Dispatcher:
+        """Writes it, and checks it as a candidate."""
+
+    def confirm_dispatch(self, dispatch: Dispatch, attempt: int, shape: int) -> Confirmation:
+        """Times what would ship against the original."""

@@ -1,40 +1,47 @@
-"""Keeps the best so far. A candidate replaces it only by a confirmed gain."""
+"""Takes each candidate through its check and the contest at each timed shape, and settles the result."""
 
 from __future__ import annotations
 
+import functools
 import logging
 import math
-import statistics
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from kernelwright.common.files import safe_name, write_whole
 from kernelwright.errors import InputError
 from kernelwright.kernel.counts import counts_in
-from kernelwright.kernel.figures import factors, times_of
-from kernelwright.kernel.knobs import defaults, nearby_values, with_values
+from kernelwright.kernel.figures import factors, geometric_mean, times_in_ratio, times_of
+from kernelwright.kernel.knobs import Configuration, defaults, nearby_values, with_values
 from kernelwright.kernel.results import (
+    DISPATCHER,
     ORIGINAL,
+    Branch,
     Candidate,
     Choice,
-    Confirmation,
+    Dispatch,
+    Dispatcher,
     Measurement,
     Profile,
     Requirements,
     Result,
     RightRewrite,
+    ShapeResult,
     Speedup,
     Trial,
     Verdict,
 )
 from kernelwright.kernel.splice import code_in_file
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
+from kernelwright.kernel.workloads import Workload
 from kernelwright.sweep.space import Space
 from kernelwright.sweep.untimed import UNTIMED_BUDGET
+from kernelwright.workbench.contest import Contest
 from kernelwright.workbench.protocol import Workbench
+from kernelwright.workbench.settlement import settle
 from kernelwright.workbench.unchanged import why_unchanged
 
 log = logging.getLogger(__name__)
@@ -53,13 +60,38 @@ class Tournament:
         self.warnings: list[str] = list(filter(None, [self.kernel.block_advice()]))
         self._baseline = Choice(Candidate(ORIGINAL, self.kernel.code))
         self.best = self._baseline
-        self._confirmations = 0
-        self._wins: list[Trial] = []
+        """At the nominal shape. With several shapes, `finish` makes it the variant that ships for that one."""
+        self.dispatch: Dispatch | None = None
+        self.dispatcher: Dispatcher | None = None
+        """These two are set where several variants ship."""
         self.score: MutationScore | None = None
         """Of the tests in use, once it has been asked for."""
         self._profiles: dict[object, Profile] = {}
         self._requirements: dict[object, Requirements] = {}
         self._started = time.perf_counter()
+
+    @property
+    def workloads(self) -> tuple[Workload, ...]:
+        """Empty unless there are several timed shapes."""
+        return self.tests[0].workloads if self.tests else ()
+
+    @functools.cached_property
+    def contests(self) -> list[Contest]:
+        """One for each timed shape."""
+        if not self.tests:
+            raise InputError("Nothing can be timed without a test.")
+        test = self.tests[0]
+        only = Workload(test.nominal_shape, test.sizes, original_ms=test.original_ms, is_nominal=True)
+        several = [Contest(self.workbench, self._baseline, workload, n) for n, workload in enumerate(self.workloads)]
+        return several or [Contest(self.workbench, self._baseline, only)]
+
+    @property
+    def baseline_ms(self) -> float:
+        return self._nominal.baseline_ms
+
+    @property
+    def best_code(self) -> str:
+        return self.dispatcher.code if self.dispatcher else self.code_of(self.best)
 
     def add_test(self, test: Test) -> TestOutcome:
         """A failed test of the user's is an error; a model's is only an outcome."""
@@ -123,10 +155,10 @@ class Tournament:
     def reject(self, candidate: Candidate, verdict: Verdict) -> Trial:
         return self._record(Trial(candidate, verdict))
 
-    def profile(self, choice: Choice) -> Profile:
-        key = choice.candidate.name, *choice.values.items()
+    def profile(self, choice: Choice, shape: int | None = None) -> Profile:
+        key = choice.candidate.name, shape, *choice.values.items()
         if key not in self._profiles:
-            self._profiles[key] = self.workbench.profile(choice)
+            self._profiles[key] = self.workbench.profile(choice, shape)
         return self._profiles[key]
 
     def requirements(self, choice: Choice) -> Requirements:
@@ -145,14 +177,10 @@ class Tournament:
 
     def finish(self, name: str, folder: Path, spent: str | None = None) -> Result:
         """Settles the speedup, and writes the best source into `folder`. `spent` is a model's budget that ran out."""
-        speedup = self._final_speedup()
-        code, environment = self.code_of(self.best), self.workbench.environment
-        path = folder / f"best{self.kernel.source.suffix}"
-        write_whole(path, code)
-        rows = [(name, row) for name, trial in self.trials.items() if trial.sweep for row in trial.sweep.measurements]
-        values = self.kernel.defaults if self.best is self._baseline else self.best.values
-        best = (self.best.candidate.name, values)
-        launch = next((row.build.get("launch") for name, row in rows if (name, values | row.values) == best), None)
+        speedups = self._settle()
+        environment, path = self.workbench.environment, folder / f"best{self.kernel.source.suffix}"
+        write_whole(path, self.best_code)
+        rows = [row for contest in self.contests for _, row in _rows(contest.trials)]
         result = Result(
             kernel=name,
             status="unchanged",
@@ -160,36 +188,20 @@ class Tournament:
             speedup_interval=(1.0, 1.0),
             tuning_speedup=1.0,
             rewriting_speedup=1.0,
-            best_params=values,
+            best_params=self._values(self.best),
             best_source=str(path),
             best_candidate=self.best.candidate.name,
-            launch=str(launch) if launch else None,
+            launch=self._launch(self.best, self._nominal),
             configs_tried=len(rows),
-            configs_failed=dict(Counter(row.status for _, row in rows if row.failed)),
+            configs_failed=dict(Counter(row.status for row in rows if row.failed)),
             cache=environment["cache"],
         )
         if environment["timings"] == "none":
-            self.warnings.append(
-                "Timing needs a GPU. Without one, configurations are only checked, and by default"
-                f" only {UNTIMED_BUDGET} of each candidate (--max-configs)."
-            )
-            right = tuple((name, row.values) for name, row in rows if not row.failed)
-            result = replace(result, timings="none", right_configurations=right, unchanged_reason="not_timed")
-            result = replace(result, unchanged_detail="The virtual GPU checks kernels, but cannot time them.")
-            original = self.counted_row(ORIGINAL)
-            counts = counts_in(original.build) if original else {}
-            result = replace(result, right_rewrites=tuple(self._right_rewrites(folder)), original_counts=counts)
-        elif speedup:
-            self.warnings += (*self._wins[-1].verdict.warnings, *speedup.warnings)
-            is_rewrite = self.best.candidate.name != ORIGINAL
-            tuning, rewriting = factors(speedup.ratio, self._tuning_gain() if is_rewrite else speedup.ratio)
-            result = replace(result, status="improved", speedup=speedup.ratio, speedup_interval=speedup.interval)
-            result = replace(result, tuning_speedup=tuning, rewriting_speedup=rewriting)
-            result = replace(result, baseline_ms=speedup.baseline_ms, best_ms=speedup.challenger_ms)
+            result = self._untimed(result, folder)
         else:
-            result = replace(result, baseline_ms=self.baseline_ms, best_ms=self.baseline_ms)
-            reason, detail = why_unchanged(list(self.trials.values()), spent)
-            result = replace(result, unchanged_reason=reason, unchanged_detail=detail)
+            result = self._timed(result, list(map(self._shape_result, self.contests, speedups)), spent)
+        if self.dispatch and self.dispatcher:
+            result = self._dispatched(result, self.dispatch, self.dispatcher, folder)
         seconds = time.perf_counter() - self._started
         return replace(result, sweep_seconds=seconds, warnings=tuple(dict.fromkeys(self.warnings)))
 
@@ -209,64 +221,112 @@ class Tournament:
                 write_whole(path, self.code_of(Choice(trial.candidate, row.values)))
                 yield RightRewrite(name, row.values, str(path), str(row.build["launch"]), counts_in(row.build))
 
-    def _contest(self, trial: Trial, share: float = 1.0) -> Trial:
-        sweep = self.workbench.sweep(trial.candidate, share)
-        if share != 1 and sweep.cut_short_by == "configurations":  # the strategy's choice, and not the user's budget
-            sweep = replace(sweep, cut_short_by=None)
-        if trial.sweep:
-            only_before = [
-                row for row in trial.sweep.measurements if all(row.values != r.values for r in sweep.measurements)
-            ]
-            sweep = replace(sweep, measurements=(*only_before, *sweep.measurements))
-        failures = [Verdict(row.status, row.detail) for row in sweep.measurements if row.failed]
-        trial = replace(trial, sweep=sweep, verdict=sweep.verdict or next(iter(failures), trial.verdict))
-        if (challenger := trial.choice) and not (trial.confirmation and challenger == self.best):
-            confirmation = self._confirm(self.best, challenger)
-            verdict = confirmation.verdict or trial.verdict
-            trial = replace(trial, verdict=verdict, confirmation=confirmation, against=self.best.candidate.name)
-            if trial.won:
-                self.best = challenger
-                self._wins.append(trial)
-        return self._record(trial)
+    @property
+    def _nominal(self) -> Contest:
+        return next((contest for contest in self.contests if contest.workload.is_nominal), self.contests[-1])
 
-    def _confirm(self, baseline: Choice, challenger: Choice) -> Confirmation:
-        confirmation = self.workbench.confirm(baseline, challenger, self._confirmations + 1)
-        self._confirmations += confirmation != Confirmation()
-        return confirmation
+    def _contest(self, trial: Trial, share: float = 1.0) -> Trial:
+        """The smallest shape goes first: it is the cheapest to search, and each is a start for the next."""
+        name, earlier = trial.candidate.name, dict(enumerate(trial.shapes))
+        for contest in sorted(self.contests, key=lambda contest: contest.workload.nbytes):
+            own = contest.enter(earlier.get(contest.shape or 0, trial), share)
+            if self.workloads:
+                log.info("%s at %s: %s", name, contest.workload.name, summary(own))
+        trials = [contest.trials[name] for contest in self.contests]
+        caught = [own.choice for own in trials if own.choice and not own.verdict.accepted]
+        for contest in self.contests:
+            contest.disqualify(caught)
+        self.best = self._nominal.best
+        return self._record(replace(self._nominal.trials[name], shapes=tuple(trials) if self.workloads else ()))
 
     def _record(self, trial: Trial) -> Trial:
         is_rejected_rewrite = trial.candidate.name != ORIGINAL and trial.candidate.code and not trial.verdict.accepted
         if is_rejected_rewrite and (advice := self.kernel.block_advice(trial.candidate.code)):
             trial = replace(trial, verdict=replace(trial.verdict, warnings=(*trial.verdict.warnings, advice)))
         self.trials[trial.candidate.name] = trial
-        log.info("%s: %s", trial.candidate.name, summary(trial))
+        if not trial.shapes:
+            log.info("%s: %s", trial.candidate.name, summary(trial))
         return trial
 
-    def _final_speedup(self) -> Speedup | None:
-        """A chain of wins does not multiply into a claim: the last winner meets the baseline itself."""
-        while len(self._wins) > 1:
-            confirmation = self._confirm(self._baseline, self.best)
-            if confirmation.confirmed:
-                return confirmation.speedup
-            self.warnings.append(f"{self._wins.pop().candidate.name} was dropped: its gain did not repeat.")
-            self.best = self._wins[-1].choice or self._baseline
-        return next((win.confirmation.speedup for win in self._wins if win.confirmation), None)
+    def _settle(self) -> Sequence[Speedup | None]:
+        """Decides what ships. Gives its gain at each shape, or None where it is the original."""
+        if self.workloads:
+            settled = settle(self.workbench, self.contests, self._baseline)
+            speedups, self.best = settled.speedups, settled.dispatch.choice_at(self._nominal.workload)
+            self.dispatcher, self.dispatch = settled.dispatcher, settled.dispatch if settled.dispatcher else None
+            self.warnings += settled.warnings
+            verdicts = [win.verdict for contest in self.contests for win in contest.wins if win.choice == self.best]
+        else:
+            contest, before = self._nominal, self._nominal.best
+            speedups = (contest.final_speedup(self.warnings.append),)
+            self.best = self.best if contest.best == before else contest.best
+            verdicts = [win.verdict for win in contest.wins]
+        for verdict in [self.dispatcher.verdict] if self.dispatcher else verdicts[-1:]:
+            self.warnings += verdict.warnings
+        noisy = [speedup.warnings for speedup in speedups if speedup and speedup.warnings]
+        self.warnings += noisy[-1] if noisy else ()
+        return speedups
 
-    def _original_speedup(self) -> Speedup | None:
-        trial = self.trials.get(ORIGINAL)
-        return trial.confirmation.speedup if trial and trial.confirmation else None
+    def _shape_result(self, contest: Contest, speedup: Speedup | None) -> ShapeResult:
+        workload, ms = contest.workload, contest.baseline_ms
+        choice = self.dispatch.choice_at(workload) if self.dispatch else self.best
+        found = ShapeResult(
+            workload.label, workload.sizes, 1.0, (1.0, 1.0), False, ms, ms,
+            self._values(choice), choice.candidate.name, self._launch(choice, contest),
+        )  # fmt: skip
+        if speedup is None:
+            return found
+        found = replace(found, speedup=speedup.ratio, speedup_interval=speedup.interval, confirmed=speedup.confirmed)
+        return replace(found, baseline_ms=speedup.baseline_ms, best_ms=speedup.challenger_ms)
 
-    def _tuning_gain(self) -> float:
-        speedup = self._original_speedup()
-        return speedup.ratio if speedup and speedup.confirmed else 1.0
+    def _timed(self, result: Result, shapes: list[ShapeResult], spent: str | None) -> Result:
+        ratio = geometric_mean([shape.speedup for shape in shapes])
+        baseline_ms, best_ms = times_in_ratio(ratio, geometric_mean([shape.best_ms for shape in shapes]))
+        result = replace(result, shapes=tuple(shapes), baseline_ms=baseline_ms, best_ms=best_ms)
+        if not any(shape.confirmed for shape in shapes):
+            trials = [own for trial in self.trials.values() for own in trial.shapes or (trial,)]
+            reason, detail = why_unchanged(trials, spent)
+            return replace(result, unchanged_reason=reason, unchanged_detail=detail)
+        pairs = zip(shapes, self.contests, strict=True)
+        by_knobs = [shape.speedup if shape.best_candidate == ORIGINAL else own.tuning_gain for shape, own in pairs]
+        tuning, rewriting = factors(ratio, geometric_mean(by_knobs))
+        low, high = (geometric_mean([shape.speedup_interval[end] for shape in shapes]) for end in (0, 1))
+        result = replace(result, status="improved", speedup=ratio, speedup_interval=(low, high))
+        return replace(result, tuning_speedup=tuning, rewriting_speedup=rewriting)
 
-    @property
-    def baseline_ms(self) -> float:
-        if speedup := self._original_speedup():
-            return statistics.median(speedup.baseline_times_ms)
-        trial = self.trials.get(ORIGINAL)
-        # With no comparison, the sweep's winner was the baseline's own binary, or there was no winner.
-        return (trial and trial.time_ms) or self.tests[0].original_ms
+    def _untimed(self, result: Result, folder: Path) -> Result:
+        self.warnings.append(
+            "Timing needs a GPU. Without one, configurations are only checked, and by default"
+            f" only {UNTIMED_BUDGET} of each candidate (--max-configs)."
+        )
+        right = tuple((name, row.values) for name, row in _rows(self.trials) if not row.failed)
+        result = replace(result, timings="none", right_configurations=right, unchanged_reason="not_timed")
+        result = replace(result, unchanged_detail="The virtual GPU checks kernels, but cannot time them.")
+        original = self.counted_row(ORIGINAL)
+        counts = counts_in(original.build) if original else {}
+        return replace(result, right_rewrites=tuple(self._right_rewrites(folder)), original_counts=counts)
+
+    def _dispatched(self, result: Result, dispatch: Dispatch, dispatcher: Dispatcher, folder: Path) -> Result:
+        for name, text in dispatcher.files.items():
+            write_whole(folder / name, text)
+        chosen = [(str(rule), dispatch.variants[rule.variant]) for rule in dispatch.rules]
+        branches = tuple(Branch(when, choice.candidate.name, self._values(choice)) for when, choice in chosen)
+        entry = dispatcher.entry if dispatcher.entry not in ("", self.kernel.name) else None
+        result = replace(result, best_candidate=DISPATCHER, best_params={}, launch=None, dispatch=branches)
+        return replace(result, entry_point=entry, files=tuple(str(folder / name) for name in dispatcher.files))
+
+    def _values(self, choice: Choice) -> Configuration:
+        return self.kernel.defaults if choice == self._baseline else choice.values
+
+    def _launch(self, choice: Choice, contest: Contest) -> str | None:
+        name, values = choice.candidate.name, self._values(choice)
+        rows = (row for other, row in _rows(contest.trials) if (other, values | row.values) == (name, values))
+        launch = next((row.build.get("launch") for row in rows), None)
+        return str(launch) if launch else None
+
+
+def _rows(trials: Mapping[str, Trial]) -> list[tuple[str, Measurement]]:
+    return [(name, row) for name, trial in trials.items() if trial.sweep for row in trial.sweep.measurements]
 
 
 def summary(trial: Trial) -> str:

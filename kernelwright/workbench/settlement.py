@@ -1,0 +1,126 @@
+"""Settles what ships for several timed shapes, and what it gains at each."""
+
+from __future__ import annotations
+
+import functools
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from kernelwright.kernel.results import Choice, Confirmation, Dispatch, Dispatcher, Field, Speedup
+from kernelwright.sweep.confirm import MIN_GAIN
+from kernelwright.workbench.contest import Contest
+from kernelwright.workbench.protocol import Workbench
+from kernelwright.workbench.variants import BASELINE
+
+log = logging.getLogger(__name__)
+
+_SWEPT_NEAR, _MAX_ALL_ROUNDERS = 1.06, 3
+"""A sweep's few launches are only a hint of what is near the best."""
+_SUSPECT = 0.95
+"""A variant that seems this much slower than the original gives way to it, even where noise may be the cause."""
+_CHOOSING_MS = 1e-5
+"""What a compare and a jump may cost, with the code at another address."""
+_MAX_PLANS = 4
+
+
+@dataclass(frozen=True)
+class Settlement:
+    """What ships, with its own times beside the original's."""
+
+    dispatch: Dispatch
+    dispatcher: Dispatcher | None
+    """None for a single variant."""
+    speedups: tuple[Speedup | None, ...]
+    """By shape. None where the original's own binary runs."""
+    warnings: tuple[str, ...]
+
+
+def settle(workbench: Workbench, contests: Sequence[Contest], baseline: Choice) -> Settlement:
+    """No shape gets slower: where one does, it is given the original, and the plan is made again."""
+    field, warnings = _field(contests, baseline), list[str]()
+    for _ in range(_MAX_PLANS if any(field.winners) else 0):
+        dispatch, dispatcher = workbench.plan_dispatch(field), None
+        warnings += dispatch.warnings
+        if dispatch.variants == (baseline,):
+            break
+        if len(dispatch.variants) > 1:
+            dispatcher = workbench.dispatcher(dispatch)
+        found = (
+            [] if dispatcher and not dispatcher.verdict.accepted else list(_confirmed(workbench, contests, dispatch))
+        )
+        verdicts = [dispatcher and dispatcher.verdict, *(confirmation.verdict for confirmation in found)]
+        if rejection := next((verdict for verdict in verdicts if verdict and not verdict.accepted), None):
+            what = "No dispatcher can ship, so one variant serves every shape" if dispatcher else "A winner was dropped"
+            warnings.append(f"{what} ({rejection.reason}): {rejection.detail}")
+            if dispatcher is None:
+                break
+            field = replace(field, may_dispatch=False)
+            continue
+        speedups = tuple(confirmation.speedup for confirmation in found)
+        is_original = [dispatch.choice_at(contest.workload) == baseline for contest in contests]
+        slower = [n for n, speedup in enumerate(speedups) if speedup and _is_slower(speedup, is_original[n])]
+        if not slower:
+            if not any(confirmation.confirmed for confirmation in found):
+                warnings.append("The winners were dropped: their gains did not repeat.")
+                break
+            return Settlement(dispatch, dispatcher, speedups, tuple(warnings))
+        for n in slower:
+            log.info("at %s it is slower than the original: %s", contests[n].workload.name, speedups[n])
+        pinned = sorted({*field.pinned, *(n for n in slower if not is_original[n])})
+        field = replace(field, pinned=tuple(pinned))
+    else:
+        if any(field.winners):
+            warnings.append("Some shapes have faster winners, but each way to ship them made another shape slower.")
+    return Settlement(Dispatch((baseline,)), None, (None,) * len(contests), tuple(warnings))
+
+
+def _confirmed(workbench: Workbench, contests: Sequence[Contest], dispatch: Dispatch) -> Iterator[Confirmation]:
+    for shape, contest in enumerate(contests):
+        confirmation = contest.attempt(functools.partial(workbench.confirm_dispatch, dispatch, shape=shape))
+        yield confirmation
+        if confirmation.verdict:
+            return
+
+
+def _is_slower(speedup: Speedup, is_original: bool) -> bool:
+    if is_original:
+        return speedup.interval[1] < 1 / MIN_GAIN and speedup.challenger_ms - speedup.baseline_ms > _CHOOSING_MS
+    return speedup.interval[1] < 1 or speedup.ratio < _SUSPECT
+
+
+def _field(contests: Sequence[Contest], baseline: Choice) -> Field:
+    contenders = [baseline]
+    for choice in (*(contest.best for contest in contests), *_all_rounders(contests)):
+        if choice not in contenders:
+            contenders.append(choice)
+    assert contenders[BASELINE] is baseline
+    return Field(tuple(contenders), tuple(contenders.index(contest.best) for contest in contests))
+
+
+def _all_rounders(contests: Sequence[Contest]) -> Iterator[Choice]:
+    """Configurations that are near the best at several shapes, and so may spare a variant, though they won none."""
+    choices: dict[object, Choice] = {}
+    near: dict[object, set[int]] = {}
+    failed = set[object]()
+    for shape, contest in enumerate(contests):
+        times: dict[object, float] = {}
+        for name, trial in contest.trials.items():
+            for row in trial.sweep.measurements if trial.sweep else ():
+                key: object = name, *row.values.items()
+                choices[key] = Choice(trial.candidate, row.values)
+                if row.failed or not trial.verdict.accepted:
+                    failed.add(key)
+                elif row.status == "ok" and row.time_ms:
+                    times[key] = row.time_ms
+        best = min(times.values(), default=math.inf)
+        for key in (key for key, time in times.items() if time <= _SWEPT_NEAR * best):
+            near.setdefault(key, set()).add(shape)
+    near = {key: shapes for key, shapes in near.items() if key not in failed}
+    for _ in range(_MAX_ALL_ROUNDERS):
+        widest = max(near, key=lambda key: len(near[key]), default=None)
+        if widest is None or len(near[widest]) < 2:
+            return
+        yield choices[widest]
+        near = {key: shapes - near[widest] for key, shapes in near.items()}
