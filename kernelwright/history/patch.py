@@ -9,7 +9,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +31,7 @@ class PatchedFile:
 
     path: str
     before: str
+    """Empty for a new file."""
     after: str
 
 
@@ -50,18 +51,26 @@ class UserFiles:
         self._paths = [Path(path).resolve() for path in (source.path, *source.headers)]
         self._contents = {path: path.read_bytes() for path in self._paths}
 
-    def write_patch(self, code: str, path: Path, for_apply: bool = False) -> str | None:
-        """Gives `path`, or None if nothing changes. Raises InputError where no diff can say what does."""
-        patched = self._patched(code)
-        if not (diff := b"".join(_diff(file, self._contents[file], data) for file, data in patched.items())):
+    def write_patch(
+        self, code: str, path: Path, for_apply: bool = False, added: Mapping[str, str] | None = None
+    ) -> str | None:
+        """Gives `path`, or None if nothing changes. Raises InputError where no diff can say what does.
+
+        `added` has the text of files that go beside the source, by name.
+        """
+        beside = {self._paths[0].with_name(name): text.encode(errors="replace") for name, text in (added or {}).items()}
+        before = self._contents | {file: file.read_bytes() for file in beside if file.is_file()}
+        patched = self._patched(code) | beside
+        if not (diff := b"".join(_diff(file, before.get(file), data) for file, data in patched.items())):
             return None
         path.write_bytes(diff)
         if for_apply:
             (path.parent / _COPIES).mkdir(exist_ok=True)
             for file, data in patched.items():
-                if data != self._contents[file]:
+                if data != before.get(file):
                     (path.parent / _COPIES / _digest(data)).write_bytes(data)
-            files = (PatchedFile(str(f), _digest(self._contents[f]), _digest(data)) for f, data in patched.items())
+            digests = {file: _digest(data) for file, data in before.items()}
+            files = (PatchedFile(str(file), digests.get(file, ""), _digest(data)) for file, data in patched.items())
             write_whole(path.parent / FILE, to_json(Patch(tuple(files))))
         return str(path)
 
@@ -113,7 +122,7 @@ def changes_due(folder: Path, patch: Patch) -> dict[Path, bytes]:
     due = {}
     for file in patch.files:
         path = Path(file.path)
-        now = _digest(path.read_bytes()) if path.is_file() else None
+        now = _digest(path.read_bytes()) if path.is_file() else ""
         if now not in (file.before, file.after):
             raise InputError(
                 f"{path} {'has changed' if now else 'is gone'} since the run, so nothing was applied.",
@@ -133,7 +142,8 @@ def write_changes(changes: dict[Path, bytes]) -> None:
     try:
         for path, draft in drafts.items():
             draft.write_bytes(changes[path])
-            shutil.copymode(path, draft)
+            if path.exists():
+                shutil.copymode(path, draft)
         for path, draft in drafts.items():
             draft.replace(path)
     except OSError as error:
@@ -159,11 +169,12 @@ def _edited(path: Path, data: bytes, old: Sequence[str], new: Sequence[str]) -> 
     return mark + b"\n".join(edited).removesuffix(b"\r")
 
 
-def _diff(path: Path, before: bytes, after: bytes) -> bytes:
+def _diff(path: Path, before: bytes | None, after: bytes) -> bytes:
     """`patch` refuses a path that leads upwards, so a file outside this folder is named from the root."""
     name = path.relative_to(Path.cwd() if path.is_relative_to(Path.cwd()) else path.anchor)
-    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
-    lines = difflib.diff_bytes(difflib.unified_diff, old, new, _label("a", name), _label("b", name))
+    old, new = (before or b"").splitlines(keepends=True), after.splitlines(keepends=True)
+    label = b"/dev/null" if before is None else _label("a", name)
+    lines = difflib.diff_bytes(difflib.unified_diff, old, new, label, _label("b", name))
     return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
 
 

@@ -69,6 +69,12 @@ def items_of(text: str) -> list[str]:
     return [text[start + 1 : end] for start, end in itertools.pairwise([-1, *cuts, len(text)])]
 
 
+def template_names(head: Head) -> list[str]:
+    """Of its template's parameters."""
+    found = re.search(r"\btemplate\s*<(.*)>", without_comments(head.before), re.DOTALL)
+    return [word for item in items_of(found[1]) for word in _outer_words(item)[-1:]] if found else []
+
+
 def with_linkage_of(original: Head, rewrite: Head) -> Head:
     """A rewrite chooses its attributes, and whether a kernel becomes a launcher. The rest is the original's."""
     before = _OF_THE_LAUNCH.sub("", original.before)
@@ -113,13 +119,7 @@ def _is_number(parameter: str) -> bool:
 
 def _template_names(original: Head, rewrite: Head) -> dict[str, str]:
     """The rewrite's name for each parameter of the original's template."""
-    lists = (
-        re.search(r"\btemplate\s*<(.*)>", without_comments(head.before), re.DOTALL) for head in (original, rewrite)
-    )
-    names = (
-        [word for item in items_of(found[1]) for word in _outer_words(item)[-1:]] if found else [] for found in lists
-    )
-    return dict(zip(*names, strict=False))
+    return dict(zip(template_names(original), template_names(rewrite), strict=False))
 
 
 def _outer_words(parameter: str) -> list[str]:

@@ -18,10 +18,9 @@ from kernelwright.kernel.knobs import SIZES, defaults
 from kernelwright.kernel.listing import LEFT_OUT
 from kernelwright.kernel.renaming import new_name
 from kernelwright.kernel.sizes import extent_macros, signature_macros
-from kernelwright.kernel.units import TopLevel, Unit, short_name, top_level
+from kernelwright.kernel.units import TopLevel, Unit, is_variable, only_declares, short_name, top_level
 
 _PRIVATE = frozenset({"static", "__device__", "__global__"})
-_NO_VARIABLE = frozenset({"const", "constexpr", "typedef", "using", "template"})
 
 
 class Merge:
@@ -91,7 +90,7 @@ class Merge:
         sizes = extent_macros(text, kernel.signature) | signature_macros(text, kernel.name)
         free = {knob.name for knob in kernel.knobs if knob.held_because not in SIZES or knob.is_listed}
         others = {word for unit in set(self.old.units) - self._reach - {self.entry} for word in unit.words}
-        variables = [unit for unit in self._reach if _is_variable(unit)]
+        variables = [unit for unit in self._reach if is_variable(unit)]
         shared = {name for unit in variables for name in unit.names if name in others or "static" not in unit.words}
         return ((sizes - free) | kernel.flagged.keys() | shared) & {*self.old.by_name, *self.imported.by_name}
 
@@ -115,7 +114,7 @@ class Merge:
     def _only_declared(self) -> set[str]:
         """The user's functions and variables of which the rewrite has just a prototype or an `extern`."""
         names = self.new.by_name.keys() & {*self.old.by_name, *self.imported.by_name}
-        return {name for name in names if all(map(_only_declares, self.new.by_name[name]))}
+        return {name for name in names if all(map(only_declares, self.new.by_name[name]))}
 
     @functools.cached_property
     def _overloaded(self) -> set[str]:
@@ -210,18 +209,3 @@ def _types(heads: list[Head | None]) -> set[tuple[tuple[str, ...], ...]]:
 
 def _overloads(source: TopLevel, name: str) -> set[tuple[tuple[str, ...], ...]]:
     return _types([head_of(source, unit, name) for unit in source.functions(name)])
-
-
-def _is_prototype(unit: Unit) -> bool:
-    follows = zip(unit.tokens, unit.tokens[1:], strict=False)
-    return "=" not in unit.tokens and any(name in unit.names and after == "(" for name, after in follows)
-
-
-def _only_declares(unit: Unit) -> bool:
-    is_extern = unit.tokens[0] == "extern" and "=" not in unit.tokens
-    return unit.kind == "declaration" and "{" not in unit.tokens and (is_extern or _is_prototype(unit))
-
-
-def _is_variable(unit: Unit) -> bool:
-    is_type = unit.tokens[0] in ("struct", "class", "union", "enum") and unit.tokens[-2:] == ("}", ";")
-    return unit.kind == "declaration" and not (unit.words & _NO_VARIABLE or is_type or _is_prototype(unit))

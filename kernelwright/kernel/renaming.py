@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from kernelwright.kernel.macros import read_macros, words_in
 from kernelwright.kernel.source import without_comments
 
-_OF_A_LIBRARY = re.compile(r"\b(?:std|thrust|cub|cuda|cg|cooperative_groups)::$")
+OF_A_LIBRARY = re.compile(r"\b(?:std|thrust|cub|cuda|cg|cooperative_groups)::$")
 
 
 def new_name(name: str, text: str) -> str:
@@ -27,7 +27,7 @@ def renamed(code: str, names: Mapping[str, str], whole: str | None = None) -> st
     for word in reversed(list(re.finditer(rf"\b(?:{'|'.join(map(re.escape, names))})\b", plain))):
         before, after = plain[max(0, word.start() - 40) : word.start()], plain[word.end() : word.end() + 40].lstrip()
         if word[0] not in macros:
-            is_it = not _OF_A_LIBRARY.search(before)
+            is_it = not OF_A_LIBRARY.search(before)
         else:
             is_it = (
                 not macros[word[0]][0].takes_arguments

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from kernelwright.errors import CandidateError
-from kernelwright.kernel.definition import declared_head, definitions_of
+from kernelwright.kernel.definition import OwnFile, declared_head, definitions_of
 from kernelwright.kernel.finishing import launch_sites
 from kernelwright.kernel.heads import head_of, with_linkage_of, with_types_of
 from kernelwright.kernel.kernel import Kernel
@@ -17,7 +17,7 @@ from kernelwright.kernel.merging import Merge
 from kernelwright.kernel.renaming import new_name, renamed
 from kernelwright.kernel.results import ORIGINAL, Candidate
 from kernelwright.kernel.source import without_comments
-from kernelwright.kernel.units import Unit, short_name, tokens_of, top_level
+from kernelwright.kernel.units import Unit, is_for_headers, short_name, tokens_of, top_level
 from kernelwright.kernel.unrolling import with_macro_counts
 
 Edit = tuple[int, int, str]
@@ -49,6 +49,26 @@ def made_to_fit(candidate: Candidate, parent: Candidate | None, original: Kernel
     rules = tuple(renamed(rule, names) for rule in candidate.restrictions)
     knobs = {names.get(name, name): values for name, values in candidate.knobs.items()}
     return replace(candidate, code=renamed(code, names), knobs=knobs, restrictions=rules)
+
+
+def header_edits(kernel: Kernel, entry: Unit, macros: str, includes: str) -> Iterator[Edit]:
+    """Includes go below the file's own, where no namespace and as few macros as may be are in force."""
+    old, limit, own_file = top_level(kernel.code), entry, OwnFile(kernel, entry)
+    while (outer := [f for f in limit.frames if f not in old.guards]) and outer[0] < limit.start:
+        limit = old.by_frame[outer[0]][0]
+    own = [u for u in old.units if u.kind == "include" and u.start < limit.start and u in own_file]
+    beside = [unit for unit in own if unit.frames == tuple(f for f in limit.frames if f in old.guards)]
+    at = beside[-1].last if beside else limit.first
+    texts = {min([at, *(unit.first for unit in own)]): macros}
+    texts[at] = texts.get(at, "") + includes
+    yield from ((place, place, text if beside else f"{text}\n") for place, text in texts.items() if text)
+
+
+def with_options_restored(block: str) -> str:
+    """So that its target and optimisation pragmas do not reach the code below it."""
+    if _LEAKING_PRAGMA.search(block) and "pop_options" not in block:
+        return f"#pragma GCC push_options\n{block}#pragma GCC pop_options\n"
+    return block
 
 
 def _with_inherited(rewrite: str, parent: Candidate, original: Kernel) -> str:
@@ -113,7 +133,7 @@ class _Splice:
 
     def text(self) -> str:
         merge = self._merge
-        early = {unit for unit in merge.taken if _is_for_headers(unit) and not self._depends_on_macros(unit)}
+        early = {unit for unit in merge.taken if is_for_headers(unit) and not self._depends_on_macros(unit)}
         edits = [*self._includes(early), *self._knob_defaults(), *self._launch_sites()]
         edits += [(unit.start, unit.start, "__attribute__((unused)) ") for unit in merge.unused()]
         edits += [(unit.first, unit.last, "") for unit in merge.with_emptied_frames(merge.removed)]
@@ -130,18 +150,11 @@ class _Splice:
         return any(part.words & known for part in parts)
 
     def _includes(self, units: set[Unit]) -> Iterator[Edit]:
-        """Below the original's own, where no namespace and as few macros as may be are in force."""
-        old, limit = self._old, self._entry
-        while (outer := [f for f in limit.frames if f not in old.guards]) and outer[0] < limit.start:
-            limit = old.by_frame[outer[0]][0]
-        own = [u for u in old.units if u.kind == "include" and u.start < limit.start and u in self._merge.own_file]
-        includes = [unit for unit in own if unit.frames == tuple(f for f in limit.frames if f in old.guards)]
-        at = includes[-1].last if includes else limit.first
-        texts = dict.fromkeys((top := min([at, *(unit.first for unit in own)]), at), "")
-        for is_macro, place in ((True, top), (False, at)):
+        texts = []
+        for is_macro in (True, False):
             ordered = self._new.framed([u for u in units if (u.kind == "macro") == is_macro], but=self._new.guards)
-            texts[place] += "".join(self._new.text[unit.start : unit.end] + "\n" for unit in ordered)
-        yield from ((place, place, text if includes else f"{text}\n") for place, text in texts.items() if text)
+            texts.append("".join(self._new.text[unit.start : unit.end] + "\n" for unit in ordered))
+        return header_edits(self._merge.kernel, self._entry, *texts)
 
     def _knob_defaults(self) -> Iterator[Edit]:
         for name in self._merge.set_in_place:
@@ -181,9 +194,7 @@ class _Splice:
                 comment = old.text[entry.first : entry.start]
             gap = "\n" if parts and new.text[: unit.first].endswith("\n\n") else ""
             parts.append(f"{gap}{comment}{code}{rest}\n")
-        block = "".join(parts)
-        if _LEAKING_PRAGMA.search(block) and "pop_options" not in block:
-            block = f"#pragma GCC push_options\n{block}#pragma GCC pop_options\n"
+        block = with_options_restored("".join(parts))
         block += "".join(self._inner_macros(block))
         start = entry.first if ends_it else entry.start
         return start, entry.last, f"\n{block}" if old.text[:start].rpartition("\n")[2].strip() else block
@@ -212,8 +223,3 @@ class _Splice:
 
     def _code(self, start: int, end: int) -> str:
         return renamed(self._new.text[start:end], self._merge.renamed, self._new.text)
-
-
-def _is_for_headers(unit: Unit) -> bool:
-    """An `#include`, or a macro such as _GNU_SOURCE."""
-    return unit.kind == "include" or (unit.kind == "macro" and bool(re.fullmatch(r"_\w+_SOURCE", unit.tokens[-1])))

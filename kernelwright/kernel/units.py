@@ -30,6 +30,7 @@ _TAG = (
     r"^[\w\s]*?\b(?:struct|class|union|enum)\s+(?:class\s+|[A-Z_\d]+\s+(?!final)(?=\w+\s*\{))?"
     r"(\w+)\s*(?:final\s*|<[^{]*>\s*)?[{:;]"
 )
+_NO_VARIABLE = frozenset({"const", "constexpr", "typedef", "using", "template"})
 _OPENS, _GOES_ON = ("if", "ifdef", "ifndef"), ("else", "elif", "elifdef", "elifndef")
 _DIRECTIVES: dict[str, Kind] = {"define": "macro", "undef": "macro", "include": "include", "line": "line"}
 
@@ -134,6 +135,26 @@ def short_name(entry: str) -> str:
 
 def tokens_of(text: str) -> tuple[str, ...]:
     return tuple(_TOKEN.findall(without_comments(text)))
+
+
+def _is_prototype(unit: Unit) -> bool:
+    follows = zip(unit.tokens, unit.tokens[1:], strict=False)
+    return "=" not in unit.tokens and any(name in unit.names and after == "(" for name, after in follows)
+
+
+def only_declares(unit: Unit) -> bool:
+    is_extern = unit.tokens[0] == "extern" and "=" not in unit.tokens
+    return unit.kind == "declaration" and "{" not in unit.tokens and (is_extern or _is_prototype(unit))
+
+
+def is_variable(unit: Unit) -> bool:
+    is_type = unit.tokens[0] in ("struct", "class", "union", "enum") and unit.tokens[-2:] == ("}", ";")
+    return unit.kind == "declaration" and not (unit.words & _NO_VARIABLE or is_type or _is_prototype(unit))
+
+
+def is_for_headers(unit: Unit) -> bool:
+    """An `#include`, or a macro such as _GNU_SOURCE."""
+    return unit.kind == "include" or (unit.kind == "macro" and bool(re.fullmatch(r"_\w+_SOURCE", unit.tokens[-1])))
 
 
 @functools.lru_cache(maxsize=32)

@@ -34,16 +34,35 @@ def find_requirements(
     """`kernel` is the choice's candidate, as it was read."""
     original, code, found = gate.oracle.kernel, kernel.code_with(choice.values), Requirements()
     if code != original.code_with({}):
-        outcome, found = sizes.check(kernel, code, larger=True), _how_to_launch(choice, kernel, code, gate)
-        tied = tie(sizes.sizes, outcome)
-        warnings = filter(None, (*found.warnings, tied, _instance(kernel, code), _shared_knobs(choice, original, code)))
-        found = replace(found, other_sizes=tuple(map(dict, outcome.passed)), warnings=tuple(warnings))
-        found = replace(found, tied_to=dict(sizes.sizes) if tied else {}, fails_elsewhere=bool(outcome.failed))
-        if not tied and (constants := sizes.constants):
-            fixed = f"It is tied to {spelled(constants)}: a size that is no macro is not varied."
-            found = replace(found, tied_to=dict(constants), warnings=(*found.warnings, fixed))
-    source = replace(original.source, text=without_template_knobs(finished(original, code, found)))
-    built = requirements_of(Build(source, original.source, kernel.name, settings, environment))
+        found = at_other_sizes(_how_to_launch(choice, kernel, code, gate), kernel, code, sizes)
+        warnings = filter(None, (checked_instance(kernel, code), _shared_knobs(choice, original, code)))
+        found = replace(found, warnings=(*found.warnings, *warnings))
+    return with_build_line(found, original, finished(original, code, found), kernel.name, settings, environment)
+
+
+def at_other_sizes(found: Requirements, kernel: Kernel, code: str, sizes: OtherSizes) -> Requirements:
+    """Adds what comes of `code` with other settings of the size macros."""
+    outcome = sizes.check(kernel, code, larger=True)
+    found = replace(found, other_sizes=tuple(map(dict, outcome.passed)), fails_elsewhere=bool(outcome.failed))
+    if tied := tie(sizes.sizes, outcome):
+        return replace(found, tied_to=dict(sizes.sizes), warnings=(*found.warnings, tied))
+    if constants := sizes.constants:
+        fixed = f"It is tied to {spelled(constants)}: a size that is no macro is not varied."
+        return replace(found, tied_to=dict(constants), warnings=(*found.warnings, fixed))
+    return found
+
+
+def with_build_line(
+    found: Requirements,
+    original: Kernel,
+    code: str,
+    entry: str,
+    settings: BuildSettings,
+    environment: Mapping[str, str],
+) -> Requirements:
+    """`code` is the user's source as it ships."""
+    source = replace(original.source, text=without_template_knobs(code))
+    built = requirements_of(Build(source, original.source, entry, settings, environment))
     return replace(found, build_line=built.build_line, needs=built.needs, warnings=found.warnings + built.warnings)
 
 
@@ -79,7 +98,7 @@ def _changed(choice: Choice, original: Kernel) -> set[str]:
     return {name for name, value in choice.values.items() if original.defaults.get(name, value) != value}
 
 
-def _instance(kernel: Kernel, code: str) -> str | None:
+def checked_instance(kernel: Kernel, code: str) -> str | None:
     instance = substituted(kernel.name, {name: str(value) for name, value in template_knobs(code).items()})
     return f"Of the template's instances, only {instance} was checked." if "<" in instance else None
 
