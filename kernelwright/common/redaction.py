@@ -10,6 +10,10 @@ _URL_PASSWORD = re.compile(r"(?<=://)[^/\s:@]{0,200}:[^/\s@]{1,200}@")
 _SHORTEST = 8
 
 
+def environment_without_secrets() -> dict[str, str]:
+    return {n: v for n, v in os.environ.items() if not _SECRET_NAME.search(n) and not _URL_PASSWORD.search(v)}
+
+
 def redact(text: str) -> str:
     """Replaces the value of every variable that is named like a secret, and passwords in URLs."""
     for name, value in os.environ.items():

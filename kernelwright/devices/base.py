@@ -88,6 +88,9 @@ class Timing:
     """What the process of a sanitized program or a launcher has allocated or mapped, and not freed."""
     unwritten_scratch: str = ""
     """The finding, if there is one, that a launcher read memory which it allocated and never wrote."""
+    each: tuple[float, ...] = ()
+    """The seconds of each timed call, where the device has a clock for each."""
+    printed: str = ""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import importlib.util
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kernelwright.common.files import safe_name
@@ -56,6 +56,10 @@ class DeviceFacts:
     max_registers: int = 0
     address: str = ""
     """On the PCI bus, where that is known."""
+    position: str = ""
+    """OpenCL's PLATFORM:DEVICE, by their numbers."""
+    details: Mapping[str, str] = field(default_factory=dict)
+    """What else OpenCL says of it, under the names that Kernel Tuner gives them."""
 
     def environment(self) -> dict[str, str]:
         return {
@@ -136,7 +140,7 @@ def driver_policy(
     python = python_policy(settings.limits, ("numpy", package))
     passed = {name: os.environ[name] for name in _DRIVER_VARIABLES if name in os.environ}
     folders = [*passed.get("LD_LIBRARY_PATH", "").split(":"), passed.get("CUDA_PATH", "")]
-    folders += map(str, settings.folders(*folder_flags))
+    folders += map(str, [*settings.folders(*folder_flags), *settings.readable])
     if devices:
         folders += _DRIVER_READS
     return Policy(
@@ -166,7 +170,7 @@ def choose_device(devices: Sequence[DeviceFacts], wanted: str | None) -> DeviceF
     """By number or by part of its name. By default the first that is not the processor."""
     if wanted is None:
         return min(devices, key=lambda device: device.is_cpu)
-    numbered = [device for device in devices if str(device.number) == wanted]
+    numbered = [device for device in devices if wanted in (str(device.number), device.position or None)]
     named = [d for d in devices if len(wanted) > 1 and wanted.lower() in f"{d.name} {d.driver}".lower()]
     if not numbered and not named:
         choices = "; ".join(f"{device.number}: {device.name} ({device.driver})" for device in devices)

@@ -82,6 +82,9 @@ class DriverWorker(Worker):
         assert isinstance(program, KernelProgram)
         signature, size = program.geometry.signature, program.geometry.dimensions(arguments.arrays)
         call = described_call(signature, program.symbols, arguments, offsets)
+        if program.sizes:
+            call["arguments"] = list(map(_fitted, call["arguments"], program.sizes))
+            call["names"] = call["names"][: len(program.sizes)]
         for local, nbytes in zip(signature.local_arguments, size.local_bytes, strict=True):
             call["arguments"].insert(local.position, ("local", nbytes))
         return {**call, "grid": size.grid, "block": size.block, "shared_bytes": size.shared_bytes}
@@ -111,6 +114,7 @@ class DriverWorker(Worker):
             raise fault
         times, whole, cpu = _credible_times(reply, len(calls), elapsed)
         seconds = max(sum(times[warm_ups:]) / len(times[warm_ups:]), 1e-9)
+        seen |= {"each": tuple(times[warm_ups:]), "printed": self._driver.job.output}
         return Timing(seconds, elapsed - whole, cpu / max(whole, 1e-9), sum(times) > timeout, **seen)
 
 
@@ -145,6 +149,11 @@ def described_call(
         "names": [parameter.name for parameter in signature.parameters],
         "constants": [(symbol, offsets[slot], arguments.sizes[slot]) for slot, symbol in constants],
     }
+
+
+def _fitted(argument: tuple[Any, ...], size: int) -> tuple[Any, ...]:
+    kind, what, *_ = argument
+    return (kind, what.ljust(2 * size, "0")[: 2 * size]) if kind == "scalar" else argument
 
 
 def _observations(reply: dict[str, Any]) -> tuple[CandidateError | None, dict[str, Any]]:

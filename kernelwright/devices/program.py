@@ -52,6 +52,8 @@ class Runtime:
 
     runner: Path
     policy: Policy
+    links: tuple[Path, ...] = ()
+    """Files and folders that a function finds in its working folder, under their own names."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,6 +74,8 @@ class KernelProgram(Program):
     """Of each parameter, for a binding that packs them itself."""
     symbols: tuple[str, ...] = ()
     """One per constant of the signature."""
+    sizes: tuple[int, ...] = ()
+    """Of each parameter, where the compiler tells. A scalar of another size is cut or padded."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -69,6 +69,8 @@ class BuildSettings:
     """More files, compiled and linked with the original and every candidate."""
     allow_libraries: tuple[str, ...] = ()
     """Those that a candidate launcher may call, as the user named them."""
+    readable: tuple[Path, ...] = ()
+    """What compilers may read besides the folders of the flags."""
 
     def folders(self, *options: str) -> list[Path]:
         """Those that the flags name with these options: -I for headers, -L for libraries."""
@@ -82,7 +84,7 @@ class BuildSettings:
     @property
     def headers(self) -> list[Path]:
         """What a compiler must be able to read for the flags' sake. A forced include may include its neighbours."""
-        return [*self.folders("-I"), *(header.parent for header in self.forced_includes)]
+        return [*self.folders("-I"), *(header.parent for header in self.forced_includes), *self.readable]
 
 
 def software_under(prefix: Path) -> list[Path]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from kernelwright.devices.arena import Arena
 from kernelwright.devices.base import CPU, Device, Memory, Worker
 from kernelwright.devices.cpu.facts import describe_cpu
@@ -16,12 +18,16 @@ class Processor(Device):
 
     runs_host_code = True
 
-    def __init__(self) -> None:
+    def __init__(self, environment: Mapping[str, str] | None = None) -> None:
+        """With an `environment`, workers get that, and nothing of ours is said to OpenMP."""
         super().__init__(CPU)
+        self._environment = environment
         self.thread_counts = tuple(sorted({1, 2, 3, self.cores, 2 * self.cores + 1}))
 
     def worker(self, memory: Memory, threads: int | None = None) -> Worker:
         assert isinstance(memory, Arena)
+        if self._environment is not None:
+            return NativeWorker(memory, self._environment)
         environment = {"OMP_NUM_THREADS": str(threads or self.cores), "OMP_PROC_BIND": "true"}
         if threads:
             # Only checks choose a count. Idle threads then sleep: busy cores mean work, and a busy machine is no trap.

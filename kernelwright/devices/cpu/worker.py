@@ -145,12 +145,16 @@ class NativeWorker(Worker):
             findings=sanitized.findings_in(self._job.output) if is_sanitized else (),
             float_mode=_changed_mode(mode),
             held_bytes=held,
+            printed=self._job.output,
         )
 
     def _start(self, runtime: Runtime) -> Job:
         self._runtime, fd = runtime, self.memory.file.fd
         policy = replace(runtime.policy, environment={**runtime.policy.environment, **self._environment})
-        return Job([runtime.runner, str(fd)], policy, shared_fds=[fd])
+        job = Job([runtime.runner, str(fd)], policy, shared_fds=[fd])
+        for target in runtime.links:
+            (job.scratch / target.name).symlink_to(target)
+        return job
 
     def _ask(self, action: str, words: Sequence[object], timeout: float) -> tuple[int, ...]:
         assert self._job

@@ -28,12 +28,13 @@ def preload() -> None:
             ctypes.CDLL(vendor.read_text().strip())
 
 
-def _all_devices() -> list[Any]:
-    found = []
+def _all_devices() -> dict[str, Any]:
+    """By PLATFORM:DEVICE."""
+    found: dict[str, Any] = {}
     with contextlib.suppress(cl.Error):  # having no platform is an error to OpenCL
-        for platform in cl.get_platforms():
+        for number, platform in enumerate(cl.get_platforms()):
             with contextlib.suppress(cl.Error):
-                found += platform.get_devices()
+                found |= {f"{number}:{n}": device for n, device in enumerate(platform.get_devices())}
     return found
 
 
@@ -68,8 +69,17 @@ class Service(Driver):
                 "memory_bytes": device.global_mem_size,
                 "max_buffer_bytes": device.max_mem_alloc_size,
                 "address": _pci_address(device),
+                "position": position,
+                "details": {
+                    "platform_name": device.platform.name,
+                    "platform_version": device.platform.version,
+                    "device_name": device.name,
+                    "device_version": device.version,
+                    "opencl_c_version": device.opencl_c_version,
+                    "driver_version": device.driver_version,
+                },
             }
-            for device in _all_devices()
+            for position, device in _all_devices().items()
         ]
         return {"devices": described}
 
@@ -77,7 +87,7 @@ class Service(Driver):
         """Numbers shift where the sandbox hides the GPUs, so the name decides."""
         if self._context:
             return
-        found = _all_devices()
+        found = list(_all_devices().values())
         self._device = next(device for device in found[number:] + found if device.name.strip() == name)
         self._context = cl.Context([self._device])
         self._queue = cl.CommandQueue(self._context, properties=cl.command_queue_properties.PROFILING_ENABLE)

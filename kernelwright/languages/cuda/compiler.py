@@ -56,7 +56,9 @@ class CudaCompiler(Compiler):
             if variant is Variant.PLAIN:
                 self._launcher_remarks[hash((kernel.name, code))] = _remarks_on(launcher)
             return launcher
-        geometry = self._preprocessor.geometry(kernel, code)
+        return self.program(kernel, code, self._preprocessor.geometry(kernel, code), variant)
+
+    def program(self, kernel: Kernel, code: str, geometry: Geometry, variant: Variant) -> KernelProgram:
         require_cuda_block(geometry)
         cubin, compiler = self._compile(kernel, code, _FLAGS.get(variant, ()))
         self._require_fit(cubin, geometry)
@@ -73,6 +75,7 @@ class CudaCompiler(Compiler):
             shared_bytes=cubin.shared_bytes,
             alignments=cubin.alignments,
             symbols=cubin.symbols,
+            sizes=cubin.sizes,
         )
 
     def explained(self, kernel: Kernel, error: CandidateError) -> CandidateError:

@@ -41,6 +41,7 @@ class Cubin:
     """One per constant of the signature."""
     alignments: tuple[int, ...]
     """Of each parameter."""
+    sizes: tuple[int, ...]
     registers: int
     shared_bytes: int
     spilled_bytes: int
@@ -78,7 +79,8 @@ def read_cubin(compiled: Output, signature: Signature) -> Cubin:
     if not head:
         raise CandidateError("compile_error", f"The compiler made no kernel of {signature.name}. Is it __global__?")
     parameters = _PARAMETER.findall(head[1])
-    _require_sizes(signature, [int(bits) // 8 * int(count or 1) for _, bits, count in parameters])
+    sizes = [int(bits) // 8 * int(count or 1) for _, bits, count in parameters]
+    _require_sizes(signature, sizes)
     usage = usage_by_kernel(compiled.messages).get(entry, Usage())
     bounds = re.search(r"\.maxntid\s+([\d, ]+)", head[2])
     return Cubin(
@@ -87,6 +89,7 @@ def read_cubin(compiled: Output, signature: Signature) -> Cubin:
         entry,
         tuple(constants),
         tuple(int(alignment or int(bits) // 8) for alignment, bits, _ in parameters),
+        tuple(sizes),
         usage.registers,
         usage.shared_bytes,
         usage.spilled_bytes,
@@ -113,7 +116,10 @@ def plain_name(mangled: str) -> str:
 def _require_sizes(signature: Signature, sizes: list[int]) -> None:
     """Has the compiler confirm the layout that we read from the source."""
     read = [8 if p.is_array or p.dtype is None else p.dtype.itemsize for p in signature.parameters]
-    if sizes != read:
+    if not all(p.type_name for p in signature.parameters):  # only the arguments are known
+        if len(sizes) > len(read):
+            raise CandidateError("signature_mismatch", f"It takes {len(sizes)} arguments, but is given {len(read)}.")
+    elif sizes != read:
         raise CandidateError(
             "signature_mismatch",
             f"The compiler gives its parameters {sizes} bytes, but {signature} was read as {read}. "

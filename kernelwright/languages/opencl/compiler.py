@@ -70,7 +70,7 @@ class OpenCLCompiler(Compiler):
         super().__init__(settings, folder)
         self._device, self._facts = device, device.facts
         self._preprocessor = Preprocessor(settings, PREDEFINED)
-        self._is_pocl = self._facts.is_cpu and "PoCL" in self._facts.version
+        self.is_pocl = self._facts.is_cpu and "PoCL" in self._facts.version
         self._first: _OpenCLProgram | None = None
         self._digests: dict[str, str] = {}
         self._placeholders: dict[tuple[str, ...], str] = {}
@@ -88,64 +88,34 @@ class OpenCLCompiler(Compiler):
     def build(self, kernel: Kernel, code: str, variant: Variant) -> Program:
         if variant is Variant.PLAIN:
             self._know_original(kernel)
-        geometry, text = self._geometry(kernel, code), line_directive(1, kernel.source.path) + code
+        geometry, text = self._preprocessor.geometry(kernel, code), line_directive(1, kernel.source.path) + code
         if variant is Variant.RACE_DETECTOR and not _DEPENDS_ON_ITEM_ORDER.search(code):
             text = _REVERSED_ITEMS + text
-        (program,) = self._programs(text, {kernel.name: (geometry, text)}, variant)
+        (program,) = self.programs(text, {kernel.name: (geometry, text)}, variant)
         self._first = self._first or program
         return program
 
     def drafts(self, kernel: Kernel, codes: Sequence[str]) -> list[Program] | None:
         """PoCL reads a megabyte of declarations twice for each source, which is two thirds of a build."""
-        if not self._is_pocl or kernel.code in self._unjoinable or not unity.can_be_joined(kernel.code):
+        if not self.is_pocl or kernel.code in self._unjoinable or not unity.can_be_joined(kernel.code):
             return None
         self._know_original(kernel)
         try:
-            copies = {unity.name_in_copy(kernel.name, n): (self._geometry(kernel, c), c) for n, c in enumerate(codes)}
-            return list(self._programs(unity.joined(codes, None), copies, Variant.PLAIN))
+            copies = {
+                unity.name_in_copy(kernel.name, n): (self._preprocessor.geometry(kernel, c), c)
+                for n, c in enumerate(codes)
+            }
+            return list(self.programs(unity.joined(codes, None), copies, Variant.PLAIN))
         except CandidateError:
             self._unjoinable.add(kernel.code)
             return None
 
-    def binary_for(self, program: _OpenCLProgram, arguments: Sequence[Array], is_timed: bool) -> Path:
-        if self._largest is None or math.prod(arguments[-1].item()) > math.prod(self._largest[-1].item()):
-            self._largest = [np.empty(0) if array.ndim else array for array in arguments]
-        # Code for a wide grid is right for any, so only a timing needs the exact kind.
-        wide_will_do = not is_timed and True in program.binaries
-        return self._binary(program, wide_will_do or self._is_wide(program.geometry, arguments))
-
-    def warm_up(self) -> None:
-        """PoCL's first build in a process reads its library of built-ins, which takes a second."""
-        with suppress(CandidateError), self._device.compilers.borrowed() as driver:
-            self._device.open_in(driver)
-            driver.ask("warm_up", COMPILE_SECONDS)
-
-    def race_detector(self) -> str | None:
-        return "A build with its work-items in reverse order"
-
-    def remarks(self, kernel: Kernel, code: str) -> str:
-        details = self.build(kernel, code, Variant.PLAIN).details
-        return f"It is launched with {details['launch']}, and declares {details['shared_bytes']} bytes of local memory."
-
-    def environment(self) -> dict[str, str]:
-        return {"compiler": self._facts.version, "compiler_flags": " ".join(self.settings.flags)}
-
-    def _know_original(self, kernel: Kernel) -> None:
-        """It was built before its grid was known. A build with the same code must still get its digest."""
-        if self._first and self._first.geometry.signature == kernel.signature:
-            self._binary(self._first, self._is_wide(self._first.geometry, self._largest))
-
-    def _geometry(self, kernel: Kernel, code: str) -> Geometry:
-        geometry = self._preprocessor.geometry(kernel, code)
-        require_within("work-items in a group", geometry.threads, self._facts.max_threads, "Use a smaller block.")
-        for axis, size, limit in zip(AXES, geometry.block, self._facts.max_block, strict=True):
-            require_within(f"work-items along {axis}", size, limit, f"Lower block_size_{axis}.")
-        return geometry
-
-    def _programs(
+    def programs(
         self, text: str, kernels: dict[str, tuple[Geometry, str]], variant: Variant
     ) -> Iterator[_OpenCLProgram]:
         """Each kernel of `text` comes with its geometry, and with a source that holds it alone."""
+        for geometry, _ in kernels.values():
+            self._require_block(geometry)
         launches = {
             entry: (geometry, self._is_wide(geometry, self._largest)) for entry, (geometry, _) in kernels.items()
         }
@@ -175,6 +145,39 @@ class OpenCLCompiler(Compiler):
                 else f"#define {geometry.signature.name} {entry}\n{alone}",
                 binaries={launches[entry][1]: path},
             )
+
+    def binary_for(self, program: _OpenCLProgram, arguments: Sequence[Array], is_timed: bool) -> Path:
+        if self._largest is None or math.prod(arguments[-1].item()) > math.prod(self._largest[-1].item()):
+            self._largest = [np.empty(0) if array.ndim else array for array in arguments]
+        # Code for a wide grid is right for any, so only a timing needs the exact kind.
+        wide_will_do = not is_timed and True in program.binaries
+        return self._binary(program, wide_will_do or self._is_wide(program.geometry, arguments))
+
+    def warm_up(self) -> None:
+        """PoCL's first build in a process reads its library of built-ins, which takes a second."""
+        with suppress(CandidateError), self._device.compilers.borrowed() as driver:
+            self._device.open_in(driver)
+            driver.ask("warm_up", COMPILE_SECONDS)
+
+    def race_detector(self) -> str | None:
+        return "A build with its work-items in reverse order"
+
+    def remarks(self, kernel: Kernel, code: str) -> str:
+        details = self.build(kernel, code, Variant.PLAIN).details
+        return f"It is launched with {details['launch']}, and declares {details['shared_bytes']} bytes of local memory."
+
+    def environment(self) -> dict[str, str]:
+        return {"compiler": self._facts.version, "compiler_flags": " ".join(self.settings.flags)}
+
+    def _know_original(self, kernel: Kernel) -> None:
+        """It was built before its grid was known. A build with the same code must still get its digest."""
+        if self._first and self._first.geometry.signature == kernel.signature:
+            self._binary(self._first, self._is_wide(self._first.geometry, self._largest))
+
+    def _require_block(self, geometry: Geometry) -> None:
+        require_within("work-items in a group", geometry.threads, self._facts.max_threads, "Use a smaller block.")
+        for axis, size, limit in zip(AXES, geometry.block, self._facts.max_block, strict=True):
+            require_within(f"work-items along {axis}", size, limit, f"Lower block_size_{axis}.")
 
     def _binary(self, program: _OpenCLProgram, wide: bool) -> Path:
         if wide not in program.binaries:
@@ -209,7 +212,7 @@ class OpenCLCompiler(Compiler):
 
     def _placeholder(self, entries: tuple[str, ...]) -> str | None:
         """A library that stands in for PoCL's generic code, and traps if that is ever run. See pocl.py."""
-        if not self._is_pocl:
+        if not self.is_pocl:
             return None
         with self._placeholder_lock:
             if entries not in self._placeholders:
@@ -221,11 +224,14 @@ class OpenCLCompiler(Compiler):
             return self._placeholders[entries]
 
     def _is_wide(self, geometry: Geometry, arguments: Sequence[Array] | None) -> bool:
-        if not self._is_pocl:
+        if not self.is_pocl:
             return False
-        if arguments is None or [a.ndim > 0 for a in arguments] != [p.is_array for p in geometry.signature.slots]:
+        if all(map(str.isdigit, geometry.grid)):
+            grid = tuple(map(int, geometry.grid))
+        elif arguments is None or [a.ndim > 0 for a in arguments] != [p.is_array for p in geometry.signature.slots]:
             return geometry.threads == geometry.block[0]  # long grids are mostly one-dimensional
-        grid = geometry.dimensions(arguments).grid
+        else:
+            grid = geometry.dimensions(arguments).grid
         return any(blocks * size >= _WIDE_GRID for blocks, size in zip(grid, geometry.block, strict=True))
 
 

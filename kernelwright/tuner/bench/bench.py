@@ -2,39 +2,161 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+import math
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from kernelwright.tuner.bench.values import CannotRunError, Final, Instance, Outcome, Setup
+from kernelwright.devices.arguments import Outputs
+from kernelwright.devices.program import Program
+from kernelwright.errors import CandidateError
+from kernelwright.tuner.bench.arguments import Argument
+from kernelwright.tuner.bench.backend import Backend
+from kernelwright.tuner.bench.building import Built, build_alone, build_each
+from kernelwright.tuner.bench.checking import Checker
+from kernelwright.tuner.bench.final import CONTENDER_FACTOR, Entrant, hold_final
+from kernelwright.tuner.bench.timer import Timer
+from kernelwright.tuner.bench.values import CannotRunError, Failure, Final, Instance, Outcome, Setup, failed
+
+_ITERATIONS = 7
+_LOOK_SECONDS = 0.02
+"""Of launches, for a first look."""
+_LONG_SWEEP_SECONDS = 3.0
+"""A sweep whose first launches take less has all its true times, and tells a hang from a slow launch."""
 
 
 class Bench:
     """One device with one set of arguments. Close it after use."""
 
-    name: str
-    """What Kernel Tuner calls the device, in `Using:` and in cache files."""
-    max_threads: int
-    units: dict[str, str]
-    environment: dict[str, Any]
-    """With the keys of Kernel Tuner's backend."""
-    can_time: bool
-    """False on the virtual GPU."""
-
     def __init__(self, setup: Setup, sample: Instance | None = None) -> None:
         """Raises CannotRunError, also for what it sees in `sample`, which is any one instance."""
-        raise CannotRunError("this language")
+        make_backend = _backend_for(setup.lang)
+        self._setup, self._iterations = setup, setup.iterations or _ITERATIONS
+        self._arguments = [Argument.of(given, f"Argument {n}") for n, given in enumerate(setup.arguments)]
+        self._checker = Checker(setup, self._arguments)
+        with ExitStack() as cleanup:
+            folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kernelwright-bench-")))
+            self._backend = cleanup.enter_context(closing(make_backend(setup, self._arguments, sample, folder)))
+            try:
+                self._timer = cleanup.enter_context(closing(Timer(self._backend, setup.timeout)))
+            except CandidateError:
+                raise CannotRunError("arguments of this size") from None
+            self._cleanup = cleanup.pop_all()
+        self.name = self._backend.name
+        """What Kernel Tuner calls the device, in `Using:` and in cache files."""
+        self.max_threads, self.units = self._backend.max_threads, self._backend.units
+        options = None if setup.compiler_options is None else list(setup.compiler_options)
+        self.environment = {**self._backend.environment, "iterations": self._iterations, "compiler_options": options}
+        self.can_time = self._backend.device.can_time
+        """False on the virtual GPU."""
+        self._entrants: dict[object, Entrant] = {}
+        self._best = math.inf
+        self._first_seconds: list[float] = []
+        self._asked_for, self._is_long = 0, False
 
     def measure(self, instances: Sequence[Instance]) -> Generator[Outcome, None, None]:
         """One outcome each, in order. It builds ahead in parallel, and may be left at any point."""
-        raise NotImplementedError
+        self._asked_for += len(instances)
+        with closing(build_each(self._backend, instances)) as builds:
+            for instance, built in zip(instances, builds, strict=True):
+                outcome = self._outcome(instance, built)
+                # No configuration is blamed for what joining did to it.
+                if (outcome.failure or outcome.disagreement) and _is_draft(built):
+                    outcome = self._outcome(instance, build_alone(self._backend, instance))
+                yield outcome
 
     def final(self) -> Final | None:
         """Times the leaders again in turns, and confirms the winner. None unless something was timed for least time."""
-        raise NotImplementedError
+        if not (self.can_time and self._setup.least_time_wins):
+            return None
+        return hold_final(self._timer, list(self._entrants.values()), self._iterations, self._check)
 
     def run(self, instance: Instance) -> list[Any]:
         """The arguments after one launch, as `run_kernel` returns them. Raises CandidateError."""
-        raise NotImplementedError
+        outputs = self._timer.launch(self._backend.build(instance)).outputs
+        return [argument.returned(outputs[slot]) for slot, argument in enumerate(self._arguments)]
 
     def close(self) -> None:
-        raise NotImplementedError
+        self._cleanup.close()
+
+    def _outcome(self, instance: Instance, built: Built) -> Outcome:
+        program, outcome = built.program, Outcome(compile_ms=built.milliseconds)
+        if isinstance(program, CandidateError):
+            return replace(outcome, failure=_build_failure(program), message=program.message)
+        # Equal binaries share one measurement, unless a number of launches was asked for.
+        key = instance if self._setup.iterations else program.digest
+        if twin := self._entrants.get(key):
+            twin.instances.append(instance)
+            return replace(twin.outcome, compile_ms=built.milliseconds, verification_ms=0.0, benchmark_ms=0.0)
+        started = time.perf_counter()
+        try:
+            outcome = self._first_look(instance, program, outcome)
+        except CandidateError as error:
+            outcome = failed(error, outcome)
+        outcome = replace(outcome, benchmark_ms=1e3 * (time.perf_counter() - started) - outcome.verification_ms)
+        if not outcome.failure and not (outcome.disagreement and program.is_draft):
+            self._entrants[key] = Entrant(program, outcome, [instance])
+            if outcome.times and not outcome.is_lower_bound:
+                self._best = min(self._best, outcome.time)
+        return outcome
+
+    def _first_look(self, instance: Instance, program: Program, outcome: Outcome) -> Outcome:
+        cutoff = self._cutoff()
+        try:
+            first = self._timer.launch(program, cutoff[0] if cutoff else None)
+        except CandidateError as error:
+            if cutoff and error.reason == "timeout":
+                return replace(outcome, times=(cutoff[1],), is_lower_bound=True)
+            raise
+        self._first_seconds.append(first.seconds)
+        outcome = self._check(instance, first.outputs, outcome)
+        if not self.can_time:
+            return outcome
+        if self._setup.iterations or not self._setup.least_time_wins:
+            later = self._timer.times(program, self._iterations)
+        elif self._timer.is_settled(first) and first.times[0] > CONTENDER_FACTOR * self._best:
+            later = []
+        else:
+            later = self._timer.times(program, self._iterations, _LOOK_SECONDS)
+        self._timer.learn(first, later)
+        return replace(outcome, times=tuple(later or first.times))
+
+    def _check(self, instance: Instance, outputs: Outputs, outcome: Outcome) -> Outcome:
+        started = time.perf_counter()
+        disagreement = self._checker.check(instance, outputs)
+        peer, spent = self._checker.peer if disagreement else None, 1e3 * (time.perf_counter() - started)
+        return replace(outcome, disagreement=disagreement, disagrees_with=peer, verification_ms=spent)
+
+    def _cutoff(self) -> tuple[float, float] | None:
+        if not self._setup.may_stop_early or self._setup.iterations or math.isinf(self._best):
+            return None
+        self._is_long = self._is_long or statistics.fmean(self._first_seconds) * self._asked_for > _LONG_SWEEP_SECONDS
+        return self._timer.cutoff(self._best) if self._is_long else None
+
+
+def _backend_for(lang: str) -> Callable[[Setup, Sequence[Argument], Instance | None, Path], Backend]:
+    """Imported late: C needs none of the others' parsers and drivers."""
+    if lang.upper() == "C":
+        from kernelwright.tuner.bench.c import CBackend
+
+        return CBackend
+    if lang.upper() not in ("OPENCL", "CUDA", "CUPY", "NVCUDA", "PYCUDA"):
+        raise CannotRunError(f"the language {lang}")
+    from kernelwright.tuner.bench.gpu import CudaBackend, OpenCLBackend
+
+    return OpenCLBackend if lang.upper() == "OPENCL" else CudaBackend
+
+
+def _is_draft(built: Built) -> bool:
+    return isinstance(built.program, Program) and built.program.is_draft
+
+
+def _build_failure(error: CandidateError) -> Failure:
+    """Kernel Tuner meets too much shared memory when it compiles, and a block that does not fit when it launches."""
+    is_of_launch = error.reason in ("resource_limit", "bad_knobs") and " bytes of " not in error.message
+    return "refused" if is_of_launch else "compile_error"

@@ -1,0 +1,122 @@
+"""Launches programs, each time on the arguments as the caller gave them, and learns what is usual."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from dataclasses import dataclass
+
+from kernelwright.devices.arguments import Outputs
+from kernelwright.devices.layout import Placement
+from kernelwright.devices.program import Program
+from kernelwright.sandbox.policy import MIB
+from kernelwright.tuner.bench.backend import Backend
+
+_FIRST_TIMEOUT, _MIN_TIMEOUT, _TIMEOUT_FACTOR = 60.0, 10.0, 100
+_SETTLED_SECONDS = 0.01
+"""A launch this long is not much changed by threads that have yet to wake."""
+_MAX_BATCH, _BATCH_BYTES = 8, 4 * MIB
+_NEGLIGIBLE = 0.1
+_CUTOFF_FACTOR = 1.5
+_MIN_SHARE, _MAX_SHARE, _MIN_WITNESSES = 0.8, 1.02, 2
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One request's calls."""
+
+    times: list[float]
+    """In milliseconds. A C function's is whatever it returns."""
+    seconds: float
+    """Of a call, by the worker's clock."""
+    outputs: Outputs
+
+
+class Timer:
+    """One worker, which restarts after a failure."""
+
+    def __init__(self, backend: Backend, timeout: float | None) -> None:
+        self._backend, self._timeout = backend, timeout
+        self._memory = backend.device.memory()
+        self._memory.lay_out([backend.arguments], Placement.TIMING)
+        self._worker = backend.device.worker(self._memory)
+        self._batch = min(_MAX_BATCH, _BATCH_BYTES // max(1, sum(backend.arguments.sizes)))
+        self._seconds: dict[Program, float] = {}
+        """Of each program's latest call."""
+        self._slowest: float | None = None
+        self._shares: list[float] = []
+        """For each program, its time over the worker's clock."""
+        self._first_costs: list[float] = []
+        """How many milliseconds longer each first launch took than the next."""
+
+    @property
+    def timeout(self) -> float:
+        if self._timeout:
+            return self._timeout
+        return _FIRST_TIMEOUT if self._slowest is None else max(_MIN_TIMEOUT, _TIMEOUT_FACTOR * self._slowest)
+
+    @property
+    def first_cost(self) -> float:
+        """What a first launch usually adds, such as for a table that it fills, in milliseconds."""
+        return max(0.0, statistics.median_low(self._first_costs or [0.0]))
+
+    def is_settled(self, first: Sample) -> bool:
+        """Whether a first launch tells what later ones would take."""
+        is_long = first.seconds >= _SETTLED_SECONDS
+        return is_long and bool(self._first_costs) and self.first_cost <= _NEGLIGIBLE * first.times[0]
+
+    def cutoff(self, best: float) -> tuple[float, float] | None:
+        """The seconds after which a first launch has plainly lost to `best`, and the time that it then exceeds.
+
+        None unless times have followed the clock: a C function may time only part of its work, or return a score.
+        """
+        shares = self._shares
+        if len(shares) < _MIN_WITNESSES or not all(_MIN_SHARE <= share <= _MAX_SHARE for share in shares):
+            return None
+        bound = _CUTOFF_FACTOR * best + 1e3 * self._backend.restart_seconds
+        seconds = (bound + self.first_cost) / min(1.0, *shares) / 1e3
+        return (seconds, bound) if seconds < self.timeout else None
+
+    def launch(self, program: Program, cutoff: float | None = None, calls: int = 1) -> Sample:
+        """With several calls, each has its own copy of the arguments, and the first only warms up."""
+        arguments, warm_ups = self._backend.arguments, min(1, calls - 1)
+        timeout = cutoff or self.timeout + self._backend.device.emulation_seconds(program, arguments)
+        sets = [arguments] * calls
+        launch = self._worker.launch(program, sets, Placement.TIMING, timeout, warm_ups=warm_ups, resident=True)
+        if launch.timing.printed:
+            print(launch.timing.printed)
+        self._seconds[program] = launch.timing.seconds
+        self._slowest = max(self._slowest or 0.0, launch.timing.seconds)
+        return Sample(self._backend.milliseconds(launch, warm_ups), launch.timing.seconds, self._own(launch.outputs[0]))
+
+    def times(self, program: Program, count: int, seconds: float = math.inf) -> list[float]:
+        """Of that many more launches, or of as many as fill `seconds`."""
+        times: list[float] = []
+        while len(times) < count and seconds > 0:
+            is_short = self._seconds[program] * _MAX_BATCH < _SETTLED_SECONDS
+            calls = min(self._batch, count - len(times) + 1) if is_short else 1
+            sample = self.launch(program, calls=max(1, calls))
+            times += sample.times
+            seconds -= sample.seconds * len(sample.times)
+        return times
+
+    def warm_up(self, program: Program) -> None:
+        """Before it is timed again: its worker may be a new one."""
+        seconds = self._seconds.get(program, 0.0)
+        if seconds < _SETTLED_SECONDS or self.first_cost > _NEGLIGIBLE * 1e3 * seconds:
+            self.launch(program)
+
+    def learn(self, first: Sample, later: list[float]) -> None:
+        """From a first launch and those right after it."""
+        if later:
+            self._first_costs.append(first.times[0] - statistics.median(later))
+        self._shares.append(first.times[0] / (1e3 * first.seconds))
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def _own(self, outputs: Outputs) -> Outputs:
+        """By the caller's numbering."""
+        slots, found = self._backend.slots, outputs.digests
+        digests = found and {n: found[slot] for n, slot in enumerate(slots) if slot in found}
+        return Outputs(outputs.arguments, lambda n: outputs.read_bytes(slots[n]), digests)
