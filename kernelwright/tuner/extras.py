@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import secrets
 import time
 import warnings
@@ -22,9 +23,11 @@ def with_extras(
     """A model that cannot be used is an error before the sweep. Nothing that goes wrong after it loses the rows."""
     author = open_author(model, given)
     run_id, started = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}", time.time()
+    # Kernel Tuner's own runner writes into them, and a rewrite must meet them as they were.
+    arguments = copy.deepcopy(given["arguments"]) if author else given["arguments"]
     results, env = sweep()
     with warnings.catch_warnings(action="ignore"):  # the sweep has given them
-        call = TuningCall(given)
+        call = TuningCall({**given, "arguments": arguments})
     folder = home("library", run_id)
     if track:
         env["mlflow_run_id"] = send(sweep_record(call, results, env, started), run_id, folder / "sweep")

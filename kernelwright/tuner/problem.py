@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,13 @@ import numpy as np
 
 from kernelwright.common.files import write_whole
 from kernelwright.errors import InputError
+from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.geometry import AXES, SHARED_BYTES
 from kernelwright.kernel.knobs import Value
 from kernelwright.kernel.macros import words_in
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.test import Test
+from kernelwright.tuner.bench.bench import Bench
 from kernelwright.tuner.bench.values import Instance
 from kernelwright.tuner.call import TuningCall
 from kernelwright.tuner.instances import grid_divisors, instance_of, problem_size
@@ -53,19 +56,31 @@ def script_of(call: TuningCall, configuration: Row, signature: Signature, folder
     """It loads the user's arguments, which are saved in `folder`."""
     arguments = [_on_the_host(argument) for argument in call.given["arguments"]]
     constants = {name: _on_the_host(value) for name, value in (call.given["cmem_args"] or {}).items()}
-    arrays = [str(place) for place, argument in enumerate(arguments) if argument.ndim]
-    if not arrays:
-        raise InputError("It takes no array, so there is nothing by which to check a rewrite.")
     size = problem_size(call, configuration) if signature.on_device else 1
-    test = KernelTest([*arguments, constants], [], size).stored(folder)
-    script = f"{test.script}*input, constants = input\ndel expected\n"
+    test = KernelTest([*arguments, constants], [None] * len(arguments), size).stored(folder)
+    script = f"{test.script}*input, constants = input\n"
     if signature.returns is not None:
         script += (
             "\n\ndef observe(*arguments):\n"
             "    # The function returns the time that it took, which is no part of the answer.\n"
-            f"    return [arguments[place] for place in [{', '.join(arrays)}]]\n"
+            f"    return [arguments[place] for place in {_outputs(call, configuration, arguments)}]\n"
         )
     return replace(test, script=script)
+
+
+def _outputs(call: TuningCall, configuration: Row, before: list[Array]) -> list[int]:
+    """The places of the arrays that one launch changes."""
+    instance = instance_of(call, configuration)
+    setup = replace(call.setup(), arguments=[array.copy() if array.ndim else array[()] for array in before])
+    with closing(Bench(setup, instance)) as bench:
+        after = bench.run(instance)
+    outputs = [place for place, array in enumerate(before) if array.tobytes() != after[place].tobytes()]
+    if not outputs:
+        raise InputError(
+            "It changes none of its arguments, so there is nothing by which to check a rewrite.",
+            "Pass its outputs as arrays that start as zeros.",
+        )
+    return outputs
 
 
 def _whole_source(call: TuningCall, instance: Instance) -> str:
@@ -102,7 +117,7 @@ def _launch(call: TuningCall, configuration: Row, instance: Instance) -> dict[st
     return launch
 
 
-def _on_the_host(argument: Any) -> np.ndarray[Any, Any]:
+def _on_the_host(argument: Any) -> Array:
     """With its elements in the order in which they lie in memory, as Kernel Tuner passes them."""
     if hasattr(argument, "detach"):
         argument = argument.detach().cpu().numpy()

@@ -19,6 +19,7 @@ from kernelwright.models.registry import ModelSettings, open_model
 from kernelwright.strategies import registry
 from kernelwright.tracking.record import Record
 from kernelwright.tracking.wording import gain_of
+from kernelwright.tuner.bench.values import CannotRunError
 from kernelwright.tuner.call import TuningCall
 from kernelwright.tuner.errors import ArgumentError
 from kernelwright.tuner.problem import problem_of, script_of
@@ -56,6 +57,8 @@ def rewrite(call: TuningCall, results: Sequence[Row], env: Mapping[str, Any], mo
         record = _run_job(call, call.configuration_of(start), recorder, folder)
     except KernelwrightError as error:
         record = Record(Result(call.name, "failed", error=str(error), exit_status=error.exit_status), 0, 0)
+    except CannotRunError as error:
+        record = Record(Result(call.name, "failed", error=f"The gate cannot run {error}.", exit_status=2), 0, 0)
     exchanges = tuple(recorder.exchanges)
     costs = [exchange.reply.dollars for exchange in exchanges if not exchange.reply.replayed]
     result = replace(
