@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from langchain_core.language_models import BaseChatModel
@@ -41,8 +42,14 @@ class LLMKernelTransformer:
         *,
         rewrites: int = registry.DEFAULT_REWRITES,
         allow_unconfined: bool = False,
+        metrics: Mapping[str, str] | None = None,
+        objective: str | None = None,
+        objective_higher_is_better: bool | None = None,
     ) -> None:
         """The first of `tests` sets the timed size. With none, the naive strategy writes one."""
+        self._tunable = functools.partial(
+            TunableKernel, metrics=metrics, objective=objective, objective_higher_is_better=objective_higher_is_better
+        )
         self._code, self._model, self._tests = kernel_code, as_model(llm), tests or ()
         self._rewrites, self._allow_unconfined = rewrites, allow_unconfined
         if testing_strategies is None:
@@ -55,11 +62,11 @@ class LLMKernelTransformer:
     def make_kernel_tunable(self) -> Transformed:
         """The best kernel, with the winning values as its defaults; those values; and every trial."""
         require_sandbox(self._allow_unconfined)
-        kernel = TunableKernel(self._code)
+        kernel = self._tunable(self._code)
         tournament = kernel.tournament
         for test in self._tests:
             kernel.use(test)
         authors = Authors(self._model, self._testers, self._model, self._strategy, self._rewrites)
         self.result = Job(kernel.name, home("library", safe_name(kernel.name)), authors=authors).run(kernel)
-        best = TunableKernel(tournament.code_of(tournament.best), kernel.name, language=kernel.language)
+        best = self._tunable(tournament.code_of(tournament.best), kernel.name, language=kernel.language)
         return Transformed(best, self.result.best_params, list(tournament.trials.values()))

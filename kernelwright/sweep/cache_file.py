@@ -2,64 +2,37 @@
 
 from __future__ import annotations
 
-import functools
 import gzip
 import json
-import math
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from kernelwright.common.limits import limit
 from kernelwright.errors import InputError
-from kernelwright.kernel.knobs import Configuration, Value
 from kernelwright.kernel.results import Measurement
-from kernelwright.sweep.space import KnobValues, Space
+from kernelwright.sweep import t4
+from kernelwright.sweep.recorded import COMPILE_FAILED, RUN_FAILED, failure, is_time, knob_value
+from kernelwright.sweep.recorded import RecordedSpace as RecordedSpace
+from kernelwright.sweep.space import KnobValues
 
 FORMAT = 1
 """Of the keys that we add."""
 _FORMAT, _STATUS, _DETAIL, _VALUES = (f"kernelwright_{key}" for key in ("format", "status", "detail", "values"))
-_COMPILE_FAILED, _RUN_FAILED = "CompilationFailedConfig", "RuntimeFailedConfig"
-_STATUS_OF_ERROR = {_COMPILE_FAILED: "compile_error", _RUN_FAILED: "crash", "InvalidConfig": "invalid"}
 _GZIP_MAGIC = b"\x1f\x8b"
-_HINT = "Give a file that Kernel Tuner's `cache=` option or a kernelwright sweep wrote."
-
-
-@dataclass(frozen=True)
-class RecordedSpace:
-    """The contents of a cache file. With `space` and `measure`, it stands in for its device."""
-
-    kernel: str
-    device: str
-    knobs: dict[str, tuple[Value, ...]]
-    measurements: tuple[Measurement, ...]
-    problem_size: tuple[int | str, ...] | None = None
-
-    @functools.cached_property
-    def space(self) -> Space:
-        """The configurations that have a row."""
-        return Space.listing(self.knobs, (row.values for row in self.measurements))
-
-    def measure(self, configurations: Sequence[Configuration]) -> list[Measurement]:
-        return [
-            self._by_values.get(tuple(values.get(name) for name in self.knobs))
-            or Measurement(values, "invalid", detail="The cache file has no row for this configuration.")
-            for values in configurations
-        ]
-
-    @functools.cached_property
-    def _by_values(self) -> dict[tuple[Value | None, ...], Measurement]:
-        return {tuple(row.values[name] for name in self.knobs): row for row in self.measurements}
+_HINT = "Give a file that Kernel Tuner's `cache=` option or a kernelwright sweep wrote, or a T4 results file."
 
 
 def read_cache(path: Path) -> RecordedSpace:
-    """Reads a plain or gzipped file. Of one that an interrupted run left, it reads the whole rows."""
+    """Reads a cache file or a T4 results file, plain or gzipped. Of a cache file cut short, it reads the whole rows."""
     contents = _parse(_read(path), path)
+    if t4.is_t4(contents):
+        return t4.read_results(contents, path)
     if not isinstance(contents, dict) or not {"tune_params_keys", "cache"} <= contents.keys():
-        raise InputError(f"{path} is not a cache file: it lacks 'tune_params_keys' or 'cache'.", _HINT)
+        lacking = "'tune_params_keys' or 'cache', and has no 'results'"
+        raise InputError(f"{path} is not a cache file or a T4 file: it lacks {lacking}.", _HINT)
     if contents.get(_FORMAT, FORMAT) != FORMAT:
         raise InputError(
             f"The cache file {path} has format {contents[_FORMAT]!r}; this version reads format {FORMAT}.",
@@ -68,7 +41,7 @@ def read_cache(path: Path) -> RecordedSpace:
     place = "its header"
     try:
         listed = contents.get("tune_params", {})
-        knobs = {name: dict.fromkeys(map(_value, listed.get(name, ()))) for name in contents["tune_params_keys"]}
+        knobs = {name: dict.fromkeys(map(knob_value, listed.get(name, ()))) for name in contents["tune_params_keys"]}
         measurements = []
         for key, row in contents["cache"].items():
             place = f"the row '{key[:80]}'"
@@ -89,6 +62,11 @@ def read_cache(path: Path) -> RecordedSpace:
     )
 
 
+def is_t4_metadata(path: Path) -> bool:
+    """Such a file often lies beside the results that it describes."""
+    return t4.is_metadata(_parse(_read(path), path))
+
+
 def write_cache(
     path: Path,
     kernel: str,
@@ -96,6 +74,7 @@ def write_cache(
     knobs: KnobValues,
     measurements: Iterable[Measurement],
     problem_size: Sequence[int | str] | None = None,
+    objective: str = "time",
 ) -> None:
     """Gzipped if `path` ends in .gz. Kernel Tuner itself loads only a plain file that ends in .json."""
     header = {
@@ -104,7 +83,7 @@ def write_cache(
         **({} if problem_size is None else {"problem_size": list(problem_size)}),
         "tune_params_keys": list(knobs),
         "tune_params": {name: list(values) for name, values in knobs.items()},
-        "objective": "time",
+        "objective": objective,
         _FORMAT: FORMAT,
     }
     rows = {",".join(str(row.values[name]) for name in knobs): _row(row, knobs) for row in measurements}
@@ -120,28 +99,24 @@ def write_cache(
 def _row(measurement: Measurement, names: Iterable[str]) -> dict[str, Any]:
     facts: dict[str, Any] = {"time": measurement.time_ms, "times": measurement.times_ms, _STATUS: measurement.status}
     if measurement.failed:
-        error = _COMPILE_FAILED if measurement.status == _STATUS_OF_ERROR[_COMPILE_FAILED] else _RUN_FAILED
+        error = COMPILE_FAILED if measurement.status == "compile_error" else RUN_FAILED
         facts |= {"time": error, "__error__": error}
     if measurement.detail:
         facts[_DETAIL] = measurement.detail
+    facts = measurement.metrics | facts
     values = {name: measurement.values[name] for name in names}
     # A knob may be called `time`.
     return values | facts | ({} if values.keys().isdisjoint(facts) else {_VALUES: values})
 
 
 def _measurement(row: dict[str, Any], names: Iterable[str]) -> Measurement:
-    values = {name: _value(row.get(_VALUES, row)[name]) for name in names}
+    values = {name: knob_value(row.get(_VALUES, row)[name]) for name in names}
     if _STATUS in row:
         return Measurement(values, str(row[_STATUS]), tuple(map(float, row["times"])), str(row.get(_DETAIL, "")))
     time = row["__error__"] if "__error__" in row else row["time"]
-    if isinstance(time, int | float) and 0 <= time < 1e20 and "__error__" not in row:
+    if is_time(time) and "__error__" not in row:
         return Measurement(values, "ok", (float(time),))
-    return Measurement(values, _STATUS_OF_ERROR.get(time, "crash"), detail=f"Kernel Tuner recorded {time}.")
-
-
-def _value(value: Any) -> Value:
-    """Kernel Tuner writes any value into the source as Python prints it."""
-    return value if isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value)) else str(value)
+    return failure(values, time)
 
 
 def _read(path: Path) -> str:

@@ -1,13 +1,16 @@
-"""Is a winner really faster? Decided on new samples, which played no part in choosing it."""
+"""Is a winner really better? Decided on new samples, which played no part in choosing it."""
 
 from __future__ import annotations
 
 import functools
 import logging
 import math
+import operator
 import random
 import time
+from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +18,8 @@ from kernelwright.devices.base import Timing, Worker
 from kernelwright.devices.program import LauncherProgram, Program
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.results import Speedup
+from kernelwright.kernel.scorer import Scorer
+from kernelwright.sweep.gains import Objective, objective_of
 from kernelwright.sweep.statistics import ratio_interval, spread
 from kernelwright.sweep.stopwatch import Stopwatch
 
@@ -40,28 +45,45 @@ _FRESH_SLOWDOWN = 1.5
 """A challenger that is this much slower in a fresh worker may be remembering something."""
 
 
-def confirm(stopwatch: Stopwatch, baseline: Program, challenger: Program, attempt: int, seconds: float) -> Speedup:
+def confirm(
+    stopwatch: Stopwatch,
+    baseline: Program,
+    challenger: Program,
+    attempt: int,
+    seconds: float,
+    scorers: Sequence[Scorer | None] = (),
+) -> Speedup:
     """`attempt` counts a run's confirmations from 1. Their risks add up to RUN_RISK, however many.
 
     The first look is taken unless the challenger is plainly slower; any other, only if it would end within `seconds`.
+    `scorers` are the two sides', each with its configuration as its defaults.
     """
     risk, device = RUN_RISK / (attempt * (attempt + 1)), stopwatch.gate.device
     deadline = time.monotonic() + min(seconds, MAX_SECONDS)
+    objective = objective_of(scorers, (baseline, challenger))
     with device.lock:
         if not (device.runs_host_code or any(isinstance(one, LauncherProgram) for one in (baseline, challenger))):
             with closing(stopwatch.gate.worker()) as worker:
-                pairs = _Pairs(stopwatch, (baseline, challenger), worker)
+                pairs = _Pairs(stopwatch, (baseline, challenger), worker, objective)
                 speedup = pairs.decide(risk, deadline)
             if not speedup.confirmed or pairs.agrees_with_fresh_workers():
                 return speedup
-        return _Pairs(stopwatch, (baseline, challenger), None).decide(risk, deadline)
+        return _Pairs(stopwatch, (baseline, challenger), None, objective).decide(risk, deadline)
 
 
 class _Pairs:
     """The first and the last come from fresh workers. Without a `worker` for the rest, they all do."""
 
-    def __init__(self, stopwatch: Stopwatch, programs: tuple[Program, Program], worker: Worker | None) -> None:
+    def __init__(
+        self,
+        stopwatch: Stopwatch,
+        programs: tuple[Program, Program],
+        worker: Worker | None,
+        objective: Objective | None,
+    ) -> None:
         self._stopwatch, self._programs, self._worker = stopwatch, programs, worker
+        self._objective = objective
+        self._min_gain = 1.0 if objective and objective.is_exact else MIN_GAIN
         self._sides: tuple[list[Timing], list[Timing]] = ([], [])
         self._fresh: list[int] = []
         self._first_side, self._is_a_gain = 0, False
@@ -84,14 +106,16 @@ class _Pairs:
                 break
         self._require_honest_clock(risk)
         before, after = self._milliseconds()
-        ratio, low, high = self._interval(risk)
+        ratio, low, high = ratio_interval(before, after, risk / len(_LOOKS))
         warnings: tuple[str, ...] = ()
         if (noise := max(spread(before), spread(after))) > _NOISY:
             warnings = (
                 f"The machine is noisy: repeated launches varied by {noise:.0%}, so small gains may go unconfirmed.",
             )
-        confirmed = self._is_a_gain and low > MIN_GAIN
-        return Speedup(ratio, (low, high), confirmed, before, after, 1 - 2 * risk, warnings, self._ran_out_of_time)
+        gain = self._interval(risk)
+        confirmed = self._is_a_gain and gain[1] > self._min_gain
+        speedup = Speedup(ratio, (low, high), confirmed, before, after, 1 - 2 * risk, warnings, self._ran_out_of_time)
+        return self._with_gain(speedup, gain)
 
     def agrees_with_fresh_workers(self) -> bool:
         times = self._milliseconds()[1]
@@ -103,6 +127,14 @@ class _Pairs:
 
     def _milliseconds(self) -> list[tuple[float, ...]]:
         return [tuple(1e3 * timing.seconds for timing in side) for side in self._sides]
+
+    def _gains(self) -> list[float]:
+        """How many times better the challenger is, in each pair."""
+        gain = self._objective.gain if self._objective else operator.truediv
+        return list(map(gain, *self._milliseconds()))
+
+    def _with_gain(self, speedup: Speedup, gain: tuple[float, float, float]) -> Speedup:
+        return replace(speedup, objective=self._objective.name, objective_gain=gain) if self._objective else speedup
 
     def _add(self, fresh: bool) -> None:
         """Two pairs in a row are in opposite orders, so that a steady drift cancels."""
@@ -124,7 +156,7 @@ class _Pairs:
     def _require_honest_clock(self, risk: float) -> None:
         """A busy machine can wake us late many times in a row, so a doubt gets more pairs before it is a verdict."""
         last, end = self._count + _PAIRS_IN_DOUBT, time.monotonic() + _SECONDS_IN_DOUBT
-        while self._interval(risk)[0] > MIN_GAIN and (doubt := _doubt_of_clock(*self._sides)):
+        while self._interval(risk)[0] > self._min_gain and (doubt := _doubt_of_clock(*self._sides)):
             if self._count >= last or time.monotonic() > end:
                 raise CandidateError("clock_mismatch", doubt)
             self._add(fresh=True)
@@ -133,21 +165,22 @@ class _Pairs:
         """After two pairs, or one if time is up. Its interval is only their range."""
         if self._count != 2 and not (self._count == 1 and time.monotonic() > deadline):
             return None
-        before, after = self._milliseconds()
-        ratios = sorted(old / new for old, new in zip(before, after, strict=True))
-        if ratios[-1] > _HOPELESS:
+        if max(self._gains()) > _HOPELESS:
             return None
-        return Speedup(float(np.median(ratios)), (ratios[0], ratios[-1]), False, before, after, 0.0)
+        before, after = self._milliseconds()
+        ratio, low, high = _middle_and_range(list(map(operator.truediv, before, after)))
+        speedup = Speedup(ratio, (low, high), False, before, after, 0.0)
+        return self._with_gain(speedup, _middle_and_range(self._gains()))
 
     def _is_decided(self, risk: float, started: float, deadline: float) -> bool:
         """A gain is looked for at a few counts, which share the risk. Later pairs only narrow its interval."""
         if self._count not in _LOOKS and not self._is_a_gain:
             return False
         ratio, low, high = self._interval(risk)
-        now, self._is_a_gain = time.monotonic(), low > MIN_GAIN
+        now, self._is_a_gain = time.monotonic(), low > self._min_gain
         is_brief = now - started < _BRIEF_SECONDS
         next_look = self._count + 1 if self._is_a_gain else next((n for n in _LOOKS if n > self._count), math.inf)
-        if high < MIN_GAIN or next_look > _LOOKS[-1]:
+        if high < self._min_gain or next_look > _LOOKS[-1]:
             return True
         if next_look > self._count + (deadline - now) / self._pair_seconds:
             self._ran_out_of_time = True
@@ -155,11 +188,14 @@ class _Pairs:
         if self._is_a_gain:
             return high / low < (_NARROW if is_brief else _WIDEST)
         # Stopping early can only lose a gain, never invent one.
-        return not is_brief and self._count > MIN_PAIRS and ratio < MIN_GAIN
+        return not is_brief and self._count > MIN_PAIRS and ratio < self._min_gain
 
     def _interval(self, risk: float) -> tuple[float, float, float]:
-        before, after = self._milliseconds()
-        return ratio_interval(before, after, risk / len(_LOOKS))
+        return ratio_interval(self._gains(), [1.0] * self._count, risk / len(_LOOKS))
+
+
+def _middle_and_range(ratios: list[float]) -> tuple[float, float, float]:
+    return float(np.median(ratios)), min(ratios), max(ratios)
 
 
 def _doubt_of_clock(baseline: list[Timing], challenger: list[Timing]) -> str | None:

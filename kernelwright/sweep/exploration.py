@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, MutableMapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kernelwright.common.deadline import Deadline
 from kernelwright.kernel.kernel import Kernel
@@ -54,7 +54,7 @@ def explore(kernel: Kernel, settings: SweepSettings, batch: int, measure: Measur
         if tried and settings.deadline.remaining_to_search <= 0:
             raise _OutOfTimeError
         tried += len(configurations)
-        return measure(configurations)
+        return [_as_cost(row, settings.scorer) for row in measure(configurations)]
 
     try:
         space.search(
@@ -63,7 +63,7 @@ def explore(kernel: Kernel, settings: SweepSettings, batch: int, measure: Measur
             counted,
             batch=batch,
             hints=(*settings.hints, kernel.defaults),
-            earlier=settings.earlier,
+            earlier=[_as_cost(row, settings.scorer) for row in settings.earlier],
             stop_early=settings.max_configs is None,
             seed=settings.seed,
         )
@@ -72,12 +72,31 @@ def explore(kernel: Kernel, settings: SweepSettings, batch: int, measure: Measur
     return "configurations" if budget <= tried < space.size else None
 
 
+def _as_cost(row: Measurement, scorer: Scorer | None) -> Measurement:
+    """A search makes times small, so it is shown the objective's cost as the time."""
+    if scorer is None or scorer.follows_time or row.time_ms is None:
+        return row
+    return replace(row, times_ms=(scorer.rank(row.facts, row.time_ms)[0],))
+
+
+def scored(row: Measurement, scorer: Scorer | None) -> Measurement:
+    """With the user's metrics. A cut-off row's time is only a bound, so it gets those that need no time."""
+    if scorer is None or row.failed:
+        return row
+    return replace(row, metrics=scorer.values(row.facts, row.time_ms if row.status == "ok" else None))
+
+
 def built(
-    kernel: Kernel, toolchain: Toolchain, configurations: Sequence[Configuration], deadline: Deadline
+    kernel: Kernel,
+    toolchain: Toolchain,
+    configurations: Sequence[Configuration],
+    deadline: Deadline,
+    hints: Sequence[Configuration] = (),
 ) -> Iterator[tuple[int, Built]]:
-    """Each configuration's position and program."""
+    """Each configuration's position and program. The `hints` among them come first."""
     # A stride through the batch meets a good time early, and that cuts off more losers.
     order = sorted(range(len(configurations)), key=lambda n: n * 0.6180339887 % 1)
+    order.sort(key=lambda n: not any(configurations[n].items() <= hint.items() for hint in hints))
     refused = {n: error for n in order if (error := toolchain.signatures.objection(kernel, configurations[n]))}
     yield from refused.items()
     order = [n for n in order if n not in refused]

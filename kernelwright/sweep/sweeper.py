@@ -1,4 +1,4 @@
-"""Sweeps one candidate's knobs, and puts the fastest configuration through the whole gate."""
+"""Sweeps one candidate's knobs, and puts the best configuration through the whole gate."""
 
 from __future__ import annotations
 
@@ -14,8 +14,9 @@ from kernelwright.errors import CandidateError
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration
 from kernelwright.kernel.results import Measurement, Sweep, Verdict
+from kernelwright.kernel.scorer import UNRANKED, Rank, Scorer
 from kernelwright.languages.toolchain import Built
-from kernelwright.sweep.exploration import SweepSettings, built, explore, failed_row
+from kernelwright.sweep.exploration import SweepSettings, built, explore, failed_row, scored
 from kernelwright.sweep.stopwatch import Stopwatch
 from kernelwright.verify.gate import Gate
 
@@ -31,7 +32,7 @@ _MAX_REJECTED_WINNERS = 5
 
 
 class Sweeper:
-    """One sweep: a first look at each binary, more launches of the leaders, and acceptance of the fastest."""
+    """One sweep: a first look at each binary, more launches of the leaders, and acceptance of the best."""
 
     def __init__(
         self,
@@ -49,7 +50,8 @@ class Sweeper:
         """A configuration with its binary's digest, or with its failure to build."""
         self._binaries: dict[str, tuple[Program, Measurement]] = {}
         """Identical binaries share one measurement."""
-        self._best_ms = math.inf
+        self._scorer = settings.scorer or Scorer()
+        self._best = UNRANKED
 
     def run(self) -> Sweep:
         started = time.perf_counter()
@@ -59,13 +61,14 @@ class Sweeper:
             )
             winner, verdict = self._choose_winner()
         rows = tuple(self._row(*row) for row in self._rows)
-        return Sweep(rows, winner, verdict, time.perf_counter() - started, cut_short_by)
+        return Sweep(rows, winner, verdict, time.perf_counter() - started, cut_short_by, self._settings.scorer)
 
     def _measure(self, configurations: Sequence[Configuration]) -> list[Measurement]:
         measured: dict[int, Measurement] = {}
-        for n, program in built(self._kernel, self._gate.toolchain, configurations, self._settings.deadline):
+        deadline, hints = self._settings.deadline, self._settings.hints
+        for n, program in built(self._kernel, self._gate.toolchain, configurations, deadline, hints):
             measured[n] = self._add_row(configurations[n], program)
-            best = f", best {self._best_ms:.3g} ms" if math.isfinite(self._best_ms) else ""
+            best = f", best {self._best[1]:.3g} ms" if math.isfinite(self._best[1]) else ""
             log.debug("%d configurations%s", len(self._rows), best, extra={"transient": True})
         return [measured[n] for n in range(len(configurations))]
 
@@ -82,6 +85,9 @@ class Sweeper:
                     row = self._first_look(values, program)
                 self._settings.finished[program.digest] = row
             self._keep(program, replace(row, values=values))
+        elif not self._scorer.follows_time:  # a binary stands for the best of the configurations that give it
+            known, row = self._binaries[program.digest]
+            self._keep(known, min(row, replace(row, values=values), key=self._quickest))
         self._rows.append((values, program.digest))
         return self._row(*self._rows[-1])
 
@@ -92,19 +98,24 @@ class Sweeper:
         return [replace(new, digest=old.digest) if isinstance(new, Program) else old for (old, _), new in pairs]
 
     def _keep(self, program: Program, row: Measurement) -> None:
-        self._binaries[program.digest] = program, replace(row, build=dict(program.details))
+        row = replace(row, build=dict(program.details))
+        self._binaries[program.digest] = program, row
         if row.status == "ok":
-            self._best_ms = min(self._best_ms, *row.times_ms)
+            self._best = min(self._best, self._quickest(row))
 
     def _row(self, values: Configuration, outcome: str | Measurement) -> Measurement:
-        return replace(self._binaries[outcome][1], values=values) if isinstance(outcome, str) else outcome
+        if not isinstance(outcome, str):
+            return outcome
+        return scored(replace(self._binaries[outcome][1], values=values), self._settings.scorer)
 
     def _first_look(self, values: Configuration, program: Program) -> Measurement:
-        cutoff = max(_CUTOFF_FACTOR * self._best_ms / 1e3, self._best_ms / 1e3 + _CUTOFF_SLACK_SECONDS)
+        facts = {**program.details, **values}
+        par = self._scorer.par_ms(facts, self._best) / 1e3
+        cutoff = max(_CUTOFF_FACTOR * par, par + _CUTOFF_SLACK_SECONDS)
         times: list[float] = []
         try:
             self._gate.screen(self._worker, program)
-            while len(times) < _CONTENDER_LAUNCHES and min(times, default=0) <= _CONTENDER_FACTOR * self._best_ms:
+            while len(times) < _CONTENDER_LAUNCHES and (not times or self._contends(facts, min(times))):
                 try:
                     times.append(1e3 * self._stopwatch.time(self._worker, program, cutoff).seconds)
                     if times[0] > _SETTLED_MS:
@@ -119,7 +130,16 @@ class Sweeper:
             return failed_row(values, self._gate.rejection(error, self._save(values)))
         return Measurement(values, "ok", tuple(times))
 
-    def _ranking(self, key: Callable[[Measurement], float]) -> list[str]:
+    def _contends(self, facts: Configuration, ms: float) -> bool:
+        return self._scorer.is_close(facts, ms, self._best, _CONTENDER_FACTOR)
+
+    def _quickest(self, row: Measurement) -> Rank:
+        return self._scorer.rank(row.facts, min(row.times_ms)) if row.times_ms else UNRANKED
+
+    def _typical(self, row: Measurement) -> Rank:
+        return self._scorer.rank(row.facts, row.time_ms) if row.time_ms else UNRANKED
+
+    def _ranking(self, key: Callable[[Measurement], Rank]) -> list[str]:
         timed = [digest for digest, (_, row) in self._binaries.items() if row.status == "ok"]
         return sorted(timed, key=lambda digest: key(self._binaries[digest][1]))
 
@@ -131,10 +151,11 @@ class Sweeper:
             if digest is None:
                 break
             program, row = self._binaries[digest]
+            row = self._row(row.values, digest)
             if digest == self._gate.oracle.program.digest:
                 return row, Verdict(None, "It is the original's own binary.")
             self._worker.close()
-            log.debug("checking the fastest configuration on new seeds", extra={"transient": True})
+            log.debug("checking the best configuration on new seeds", extra={"transient": True})
             code = self._kernel.code_with(row.values)
             verdict = self._gate.check(self._kernel, code, self._save(row.values), fresh_seeds=True)
             if verdict.accepted:
@@ -144,16 +165,16 @@ class Sweeper:
 
     def _revive_cut_off(self) -> None:
         """A configuration may have been cut off by one that turned out wrong."""
-        timed = [min(row.times_ms) for _, row in self._binaries.values() if row.status == "ok"]
-        self._best_ms = min(timed, default=math.inf)
+        timed = [self._quickest(row) for _, row in self._binaries.values() if row.status == "ok"]
+        self._best = min(timed, default=UNRANKED)
         for program, row in self._binaries.values():
-            if row.status == "cut_off" and row.times_ms[0] < self._best_ms:
+            if row.status == "cut_off" and self._quickest(row) < self._best:
                 self._keep(program, self._first_look(row.values, program))
 
     def _final(self) -> str | None:
         """Times the leaders in turns, so that a drift in the machine's speed favours none."""
-        leaders = self._ranking(lambda row: min(row.times_ms))[:_FINALISTS]
-        leaders = [d for d in leaders if min(self._binaries[d][1].times_ms) <= _CONTENDER_FACTOR * self._best_ms]
+        finalists = {digest: self._binaries[digest][1] for digest in self._ranking(self._quickest)[:_FINALISTS]}
+        leaders = [digest for digest, row in finalists.items() if self._contends(row.facts, min(row.times_ms))]
         deadline = time.monotonic() + _FINAL_SECONDS
         for turn in range(_FINAL_ROUNDS):
             is_late = self._settings.deadline.remaining_to_search < -_FINAL_SECONDS
@@ -163,9 +184,9 @@ class Sweeper:
                 deadline += self._replace_drafts(leaders)
             for digest in leaders:
                 self._time_again(digest)
-            leaders = [d for d in self._ranking(_typical) if d in leaders]
+            leaders = [d for d in self._ranking(self._typical) if d in leaders]
             leaders = leaders[: max(2, len(leaders) - min(turn, 2))]
-        return leaders[0] if leaders else next(iter(self._ranking(_typical)), None)
+        return leaders[0] if leaders else next(iter(self._ranking(self._typical)), None)
 
     def _replace_drafts(self, digests: list[str]) -> float:
         """The last few are timed as they would ship. Gives the seconds that building took."""
@@ -182,7 +203,3 @@ class Sweeper:
         except CandidateError as error:
             row = failed_row(row.values, self._gate.rejection(error, self._save(row.values)), row.times_ms)
         self._keep(program, row)
-
-
-def _typical(row: Measurement) -> float:
-    return row.time_ms or math.inf

@@ -13,7 +13,7 @@ from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration
 from kernelwright.kernel.results import Measurement, Sweep, Verdict
 from kernelwright.languages.toolchain import Built
-from kernelwright.sweep.exploration import SweepSettings, built, explore, failed_row
+from kernelwright.sweep.exploration import SweepSettings, built, explore, failed_row, scored
 from kernelwright.verify.gate import Gate
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def check_each(kernel: Kernel, gate: Gate, settings: SweepSettings, save: Callab
             counts = gate.counts(program)
         except CandidateError as error:
             return failed_row(values, gate.rejection(error, save(values)))
-        return Measurement(values, "ok", build={**program.details, **counts})
+        return scored(Measurement(values, "ok", build={**program.details, **counts}), settings.scorer)
 
     def measure(configurations: Sequence[Configuration]) -> list[Measurement]:
         found = {}
@@ -49,4 +49,4 @@ def check_each(kernel: Kernel, gate: Gate, settings: SweepSettings, save: Callab
     explore(kernel, settings, gate.device.cores, measure)
     right = sum(not row.failed for row in rows)
     verdict = Verdict(None, f"{right} of {len(rows)} configurations are right.") if right else None
-    return Sweep(tuple(rows), None, verdict, time.perf_counter() - started)
+    return Sweep(tuple(rows), None, verdict, time.perf_counter() - started, scorer=settings.scorer)

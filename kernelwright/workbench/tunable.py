@@ -18,6 +18,8 @@ from kernelwright.common.files import home, write_whole
 from kernelwright.errors import CandidateError, InputError, InvalidTestError, OriginalError, SourceError
 from kernelwright.kernel.dtypes import as_python, needs_ml_dtypes
 from kernelwright.kernel.knobs import Configuration, Value, with_values
+from kernelwright.kernel.metrics import definitions_of
+from kernelwright.kernel.results import Measurement
 from kernelwright.kernel.signature import PROBLEM_SIZE, Signature
 from kernelwright.kernel.source import LANGUAGES, Source, without_comments
 from kernelwright.kernel.test import Test
@@ -109,13 +111,31 @@ class TuneResult(NamedTuple):
 class TunableKernel:
     """A kernel's source, which can be tested and tuned."""
 
-    def __init__(self, code: str, name: str | None = None, *, language: str | None = None) -> None:
-        """`name` is the entry point, if there are several. The language is told from the code by default."""
+    def __init__(
+        self,
+        code: str,
+        name: str | None = None,
+        *,
+        language: str | None = None,
+        metrics: Mapping[str, str] | None = None,
+        objective: str | None = None,
+        objective_higher_is_better: bool | None = None,
+    ) -> None:
+        """`name` is the entry point, if there are several. The language is told from the code by default.
+
+        `metrics` are expressions by name, and `objective` is the one to tune for.
+        """
         plain = without_comments(code)
-        self.code, self._name = code, name
+        self.code = code
+        self.measurements: tuple[Measurement, ...] = ()
+        """Every row of the last `tune`, with its metrics."""
         self.language = language or next((found for found, sign in _SIGNS.items() if re.search(sign, plain)), "c")
         if self.language not in LANGUAGES.values():
             raise SourceError(f"Unknown language '{language}'.", "Use c, cpp, cuda or opencl.")
+        self._problem = Problem(
+            Path(), name, metrics=definitions_of(metrics),
+            objective=objective, objective_higher_is_better=objective_higher_is_better,
+        )  # fmt: skip
 
     @classmethod
     def of(cls, tournament: Tournament, arrays: Callable[[Test], tuple[list[Any], list[Any]]]) -> TunableKernel:
@@ -143,7 +163,7 @@ class TunableKernel:
     def tune(
         self, test: KernelTest, tune_params: Mapping[str, Sequence[Value]], restrictions: Sequence[str] = ()
     ) -> TuneResult:
-        """The fastest of the configurations that give the test's expected output."""
+        """The best of the configurations that give the test's expected output."""
         knobs = {name: tuple(np.asarray(v).item() for v in values) for name, values in tune_params.items()}
         with self._workbench(self.code, knobs, tuple(restrictions)) as workbench:
             tournament = Tournament(workbench)
@@ -151,6 +171,7 @@ class TunableKernel:
             if test.script:
                 tournament.add_test(replace(test.script, name="", origin="model"))
             sweep = workbench.sweep(tournament.original(listed=True))
+        self.measurements = sweep.measurements
         right = sweep.winner or next((row for row in sweep.measurements if not row.failed), None)
         if right is None or sweep.verdict is None or not sweep.verdict.accepted:
             worst = next(row for row in sweep.measurements if row.failed)
@@ -213,4 +234,4 @@ class TunableKernel:
         folder = home("library", hashlib.sha256(code.encode(errors="replace")).hexdigest()[:12])
         path = folder / f"kernel{self._source(code).suffix}"
         write_whole(path, code)
-        return LocalWorkbench(Problem(path, self._name, knobs, rules), folder)
+        return LocalWorkbench(replace(self._problem, source=path, knobs=knobs, restrictions=rules), folder)

@@ -17,12 +17,13 @@ def why_unchanged(trials: Sequence[Trial], spent: str | None) -> tuple[Unchanged
     if causes:
         return causes[0][0], " ".join(dict.fromkeys(text for _, text in causes))
     rows = sum(len(trial.sweep.measurements) for trial in trials if trial.sweep)
-    if measured := [(speedup.ratio, speedup, trial) for trial in trials if (speedup := _speedup(trial))]:
+    if measured := [(speedup.judged[0], speedup, trial) for trial in trials if (speedup := _speedup(trial))]:
         _, speedup, trial = max(measured, key=lambda entry: entry[0])
-        return "no_gain", f"Nothing was over {MIN_GAIN:g} times as fast. The nearest was {_name(trial)}, at {speedup}."
+        enough = f"better in {speedup.objective}" if speedup.objective else f"over {MIN_GAIN:g} times as fast"
+        return "no_gain", f"Nothing was {enough}. The nearest was {_name(trial)}, at {speedup}."
     if rows <= 1 and len(trials) <= 1:
         return "nothing_to_tune", "There was no other configuration and no rewrite. Give --param, or --model."
-    return "no_gain", "Nothing that was tried is faster than the original at its defaults."
+    return "no_gain", f"Nothing that was tried is {_better(trials)} than the original at its defaults."
 
 
 def _budgets(trials: Sequence[Trial], spent: str | None) -> Iterator[tuple[Unchanged, str]]:
@@ -40,7 +41,7 @@ def _budgets(trials: Sequence[Trial], spent: str | None) -> Iterator[tuple[Uncha
 def _noise(trials: Sequence[Trial]) -> Iterator[tuple[Unchanged, str]]:
     for trial in trials:
         if (speedup := _speedup(trial)) and not speedup.ran_out_of_time and _is_open(speedup):
-            yield "noise", f"Times varied too much to tell whether {_name(trial)} is faster: {speedup}."
+            yield "noise", f"Times varied too much to tell whether {_name(trial)} is {_better([trial])}: {speedup}."
 
 
 def _rejections(trials: Sequence[Trial]) -> Iterator[tuple[Unchanged, str]]:
@@ -62,7 +63,13 @@ def _speedup(trial: Trial) -> Speedup | None:
 
 
 def _is_open(speedup: Speedup) -> bool:
-    return speedup.ratio > MIN_GAIN or speedup.interval[1] > _WORTH_KNOWING
+    gain, _, high = speedup.judged
+    return gain > MIN_GAIN or high > _WORTH_KNOWING
+
+
+def _better(trials: Sequence[Trial]) -> str:
+    scorers = (trial.sweep.scorer for trial in trials if trial.sweep)
+    return next((f"better in {one.objective}" for one in scorers if one and not one.follows_time), "faster")
 
 
 def _name(trial: Trial) -> str:

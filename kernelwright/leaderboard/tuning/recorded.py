@@ -11,20 +11,22 @@ from kernelwright.errors import InputError
 from kernelwright.kernel.knobs import Configuration, Value
 from kernelwright.leaderboard.dataset import Dataset, DatasetKind
 from kernelwright.leaderboard.tuning.live import SPACE_FILE, measured_here
-from kernelwright.sweep.cache_file import read_cache
+from kernelwright.sweep.cache_file import is_t4_metadata, read_cache
 
 
 def _benchmark_name(path: Path) -> str | None:
     if path.is_dir():
         return path.name if (path / SPACE_FILE).exists() else None
     match = re.fullmatch(r"(.+)\.json(\.gz)?", path.name, re.IGNORECASE | re.DOTALL)
-    return match[1] if match else None
+    if not match or ("metadata" in path.name.lower() and is_t4_metadata(path)):
+        return None
+    return match[1]
 
 
 SPACES = DatasetKind(
     bundled_name="suite-v1",
     bundled_folder=Path(__file__).with_name("spaces"),
-    holds=f"Kernel Tuner cache files (.json, .json.gz) or of kernels' folders with a {SPACE_FILE}",
+    holds=f"Kernel Tuner cache files or T4 results files (.json, .json.gz) or of kernels' folders with a {SPACE_FILE}",
     benchmark_name=_benchmark_name,
     resolve=lambda path: measured_here(path) if path.is_dir() else path,
 )
