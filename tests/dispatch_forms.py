@@ -37,7 +37,8 @@ FORMS = {
         f"    for (int i = 0; i < n; i++) sum++;\n    return sum;\n}}\n{REST}"
     ),
     "a knob that chooses the definition": tiles(
-        f"{KNOB}#if TILE == 4\nint f(int n) {{ return n; }}\n#elif TILE == 2\nstatic int help(int n) {{ return 2 * n; }}\n"
+        f"{KNOB}#if TILE == 4\nint f(int n) {{ return n; }}\n#elif TILE == 2\n"
+        f"static int help(int n) {{ return 2 * n; }}\n"
         f"int f(int n) {{ return help(n); }}\n#else\nint f(int n) {{ return n * TILE; }}\n#endif\n{REST}"
     ),
     "a knob in a header that is included twice": tiles(
@@ -140,19 +141,22 @@ FORMS = {
         ),
     ),
     "namespaces": tiles(
-        f"{KNOB}namespace detail {{\ninline int one() {{ return 1; }}\ninline int help(int n) {{ return n * TILE + one(); }}\n}}\n"
+        f"{KNOB}namespace detail {{\ninline int one() {{ return 1; }}\n"
+        f"inline int help(int n) {{ return n * TILE + one(); }}\n}}\n"
         "namespace {\nconstexpr int twice = 2 * TILE;\n}\n"
         f"namespace ops {{\nint f(int n) {{ return ::detail::help(n) + twice + detail::one(); }}\n}}\n{REST}",
         call="ops::f(n)",
         suffix=".cpp",
     ),
     "a qualified definition": tiles(
-        f"{KNOB}namespace ops {{\nconst int bias = 2;\nint f(int n);\n}}\nint ops::f(int n) {{ return n * TILE + bias; }}\n{REST}",
+        f"{KNOB}namespace ops {{\nconst int bias = 2;\nint f(int n);\n}}\n"
+        f"int ops::f(int n) {{ return n * TILE + bias; }}\n{REST}",
         call="ops::f(n)",
         suffix=".cpp",
     ),
     "C linkage": both(
-        'template <int K> static int help(int n) { return n * K * @; }\nextern "C" int f(int n) { return help<2>(n); }\n',
+        'template <int K> static int help(int n) { return n * K * @; }\n"
+        "extern "C" int f(int n) { return help<2>(n); }\n',
         original=f'extern "C" int f(int n) noexcept {{ return n; }}\n{REST}',
         suffix=".cpp",
     ),
@@ -162,24 +166,29 @@ FORMS = {
         suffix=".cpp",
     ),
     "classes and operators": both(
-        "#include <algorithm>\nstruct Box {\n    int value;\n    Box(int n) : value(n * @) {}\n    int size() const;\n};\n"
-        "int Box::size() const { return value + @; }\ninline Box operator+(Box a, Box b) { return a.value + b.value; }\n"
+        "#include <algorithm>\nstruct Box {\n    int value;\n    Box(int n) : value(n * @) {}\n"
+        "    int size() const;\n};\n"
+        "int Box::size() const { return value + @; }\n"
+        "inline Box operator+(Box a, Box b) { return a.value + b.value; }\n"
         "static int min(int n) { return std::min(n, @); }\nint f(int n) { return (Box(n) + Box(min(n))).size(); }\n",
         suffix=".cpp",
     ),
     "the user's class with a knob": tiles(
-        f"{KNOB}struct Box {{\n    int cells[TILE];\n    int size() const;\n}};\nint Box::size() const {{ return sizeof cells; }}\n"
+        f"{KNOB}struct Box {{\n    int cells[TILE];\n    int size() const;\n}};\n"
+        f"int Box::size() const {{ return sizeof cells; }}\n"
         "inline int operator*(Box a, int n) { return a.size() * n; }\n"
         "int f(int n) { return Box{} * n; }\nint rest() { return Box{}.size(); }\n",
         suffix=".cpp",
     ),
     "overloads": tiles(
-        f"{KNOB}int f(double n) {{ return n * 10; }}\nint f(int n) {{ return n * TILE; }}\nint rest() {{ return f(1.5); }}\n",
+        f"{KNOB}int f(double n) {{ return n * 10; }}\nint f(int n) {{ return n * TILE; }}\n"
+        f"int rest() {{ return f(1.5); }}\n",
         kernel="f(int)",
         suffix=".cpp",
     ),
     "an overload that it calls": tiles(
-        f"{KNOB}int f(int n, int m) {{ return n * m; }}\nint f(int n) {{ return f(n, TILE); }}\nint rest() {{ return f(2, 3); }}\n",
+        f"{KNOB}int f(int n, int m) {{ return n * m; }}\nint f(int n) {{ return f(n, TILE); }}\n"
+        f"int rest() {{ return f(2, 3); }}\n",
         kernel="f(int)",
         suffix=".cpp",
     ),

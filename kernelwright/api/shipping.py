@@ -18,15 +18,16 @@ def shippable(result: Result, tournament: Tournament, files: UserFiles | None) -
     warnings = list(result.warnings)
 
     def finish(choice: Choice, source: str, is_best: bool) -> str | None:
-        requirements = tournament.requirements(choice)
+        dispatcher = tournament.dispatcher if is_best else None
+        requirements = dispatcher.requirements if dispatcher else tournament.requirements(choice)
         warnings.extend(text if is_best else f"{choice.candidate.name}: {text}" for text in requirements.warnings)
         if is_best and result.status != "improved":
             return None
-        code = finished(tournament.kernel, tournament.code_of(choice), requirements)
+        code = dispatcher.code if dispatcher else finished(tournament.kernel, tournament.code_of(choice), requirements)
         write_whole(Path(source), code)
-        code = without_template_knobs(code)
+        patch, added = Path(source).with_suffix(".patch"), dispatcher.files if dispatcher else {}
         try:
-            return files.write_patch(code, Path(source).with_suffix(".patch"), for_apply=is_best) if files else None
+            return files.write_patch(without_template_knobs(code), patch, is_best, added) if files else None
         except (InputError, OSError) as error:
             warnings.append(f"There is no patch for {source}. {error}")
             return None
@@ -36,7 +37,8 @@ def shippable(result: Result, tournament: Tournament, files: UserFiles | None) -
         return replace(rewrite, patch=finish(choice, rewrite.source, is_best=False))
 
     assert result.best_source
-    patch, best = finish(tournament.best, result.best_source, is_best=True), tournament.requirements(tournament.best)
+    patch = finish(tournament.best, result.best_source, is_best=True)
+    best = tournament.dispatcher.requirements if tournament.dispatcher else tournament.requirements(tournament.best)
     result = replace(result, patch=patch, right_rewrites=tuple(map(with_patch, result.right_rewrites)))
     result = replace(result, build_line=best.build_line, needs=best.needs)
     return replace(result, other_sizes=best.other_sizes, tied_to=best.tied_to, warnings=tuple(dict.fromkeys(warnings)))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from kernelwright.dispatch.copying import Copy
 from kernelwright.dispatch.spelling import Spelling
-from kernelwright.dispatch.uses import Tokens, Uses
+from kernelwright.dispatch.uses import Uses
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.splice import Edit, header_edits, with_options_restored
 from kernelwright.kernel.units import Unit, is_for_headers, only_declares
@@ -18,7 +18,7 @@ class Blocks:
 
     def __init__(self, kernel: Kernel, original: Uses, entry: Unit, specifiers: str) -> None:
         self._kernel, self._original, self._entry, self._specifiers = kernel, original, entry, specifiers
-        self._written: set[tuple[Tokens | str, ...]] = set()
+        self._written: set[tuple[Sequence[str], ...]] = set()
         self._headers: dict[bool, dict[str, None]] = {True: {}, False: {}}
         """Macros for the headers, and then includes."""
         self._late: list[Edit] = []

@@ -14,7 +14,7 @@ _WIDTH = 100
 
 def choice(rules: Sequence[Rule], statements: Sequence[Sequence[str]], nullable: Collection[str] = ()) -> str:
     """`statements` are each variant's. A null pointer among `nullable` goes to the last rule."""
-    lines = []
+    lines: list[str] = []
     for rule in rules:
         followed = (factor.partition("->")[0] for limit in rule.limits for factor in limit.factors if "->" in factor)
         tests = [*dict.fromkeys(name for name in followed if name in nullable), *map(_test, rule.limits)]
@@ -24,13 +24,16 @@ def choice(rules: Sequence[Rule], statements: Sequence[Sequence[str]], nullable:
 
 
 def account(dispatch: Dispatch, device: str) -> str:
-    """What was measured, as a comment."""
+    """What was measured."""
     used = dict.fromkeys(factor for rule in dispatch.rules for limit in rule.limits for factor in limit.factors)
     sizes = (", ".join(f"{name}={edge.scalars[name]}" for name in used) for edge in dispatch.edges)
     text = f"Chooses by size among {len(dispatch.variants)} variants, as they were timed on {device}."
     if dispatch.edges:
         text += f" It was checked on both sides of each boundary: {'; '.join(dict.fromkeys(sizes))}."
-    text += " Every variant is right at any size that was checked, so a boundary may be moved."
+    return text
+
+
+def as_comment(text: str) -> str:
     text = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)", " ", text)
     return textwrap.fill(f"{text} */", _WIDTH, initial_indent="/* ", subsequent_indent="   ") + "\n"
 

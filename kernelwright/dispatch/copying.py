@@ -34,6 +34,11 @@ class Copy:
         self._require_own_variables()
         self.names = self._new_names()
 
+    @property
+    def is_original(self) -> bool:
+        """Whether the user's own entry point is all of it."""
+        return self.changed == {self.name} and not self.units & self._new
+
     def _new_units(self) -> set[Unit]:
         known = set(map(self._original.identity, self._original.units))
         new = {unit for unit in self.own.units if self.own.identity(unit) not in known and unit.kind != "pragma"}

@@ -13,7 +13,7 @@ from kernelwright.dispatch.uses import INNER_MACRO, Uses
 from kernelwright.dispatch.variants import Variant, entry_definitions
 from kernelwright.kernel.entry_points import split_name
 from kernelwright.kernel.finishing import without_template_knobs
-from kernelwright.kernel.heads import head_of, template_names
+from kernelwright.kernel.heads import Head, head_of, template_names
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.macros import words_in
 from kernelwright.kernel.splice import Edit
@@ -55,14 +55,13 @@ class Combined:
     def unused_name(self, name: str) -> str:
         return self.unused_name(f"{name}_") if name in self._words else name
 
-    def callee(self, variant: Variant, name: str) -> str:
-        """With its template arguments: its own values for knobs, and the dispatcher's for the rest."""
+    def callee(self, variant: Variant, name: str, passed: Sequence[str]) -> str:
+        """With its template arguments: its own values for knobs, and the caller's parameters `passed` for the rest."""
         own, checked = split_name(variant.kernel.name)[1], split_name(self.kernel.name)[1] or []
         if own is None:
             return name
         values = {knob: str(value) for knob, value in variant.values.items()}
-        passed = template_names(self.head) if self.head else []
-        arguments = [substituted(argument, values) for argument in own] + passed[len(own) :]
+        arguments = [substituted(argument, values) for argument in own] + [*passed[len(own) :]]
         for position, (ours, theirs, parameter) in enumerate(zip(own, checked, passed, strict=False)):
             if ours == theirs and not words_in(ours) & values.keys():
                 arguments[position] = parameter
@@ -83,9 +82,10 @@ def with_choosing_entry(combined: Combined, rules: Sequence[Rule], comment: str)
     mark = "" if kernel.signature.on_device else combined.unused_name(f"{combined.name.upper()}_VARIANT")
     blocks = Blocks(kernel, combined.uses, entry, f"static {mark}".strip())
     added = (_OUT_OF_LINE.format(name=mark) if mark else "") + "".join(map(blocks.add, combined.copies))
-    head, arguments = head_with_names(combined)
+    head, arguments = _head_with_names(combined)
     returns = "return " if kernel.signature.returns else ""
-    callees = (combined.callee(copy.variant, copy.names[copy.name]) for copy in combined.copies)
+    passed = template_names(combined.head) if combined.head else []
+    callees = (combined.callee(copy.variant, copy.names[copy.name], passed) for copy in combined.copies)
     calls = [[f"{returns}{callee}({', '.join(arguments)});"] for callee in callees]
     body = "".join(f"    {line}" for line in comment.splitlines(True)) + choice(rules, calls, _nullable(combined))
     own_line = "\n" if text[: entry.first].rpartition("\n")[2].strip() else ""
@@ -93,18 +93,22 @@ def with_choosing_entry(combined: Combined, rules: Sequence[Rule], comment: str)
     return combined.edited([*edits, (entry.start, entry.end, f"{head}\n{body}}}{_inner_macros(combined)}")])
 
 
-def head_with_names(combined: Combined) -> tuple[str, list[str]]:
-    """The entry point's head with its brace, and the name of each parameter. One that has none is given one."""
-    entry, head = combined.entry, combined.head
-    written = combined.text[entry.start : combined.uses.source.body_from(entry)]
-    names = [parameter.name for parameter in combined.kernel.signature.parameters]
-    if head is None or len(head.parameters) != len(names) or set(names) <= entry.words:
-        return written, names
-    parameters = list(head.parameters)
-    for slot in (slot for slot, name in enumerate(names) if name not in entry.words):
+def named_parameters(head: Head, combined: Combined) -> tuple[list[str], list[str]]:
+    """The entry point's parameters, and their names. One that has none is given one."""
+    parameters, names = list(head.parameters), [parameter.name for parameter in combined.kernel.signature.parameters]
+    for slot in (slot for slot, name in enumerate(names) if name not in combined.entry.words):
         names[slot] = combined.unused_name(f"argument_{slot + 1}")
         parameters[slot] = re.sub(r"\s*(?=[\[=]|\Z)", f" {names[slot]}", parameters[slot], count=1)
-    return f"{replace(head, parameters=tuple(parameters))}{{", names
+    return parameters, names
+
+
+def _head_with_names(combined: Combined) -> tuple[str, list[str]]:
+    """With its brace."""
+    entry, head, parameters = combined.entry, combined.head, combined.kernel.signature.parameters
+    if head is None or len(head.parameters) != len(parameters):
+        return combined.text[entry.start : combined.uses.source.body_from(entry)], [p.name for p in parameters]
+    written, names = named_parameters(head, combined)
+    return f"{replace(head, parameters=tuple(written))}{{", names
 
 
 def _nullable(combined: Combined) -> set[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from kernelwright.kernel.device_syntax import LAUNCH, PARENTHESES
 from kernelwright.kernel.entry_points import split_name
@@ -54,6 +54,27 @@ def launch_sites(code: str, entry: str) -> Iterator[re.Match[str]]:
     return re.finditer(site, without_comments(code, strings_too=True))
 
 
+def site_arguments(code: str, site: re.Match[str]) -> tuple[list[str], list[str]]:
+    """Those between its chevrons, and those of the kernel."""
+    launch, values = (
+        [without_comments(item).strip() for item in items_of(code[site.start(group) + cut : site.end(group) - cut])]
+        for group, cut in (("launch", 3), ("arguments", 1))
+    )
+    return launch, values
+
+
+def idle_marks(site: re.Match[str], launch: Sequence[str], kept: Sequence[str]) -> str:
+    """To go before the site: a variable that only gave the old geometry would fail a build with -Werror."""
+    idle = [name for name in dict.fromkeys(launch[:3]) if name not in words_in(" ".join(kept))]
+    return "".join(f"(void)&{name}, " for name in idle if _is_variable(name, site))
+
+
+def dim3(extents: list[str]) -> str:
+    while len(extents) > 1 and extents[-1] == "1":
+        extents = extents[:-1]
+    return extents[0] if len(extents) == 1 else f"dim3({', '.join(extents)})"
+
+
 def _with_tuned_instance(kernel: Kernel, code: str) -> str:
     """Each use of the template that gives a number in a knob's place gets the knob's value."""
     knobs, checked = template_knobs(code), split_name(kernel.name)[1] or ()
@@ -86,10 +107,7 @@ def _is_checked(kernel: Kernel, site: re.Match[str]) -> bool:
 
 def _launch(kernel: Kernel, code: str, site: re.Match[str], requirements: Requirements) -> str:
     """With the geometry that was checked, on the caller's own stream."""
-    before, values = (
-        [without_comments(item).strip() for item in items_of(code[site.start(group) + cut : site.end(group) - cut])]
-        for group, cut in (("launch", 3), ("arguments", 1))
-    )
+    before, values = site_arguments(code, site)
     given = dict(zip((parameter.name for parameter in kernel.signature.parameters), values, strict=False))
 
     def argument(word: re.Match[str]) -> str:
@@ -97,9 +115,7 @@ def _launch(kernel: Kernel, code: str, site: re.Match[str], requirements: Requir
         return text if re.fullmatch(r"[\w.]+", text) else f"({text})"
 
     parts = [re.sub(r"\b[A-Za-z_]\w*", argument, part) for part in requirements.launch_arguments] + before[3:]
-    # A variable that only gave the old geometry would fail a build with -Werror.
-    idle = [name for name in dict.fromkeys(before[:3]) if name not in words_in(" ".join([*parts, *values]))]
-    marks = "".join(f"(void)&{name}, " for name in idle if _is_variable(name, site))
+    marks = idle_marks(site, before, [*parts, *values])
     launch = ", ".join(parts[:2] if parts[2:] == ["0"] else parts)
     return f"{marks}{code[site.start() : site.start('launch')]}<<<{launch}>>>"
 

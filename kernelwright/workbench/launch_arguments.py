@@ -8,7 +8,10 @@ import re
 from collections.abc import Sequence
 
 from kernelwright.kernel.dtypes import Array
+from kernelwright.kernel.finishing import dim3
 from kernelwright.kernel.geometry import AXES, Geometry
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.outline import reachable_code
 from kernelwright.kernel.signature import Signature
 
 
@@ -24,7 +27,7 @@ def launch_arguments(geometry: Geometry, original: Signature, cases: Sequence[Se
     )
     if any("problem_size_" in text for text in (*grid, shared)):
         return ()
-    return _dim3(grid), _dim3(list(map(str, geometry.block))), shared
+    return dim3(grid), dim3(list(map(str, geometry.block))), shared
 
 
 def _extent(signature: Signature, cases: Sequence[Sequence[Array]], axis: int) -> str | None:
@@ -41,7 +44,7 @@ def _extent(signature: Signature, cases: Sequence[Sequence[Array]], axis: int) -
     return None
 
 
-def _dim3(extents: list[str]) -> str:
-    while len(extents) > 1 and extents[-1] == "1":
-        extents.pop()
-    return extents[0] if len(extents) == 1 else f"dim3({', '.join(extents)})"
+def is_batched(kernel: Kernel, cases: Sequence[Sequence[Array]]) -> bool:
+    """Whether the host may give the grid an axis, such as a batch, that the tests leave at one block."""
+    axes = set(re.findall(r"blockIdx\.([yz])", reachable_code(kernel.code, kernel.name)))
+    return any(all(case[-1][axis] == 1 for case in cases) for axis in axes)

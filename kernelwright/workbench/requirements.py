@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -11,7 +10,6 @@ from kernelwright.kernel.finishing import finished, launch_sites, template_knobs
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import spelled
 from kernelwright.kernel.macros import read_macros
-from kernelwright.kernel.outline import reachable_code
 from kernelwright.kernel.results import Choice, Requirements
 from kernelwright.kernel.templates import substituted
 from kernelwright.kernel.units import short_name, top_level
@@ -19,7 +17,7 @@ from kernelwright.kernel.unrolling import with_macro_counts
 from kernelwright.languages.build_lines import Build, requirements_of
 from kernelwright.sandbox.policy import BuildSettings
 from kernelwright.verify.gate import Gate
-from kernelwright.workbench.launch_arguments import launch_arguments
+from kernelwright.workbench.launch_arguments import is_batched, launch_arguments
 from kernelwright.workbench.other_sizes import OtherSizes, tie
 
 
@@ -77,10 +75,7 @@ def _how_to_launch(choice: Choice, kernel: Kernel, code: str, gate: Gate) -> Req
         if follows or program.details["launch"] == gate.oracle.program.details.get("launch"):
             return Requirements()
     cases = [group.cases[0].inputs for group in gate.judges[0].reference.groups(costly=False)]
-    # The host may give the grid an axis, such as a batch, that the tests leave at one block.
-    axes = set(re.findall(r"blockIdx\.([yz])", reachable_code(original.code, original.name)))
-    is_batched = any(all(case[-1][axis] == 1 for case in cases) for axis in axes)
-    if not is_batched and (arguments := launch_arguments(program.geometry, original.signature, cases)):
+    if not is_batched(original, cases) and (arguments := launch_arguments(program.geometry, original.signature, cases)):
         return Requirements(launch_arguments=arguments)
     stale = (
         f"The file's own host code still launches {kernel.name} as before, but it was checked with "

@@ -54,7 +54,8 @@ def written(write, form):
 
 def printed(write, compiler, suffix, code, flags):
     path = write(f"built{suffix}", code)
-    built = subprocess.run([compiler, path, "-o", path.with_suffix(""), *flags, "-lm"], capture_output=True, text=True)
+    command = [compiler, path, "-o", path.with_suffix(""), *flags, "-lm"]
+    built = subprocess.run(command, capture_output=True, text=True, check=False)
     assert built.returncode == 0, built.stderr + code
     return subprocess.run([path.with_suffix("")], capture_output=True, text=True, check=True).stdout.split()
 
