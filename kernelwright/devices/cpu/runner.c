@@ -14,6 +14,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <malloc.h>
+#include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -92,6 +93,32 @@ static int settle_pool(Parallel *parallel) {
     int changed = 0;
     if (parallel && (stat("/proc/self/task", &tasks) || tasks.st_nlink != 3)) parallel(settle_mode, &changed, 0, 0);
     return changed;
+}
+
+// Moves this thread to a core that no other has claimed, and leaves it free to move again.
+static void claim_core(void *claims) {
+    char *claimed = claims;
+    cpu_set_t allowed, one;
+    int core = sched_getcpu();
+    if (core < 0 || core >= CPU_SETSIZE || !__atomic_test_and_set(claimed + core, __ATOMIC_RELAXED)) return;
+    if (sched_getaffinity(0, sizeof allowed, &allowed)) return;
+    for (core = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &allowed) && !__atomic_test_and_set(claimed + core, __ATOMIC_RELAXED)) {
+            CPU_ZERO(&one);
+            CPU_SET(core, &one);
+            sched_setaffinity(0, sizeof one, &one);
+            sched_setaffinity(0, sizeof allowed, &allowed);
+            return;
+        }
+}
+
+// Unbound threads that are thawed often share a core, where one spins away the other's time slice. A process that
+// had never been frozen would have them apart and awake. The team keeps its size, if there is one.
+static void spread_pool(void) {
+    char claimed[CPU_SETSIZE] = {0};
+    struct stat tasks;
+    if (!program_parallel || getenv("OMP_PROC_BIND") || stat("/proc/self/task", &tasks)) return;
+    program_parallel(claim_core, claimed, tasks.st_nlink > 3 ? tasks.st_nlink - 2 : 0, 0);
 }
 
 // So that a read of the stack where nothing was written does not find zeros by luck.
@@ -181,6 +208,7 @@ static void go(void) {
     mallopt(M_PERTURB, seal ? 0xff ^ JUNK : 0);  // malloc fills its blocks with the complement
 #endif
     if (seal) soil_stack();
+    else spread_pool();
     int64_t cpu_start = now(CLOCK_PROCESS_CPUTIME_ID), start = now(CLOCK_MONOTONIC);
     touch(arena, preload, 64);
     for (size_t set = 0; set < warm_ups; set++) entry(arguments + set * slots);

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import statistics
 import tempfile
 import time
 from collections.abc import Callable, Generator, Sequence
@@ -28,6 +27,8 @@ _LOOK_SECONDS = 0.02
 """Of launches, for a first look."""
 _LONG_SWEEP_SECONDS = 3.0
 """A sweep whose first launches take less has all its true times, and tells a hang from a slow launch."""
+_KEPT = 512
+"""Programs, for the final. Each holds its source."""
 
 
 class Bench:
@@ -56,8 +57,7 @@ class Bench:
         """False on the virtual GPU."""
         self._entrants: dict[object, Entrant] = {}
         self._best = math.inf
-        self._first_seconds: list[float] = []
-        self._asked_for, self._is_long = 0, False
+        self._asked_for, self._looks, self._look_seconds, self._is_long = 0, 0, 0.0, False
 
     def measure(self, instances: Sequence[Instance]) -> Generator[Outcome, None, None]:
         """One outcome each, in order. It builds ahead in parallel, and may be left at any point."""
@@ -100,10 +100,15 @@ class Bench:
             outcome = failed(error, outcome)
         outcome = replace(outcome, benchmark_ms=1e3 * (time.perf_counter() - started) - outcome.verification_ms)
         if not outcome.failure and not (outcome.disagreement and program.is_draft):
-            self._entrants[key] = Entrant(program, outcome, [instance])
-            if outcome.times and not outcome.is_lower_bound:
-                self._best = min(self._best, outcome.time)
+            self._enter(key, Entrant(program, outcome, [instance]))
         return outcome
+
+    def _enter(self, key: object, entrant: Entrant) -> None:
+        self._entrants[key] = entrant
+        if not entrant.outcome.is_lower_bound:
+            self._best = min(self._best, entrant.time)
+        if len(self._entrants) > 2 * _KEPT:
+            self._entrants = dict(sorted(self._entrants.items(), key=lambda item: item[1].time)[:_KEPT])
 
     def _first_look(self, instance: Instance, program: Program, outcome: Outcome) -> Outcome:
         cutoff = self._cutoff()
@@ -113,7 +118,7 @@ class Bench:
             if cutoff and error.reason == "timeout":
                 return replace(outcome, times=(cutoff[1],), is_lower_bound=True)
             raise
-        self._first_seconds.append(first.seconds)
+        self._looks, self._look_seconds = self._looks + 1, self._look_seconds + first.seconds
         outcome = self._check(instance, first.outputs, outcome)
         if not self.can_time:
             return outcome
@@ -135,7 +140,7 @@ class Bench:
     def _cutoff(self) -> tuple[float, float] | None:
         if not self._setup.may_stop_early or self._setup.iterations or math.isinf(self._best):
             return None
-        self._is_long = self._is_long or statistics.fmean(self._first_seconds) * self._asked_for > _LONG_SWEEP_SECONDS
+        self._is_long |= self._look_seconds / self._looks * self._asked_for > _LONG_SWEEP_SECONDS
         return self._timer.cutoff(self._best) if self._is_long else None
 
 

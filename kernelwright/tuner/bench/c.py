@@ -10,6 +10,7 @@ import re
 import shutil
 import subprocess
 import threading
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -25,7 +26,7 @@ from kernelwright.errors import CandidateError, SetupError
 from kernelwright.kernel.dtypes import DType
 from kernelwright.kernel.source import Source
 from kernelwright.languages.c.entry import ENTRY
-from kernelwright.languages.c.shortcuts import quick_linker
+from kernelwright.languages.c.shortcuts import precompiled_intrinsics, quick_linker
 from kernelwright.sandbox.compiler import compiler_paths, library_path, run_compiler
 from kernelwright.sandbox.policy import Policy
 from kernelwright.sandbox.tools import find_compiler
@@ -41,6 +42,9 @@ _OFFLOADING = re.compile(r"-fopenacc|-foffload=(?!disable)|-fopenmp-targets|--of
 _FILE_NAME = re.compile(r'"(?:\./)?(\w[^"/\n]{0,200})[^"\n]{0,999}"(?!\s*,\s*"[wa])')
 _NOT_PASSED_ON = ("HOME", "TMPDIR", "PWD", "LD_PRELOAD")
 _FLOATS = {"e": "_Float16", "f": "float", "d": "double", "g": "long double"}
+_UNDEFINED = r"(?:undefined reference to|hidden symbol:?) [`']?"
+_ONLY_CODE = re.compile(r"-O.*|-m[\w=.-]+|-std=.*|-f(?:openmp|fast-math|unroll-loops|PIC)|-W[\w-]+|-pthread|-g")
+_BUILDS_BEFORE_PRECOMPILING = 4
 _BYTES_A_SECOND = 2e9
 
 
@@ -57,6 +61,8 @@ class CBackend(Backend):
         self._compiler, self._folder, self._working = Path(found).absolute(), folder, Path.cwd()
         self._settings = settings_for(setup.compiler_options or (), sample, folder)
         self.slots = _first_slots(arguments)
+        self._version = subprocess.run([found, "--version"], capture_output=True, text=True, check=False).stdout
+        self._flags = ["-fPIC", f"-iquote{self._working}", *self._settings.flags, *self._harmless_flags()]
         self._passed = list(map(_passed, self.slots, arguments))
         self._calls: dict[str, Path] = {}
         self._numbers, self._lock = itertools.count(), threading.Lock()
@@ -66,39 +72,54 @@ class CBackend(Backend):
         self.restart_seconds = 0.01 + sum(self.arguments.sizes) / _BYTES_A_SECOND
         self.device = Processor(self._run_time_environment())
         self.name, self.units = platform.processor(), {}
-        self.environment = {"CC Version": _version(self._compiler) if compiler == "g++" else None}
+        # Kernel Tuner takes the third word for the version.
+        self.environment = {"CC Version": "".join(self._version.split()[2:3]) if compiler == "g++" else None}
 
     def build(self, instance: Instance) -> Program:
-        code = whole_source(instance, self._folder)
+        code, number = whole_source(instance, self._folder), next(self._numbers)
         if 'extern "C"' not in code:
             code = f'extern "C" {{\n{code}\n}}'
         suffix = instance.suffix or ".cc"
         source = Source(code, "c" if suffix == ".c" else "cpp", f"{instance.name}{suffix}")
-        flags = [str(self._call_to(instance.name)), "-fPIC", f"-iquote{self._working}", *self._settings.flags]
-        if not any(flag.startswith(("-fuse-ld", "-flto", "-Wl", "-Xlinker")) for flag in flags):
-            flags += quick_linker(self._compiler)
-        flags += ["-pipe", "-shared", "-o", "out", "-lm"]
+        flags, readable = [str(self._call_to(instance.name)), *self._flags, "-shared", "-o", "out", "-lm"], []
+        if number >= _BUILDS_BEFORE_PRECOMPILING and (header := self._precompiled(code)):
+            flags, readable = [*flags, "-include", str(header)], [header.parent]
         try:
-            binary = run_compiler(
-                self._compiler, source, code, flags, self._settings, environment=self._variables
-            ).output
+            compiled = run_compiler(self._compiler, source, code, flags, self._settings, readable, "", self._variables)
         except CandidateError as error:
-            if re.search(
-                rf"(?:undefined reference to|hidden symbol:?) [`']?{re.escape(instance.name)}\b", error.message
-            ):
+            if re.search(rf"{_UNDEFINED}{re.escape(instance.name)}\b", error.message):
                 error.message = f'It has no function {instance.name}, or that is static or not extern "C".'
             raise
         # A file of its own, so that it shares no static variable with an equal one.
-        path = self._folder / f"{next(self._numbers)}.so"
-        path.write_bytes(binary)
-        digest, runtime = hashlib.sha256(binary).hexdigest(), self._runtime(code)
-        return HostProgram(path=path, entry=ENTRY, digest=digest, threaded=True, variant=Variant.PLAIN, runtime=runtime)
+        path = self._folder / f"{number}.so"
+        path.write_bytes(compiled.output)
+        digest, runtime = hashlib.sha256(compiled.output).hexdigest(), self._runtime(code)
+        built = HostProgram(
+            path=path, entry=ENTRY, digest=digest, threaded=True, variant=Variant.PLAIN, runtime=runtime
+        )
+        weakref.finalize(built, path.unlink, missing_ok=True)
+        return built
 
     def milliseconds(self, launch: Launch, warm_ups: int) -> list[float]:
         return [float(outputs[len(self._passed)][0]) for outputs in launch.outputs[warm_ups:]]
 
     def close(self) -> None:
         self.device.close()
+
+    def _harmless_flags(self) -> list[str]:
+        """They leave the code as it was."""
+        flags = ["-pipe"]
+        if "Free Software Foundation" in self._version:
+            flags.append("-fno-gnu-unique")  # or all configurations would share an inline function's static variables
+        if not any(flag.startswith(("-fuse-ld", "-flto", "-Wl", "-Xlinker")) for flag in self._settings.flags):
+            flags += quick_linker(self._compiler)
+        return flags
+
+    def _precompiled(self, code: str) -> Path | None:
+        flags = [flag for flag in self._settings.flags if not flag.startswith(("-l", "-L", "-I"))]
+        if self._compiler.name != "g++" or not all(map(_ONLY_CODE.fullmatch, flags)):
+            return None
+        return precompiled_intrinsics(self._compiler, "cpp", ["-fPIC", *flags], code)
 
     def _call_to(self, name: str) -> Path:
         """An object file that passes each argument by its numpy type, as ctypes would."""
@@ -115,7 +136,7 @@ class CBackend(Backend):
         with self._lock:
             if name not in self._calls:
                 source, flags = Source(code, "c", "call.c"), ["-c", "-O1", "-fPIC", "-o", "out"]
-                path = self._folder / f"{next(self._numbers)}.o"
+                path = self._folder / f"{len(self._calls)}.o"
                 path.write_bytes(run_compiler(find_compiler(), source, code, flags, self._settings).output)
                 self._calls[name] = path
             return self._calls[name]
@@ -182,9 +203,3 @@ def _c_type(dtype: DType) -> str:
 
 def _leads_to_library(flag: str) -> bool:
     return flag.startswith("-Wl,") or ".so" in flag
-
-
-def _version(compiler: Path) -> str:
-    """The third word, which is what Kernel Tuner takes for it."""
-    words = subprocess.run([compiler, "--version"], capture_output=True, text=True, check=False).stdout.split()
-    return "".join(words[2:3])

@@ -10,7 +10,7 @@ import numpy as np
 
 from kernelwright.devices import host_memory
 from kernelwright.devices.arguments import Outputs
-from kernelwright.errors import CandidateError, InputError
+from kernelwright.errors import CandidateError
 from kernelwright.kernel.dtypes import Array
 from kernelwright.tuner.bench.arguments import Argument, is_cupy, is_tensor, on_host
 from kernelwright.tuner.bench.values import Instance, Setup
@@ -55,11 +55,7 @@ class Checker:
     def _by_verify(self, outputs: Outputs) -> str:
         assert self._verify
         results = [a.copied(outputs[s]) if s in self._slots else None for s, a in enumerate(self._arguments)]
-        try:
-            return "" if self._verify(self._answer, results, atol=self._atol) else "`verify` returned false."
-        except Exception as error:
-            hint = "It is called as verify(answer, results, atol=atol), with None where the answer has None."
-            raise InputError(f"`verify` failed with {type(error).__name__}: {error}", hint) from error
+        return "" if self._verify(self._answer, results, atol=self._atol) else "`verify` returned false."
 
     def _by_answer(self, answer: Sequence[Any], outputs: Outputs) -> str:
         for slot in self._slots:

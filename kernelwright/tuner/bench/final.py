@@ -33,6 +33,10 @@ class Entrant:
     fresh: list[float] = field(default_factory=list)
     """Its times in the final."""
 
+    @property
+    def time(self) -> float:
+        return self.outcome.time if self.outcome.times and not math.isnan(self.outcome.time) else math.inf
+
 
 def hold_final(timer: Timer, entrants: Sequence[Entrant], iterations: int, check: Check) -> Final | None:
     """`check` is for a program that was stopped, if it has to be timed after all."""
@@ -51,10 +55,10 @@ class _Final:
 
     def hold(self) -> Final | None:
         ranking = self._ranking()
-        if not ranking or ranking[0].outcome.time <= 0:  # a C function's score, of which no ratio means anything
+        if not ranking or ranking[0].time <= 0:  # a C function's score, of which no ratio means anything
             return None
-        limit = CONTENDER_FACTOR * ranking[0].outcome.time
-        pair = self._race([e for e in ranking[:_FINALISTS] if e.outcome.time <= limit and not e.outcome.is_lower_bound])
+        limit = CONTENDER_FACTOR * ranking[0].time
+        pair = self._race([e for e in ranking[:_FINALISTS] if e.time <= limit and not e.outcome.is_lower_bound])
         samples: dict[Entrant, list[float]] = {}
         for _ in range(_MAX_DUELS):
             others = (e for e in self._ranking() if e not in pair and not e.outcome.is_lower_bound)
@@ -113,8 +117,7 @@ class _Final:
         )
 
     def _ranking(self) -> list[Entrant]:
-        timed = (e for e in self._entrants if e.outcome.times and not math.isnan(e.outcome.time))
-        return sorted(timed, key=lambda entrant: entrant.outcome.time)
+        return sorted((e for e in self._entrants if e.time < math.inf), key=lambda entrant: entrant.time)
 
     def _time(self, entrant: Entrant) -> bool:
         """Once more. False if it has failed."""

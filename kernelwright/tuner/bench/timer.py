@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import math
 import statistics
+import weakref
+from collections import deque
 from dataclasses import dataclass
 
 from kernelwright.devices.arguments import Outputs
 from kernelwright.devices.layout import Placement
 from kernelwright.devices.program import Program
+from kernelwright.errors import CandidateError, WorkerLostError
 from kernelwright.sandbox.policy import MIB
 from kernelwright.tuner.bench.backend import Backend
 
@@ -18,7 +21,8 @@ _SETTLED_SECONDS = 0.01
 _MAX_BATCH, _BATCH_BYTES = 8, 4 * MIB
 _NEGLIGIBLE = 0.1
 _CUTOFF_FACTOR = 1.5
-_MIN_SHARE, _MAX_SHARE, _MIN_WITNESSES = 0.8, 1.02, 2
+_MIN_SHARE, _MAX_SHARE, _CLOCK_SLACK_MS, _MIN_WITNESSES = 0.8, 1.02, 0.2, 2
+_REMEMBERED = 64
 
 
 @dataclass(frozen=True)
@@ -41,12 +45,12 @@ class Timer:
         self._memory.lay_out([backend.arguments], Placement.TIMING)
         self._worker = backend.device.worker(self._memory)
         self._batch = min(_MAX_BATCH, _BATCH_BYTES // max(1, sum(backend.arguments.sizes)))
-        self._seconds: dict[Program, float] = {}
+        self._seconds = weakref.WeakKeyDictionary[Program, float]()
         """Of each program's latest call."""
         self._slowest: float | None = None
-        self._shares: list[float] = []
-        """For each program, its time over the worker's clock."""
-        self._first_costs: list[float] = []
+        self._shares, self._follows_clock = deque[float](maxlen=_REMEMBERED), True
+        """Of long launches, the time over the worker's clock; and whether every launch's was near that."""
+        self._first_costs = deque[float](maxlen=_REMEMBERED)
         """How many milliseconds longer each first launch took than the next."""
 
     @property
@@ -70,11 +74,10 @@ class Timer:
 
         None unless times have followed the clock: a C function may time only part of its work, or return a score.
         """
-        shares = self._shares
-        if len(shares) < _MIN_WITNESSES or not all(_MIN_SHARE <= share <= _MAX_SHARE for share in shares):
+        if len(self._shares) < _MIN_WITNESSES or not self._follows_clock:
             return None
         bound = _CUTOFF_FACTOR * best + 1e3 * self._backend.restart_seconds
-        seconds = (bound + self.first_cost) / min(1.0, *shares) / 1e3
+        seconds = (bound + self.first_cost) / min(1.0, *self._shares) / 1e3
         return (seconds, bound) if seconds < self.timeout else None
 
     def launch(self, program: Program, cutoff: float | None = None, calls: int = 1) -> Sample:
@@ -82,7 +85,10 @@ class Timer:
         arguments, warm_ups = self._backend.arguments, min(1, calls - 1)
         timeout = cutoff or self.timeout + self._backend.device.emulation_seconds(program, arguments)
         sets = [arguments] * calls
-        launch = self._worker.launch(program, sets, Placement.TIMING, timeout, warm_ups=warm_ups, resident=True)
+        try:
+            launch = self._worker.launch(program, sets, Placement.TIMING, timeout, warm_ups=warm_ups, resident=True)
+        except WorkerLostError as error:
+            raise CandidateError("crash", str(error)) from None
         if launch.timing.printed:
             print(launch.timing.printed)
         self._seconds[program] = launch.timing.seconds
@@ -110,7 +116,10 @@ class Timer:
         """From a first launch and those right after it."""
         if later:
             self._first_costs.append(first.times[0] - statistics.median(later))
-        self._shares.append(first.times[0] / (1e3 * first.seconds))
+        clock = 1e3 * first.seconds
+        self._follows_clock &= _MIN_SHARE * clock - _CLOCK_SLACK_MS <= first.times[0] <= _MAX_SHARE * clock
+        if first.seconds >= _SETTLED_SECONDS / 2:
+            self._shares.append(first.times[0] / clock)
 
     def close(self) -> None:
         self._worker.close()
