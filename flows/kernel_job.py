@@ -147,7 +147,7 @@ class KernelJob:
         if tournament := self._tournament:
             kernel = tournament.kernel
             record = replace(record, environment=tournament.workbench.environment, suffix=kernel.source.suffix)
-            record = replace(record, original=kernel.code, best=tournament.code_of(tournament.best))
+            record = replace(record, original=kernel.code, best=tournament.best_code)
             record = replace(record, tests=tuple(tournament.outcomes), trials=tuple(tournament.trials.values()))
             record = replace(record, mutation=tournament.score)
         if result.patch and result.best_source:
@@ -157,6 +157,7 @@ class KernelJob:
         record = replace(record, files=files, prefect_url=self._prefect_url)
         if (defence := self.defence) and not result.error:
             record = replace(record, line=defence.line, champion=defence.verdict, slowdown=defence.slowdown)
+            record = replace(record, shape_champions=defence.shape_verdicts)
             keep_line(defence.line)
         record = without_secrets(record)
         delivered = self._retries.run("log-to-mlflow", self.name, lambda: self._tracker.finish(record))

@@ -22,8 +22,7 @@ from kernelwright.tracking import markdown
 from kernelwright.tracking.record import Record
 from kernelwright.tracking.report import winning_diff
 from kernelwright.tracking.shapes import mean_of, shapes_in_markdown
-from kernelwright.tracking.wording import counts_of, gain_of, shipping_of, why_of
-from kernelwright.workbench.tournament import summary
+from kernelwright.tracking.wording import counts_of, gain_of, outcome_of, shipping_of, why_of
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +71,7 @@ def show_link(url: str) -> None:
 
 
 def show_kernel(outcome: Outcome, record: Record) -> None:
-    rows = [(trial.candidate.name, summary(trial), trial.candidate.note[:200]) for trial in record.trials]
+    rows = [(t.candidate.name, outcome_of(t, record.workloads), t.candidate.note[:200]) for t in record.trials]
     parts = [_table([outcome]), *_remarks([outcome])]
     parts += [markdown.table(("Candidate", "Outcome", "Its author's note"), (map(markdown.code, r) for r in rows))]
     if counts := counts_of(record.result):
@@ -103,7 +102,7 @@ def _show(text: str) -> None:
 def _table(outcomes: Sequence[Outcome]) -> str:
     def cells(outcome: Outcome) -> list[str]:
         result, link = outcome.result, outcome.mlflow_url
-        values = "" if result.dispatch else spelled(result.best_params)
+        values = spelled(result.best_params)
         times = times_of(result.baseline_ms, result.best_ms)
         best = [markdown.code(text) for text in (result.best_candidate or "", values)]
         gain = ", ".join(filter(None, [gain_of(result), mean_of(result)]))

@@ -75,8 +75,7 @@ def _cells(result: Result) -> list[str]:
 
 def _notes(result: Result) -> list[str]:
     notes = [f"best with {spelled(result.best_params)}"] if result.status == "improved" and result.best_params else []
-    if result.dispatch:
-        notes = [f"dispatch: {rule}" for rule in rules_of(result)]
+    notes += [f"dispatch: {rule}" for rule in rules_of(result)]
     notes += filter(None, [why_of(result)])
     notes += [f"launch with {result.launch}"] if result.launch else []
     notes += [f"patch: {_short(result.patch)}"] if result.patch else []

@@ -68,7 +68,7 @@ def _best_timings(record: Record) -> list[Timing | None]:
 
 
 def _shape_metrics(record: Record) -> Metrics:
-    shapes = shapes_of(record.result) if record.result.baseline_ms else ()
+    shapes = shapes_of(record.result)
     metrics: Metrics = {}
     for shape, timing in zip(shapes, _best_timings(record), strict=False):
         low, high = shape.speedup_interval

@@ -36,7 +36,7 @@ def plots(record: Record) -> dict[str, bytes]:
 
 
 def _speedup(record: Record) -> Figure | None:
-    if not (record.result.baseline_ms and (shapes := shapes_of(record.result))):
+    if not (shapes := shapes_of(record.result)):
         return None
     volumes = volumes_of(shapes)
     ordered = sorted(zip(volumes, shapes, strict=True), key=lambda pair: pair[0])

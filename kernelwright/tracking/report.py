@@ -12,8 +12,7 @@ import jinja2
 from kernelwright.kernel.figures import factors_of, times_of
 from kernelwright.tracking.record import Record
 from kernelwright.tracking.shapes import mean_of, rules_of, shape_table
-from kernelwright.tracking.wording import counts_of, gain_of, shipping_of, status_of, why_of
-from kernelwright.workbench.tournament import summary
+from kernelwright.tracking.wording import counts_of, gain_of, outcome_of, shipping_of, status_of, why_of
 
 PAGE = "report.html"
 Report = Callable[[], dict[str, bytes]]
@@ -38,7 +37,7 @@ def winning_diff(record: Record) -> str:
 
 def _header(record: Record) -> str:
     result = record.result
-    if not result.best_params or result.dispatch:
+    if not result.best_params:
         return ""
     rewritten = "" if result.rewriting_speedup in (1, None) else f" They are for best{record.suffix}, a rewrite."
     device = record.environment.get("device", "").replace("*/", "")
@@ -50,7 +49,7 @@ def _page(record: Record, images: dict[str, bytes]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    templates.filters.update(status=status_of, summary=summary)
+    templates.filters.update(status=status_of, outcome=outcome_of)
     return templates.get_template("report.html.j2").render(
         record=record,
         result=record.result,

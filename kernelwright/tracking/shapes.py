@@ -34,13 +34,13 @@ def variant_name(candidate: str, params: Configuration) -> str:
 def mean_of(result: Result) -> str:
     """What the headline stands for."""
     count = len(shapes_of(result))
-    return f"the geometric mean over {count} shapes" if count and result.baseline_ms else ""
+    return f"the geometric mean over {count} shapes" if count else ""
 
 
 def shape_table(result: Result, champions: Mapping[str, str]) -> list[list[str]]:
     """Headings, and then a row for each shape. `champions` says what became of each one's champion."""
     rows = [["shape", "baseline", "best", "speedup", "interval", "variant", "launch", "champion"]]
-    for shape in shapes_of(result) if result.baseline_ms else ():
+    for shape in shapes_of(result):
         low, high = shape.speedup_interval
         interval = f"{low:.2f} to {high:.2f}" if low != high else ""
         if not shape.confirmed:

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from kernelwright.kernel.counts import describe_counts
 from kernelwright.kernel.knobs import spelled
 from kernelwright.kernel.results import ORIGINAL, Result, Trial
+from kernelwright.kernel.workloads import Workload
 from kernelwright.tracking.shapes import calling_of
+from kernelwright.workbench.tournament import summary
 
 
 def gain_of(result: Result) -> str:
     if result.status == "improved" and result.speedup_interval:
         return f"{result.speedup:.2f}x ({result.speedup_interval[0]:.2f} to {result.speedup_interval[1]:.2f})"
-    return result.status if result.baseline_ms or result.status == "failed" else "not timed"
+    if result.baseline_ms or result.status == "failed":
+        return result.status
+    return "tuned" if result.best_ms else "not timed"
 
 
 def why_of(result: Result) -> str:
@@ -21,6 +27,14 @@ def why_of(result: Result) -> str:
 
 def status_of(trial: Trial) -> str:
     return "rejected" if not trial.verdict.accepted else "improved" if trial.won_anywhere else "unchanged"
+
+
+def outcome_of(trial: Trial, workloads: Sequence[Workload]) -> str:
+    """One line, for any number of shapes."""
+    if not (trial.verdict.accepted and any(own.time_ms for own in trial.shapes)):
+        return summary(trial)
+    won = [workload.name for workload, own in zip(workloads, trial.shapes, strict=True) if own.won]
+    return f"a confirmed gain at {len(won)} of {len(workloads)} shapes{': ' if won else ''}{'; '.join(won)}"
 
 
 def counts_of(result: Result) -> list[tuple[str, str]]:

@@ -9,6 +9,7 @@ from kernelwright.models.exchange import Message, Request
 from kernelwright.models.parsing import prose
 from kernelwright.strategies.prompting import instructions, render
 from kernelwright.strategies.retry import Graph
+from kernelwright.strategies.tuning.aim import next_parent
 from kernelwright.strategies.tuning.base import BaseTuningStrategy, TuningState, enter_reply, rewrite_request, staged
 from kernelwright.strategies.tuning.feedback import situation
 
@@ -27,7 +28,7 @@ class AutonomousTuningStrategy(BaseTuningStrategy):
 
         def plan(state: _State) -> _State:
             tournament, left = state["kernel"].tournament, state["rewrites"] - 1
-            prompt = render("plan", **situation(tournament, tournament.best), steps=left)
+            prompt = render("plan", **situation(tournament, next_parent(tournament)), steps=left)
             reply = chat.ask(Request(chat.next_place(), (Message("user", prompt),)))
             return {"plan": prose(reply.text), "rewrites": left}
 
@@ -35,7 +36,8 @@ class AutonomousTuningStrategy(BaseTuningStrategy):
             """One call both revises the plan and acts on it, so that planning again costs no rewrite."""
             tournament, before = state["kernel"].tournament, state.get("plan") or "(none yet)"
             instruction = render("next_step", plan=before[:_MAX_PLAN_CHARACTERS], left=state["rewrites"])
-            request = rewrite_request(chat, tournament, instruction, tournament.best, preamble=instructions()["replan"])
+            parent = next_parent(tournament)
+            request = rewrite_request(chat, tournament, instruction, parent, preamble=instructions()["replan"])
             reply = chat.ask(request)
             enter_reply(tournament, request, reply)
             return {"plan": prose(reply.text) or before, "rewrites": state["rewrites"] - 1}

@@ -25,6 +25,7 @@ from kernelwright.models.exchange import Message, Reply, Request
 from kernelwright.models.parsing import parse_rewrite, prose
 from kernelwright.strategies.prompting import render
 from kernelwright.strategies.retry import Graph, RetryPolicy, default_tuner_retry_policy
+from kernelwright.strategies.tuning.aim import next_parent
 from kernelwright.strategies.tuning.feedback import situation
 from kernelwright.workbench.tournament import Tournament
 from kernelwright.workbench.tunable import KernelTest, TunableKernel
@@ -59,7 +60,7 @@ class BaseTuningStrategy(ABC):
     def rewrite(self, llm: BaseChatModel, state: TuningState, instruction: str) -> Trial:
         """Asks for a rewrite of the best kernel so far, with all feedback; then checks, sweeps and confirms it."""
         tournament = state["kernel"].tournament
-        request = rewrite_request(staged(llm), tournament, instruction, tournament.best)
+        request = rewrite_request(staged(llm), tournament, instruction, next_parent(tournament))
         return enter_reply(tournament, request, staged(llm).ask(request))
 
     def submit(
@@ -72,7 +73,7 @@ class BaseTuningStrategy(ABC):
         """Checks, sweeps and confirms a source that the strategy came by itself."""
         tournament = state["kernel"].tournament
         values = {name: tuple(listed) for name, listed in (knobs or {}).items()}
-        name, parent = f"submitted-{len(tournament.trials)}", tournament.best.candidate.name
+        name, parent = f"submitted-{len(tournament.trials)}", next_parent(tournament).candidate.name
         return tournament.enter(Candidate(name, code, values, tuple(restrictions), parent))
 
 

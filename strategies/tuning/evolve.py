@@ -15,13 +15,15 @@ from kernelwright.kernel.source import without_comments
 from kernelwright.models.chat import StageChat
 from kernelwright.strategies.prompting import instructions
 from kernelwright.strategies.retry import Graph, RetryPolicy
+from kernelwright.strategies.tuning.aim import aims
 from kernelwright.strategies.tuning.base import BaseTuningStrategy, TuningState, enter_reply, rewrite_request, staged
+from kernelwright.workbench.contest import Contest
 from kernelwright.workbench.tournament import Tournament
 
 _FIRST_SHARE = 0.15
 """Of the sweep budget, for a first look at every child."""
 _PROMISING = 1.5
-"""A candidate within this factor of the best time earns the whole budget, and a place in the beam."""
+"""A candidate within this factor of the best time at any shape earns the whole budget, and a place in the beam."""
 _TOO_ALIKE = 0.9
 
 
@@ -59,7 +61,7 @@ class EvolveTuningStrategy(BaseTuningStrategy):
         answered = [(request, reply) for request, reply in asked if not isinstance(reply.exception(), ModelError)]
         children = [enter_reply(tournament, request, reply.result(), share=_FIRST_SHARE) for request, reply in answered]
         for child in children:
-            if child.time_ms and child.time_ms <= _PROMISING * _best_ms(tournament):
+            if any(child.candidate.name in _promising(contest) for contest in tournament.contests):
                 tournament.sweep_further(child.candidate.name)
         for _, reply in asked:
             reply.result()  # a failure ends the strategy, but only once the other replies have had their turn
@@ -67,19 +69,21 @@ class EvolveTuningStrategy(BaseTuningStrategy):
 
 
 def beam(tournament: Tournament, width: int) -> list[Choice]:
-    """The best, then the fastest of the promising ones that are not near copies of one in the beam."""
-    chosen = [tournament.best]
-    timed = sorted((t.time_ms, name) for name, t in tournament.trials.items() if t.time_ms)
-    for time_ms, name in timed:
-        choice = tournament.trials[name].choice
-        promising = len(chosen) < width and time_ms <= _PROMISING * _best_ms(tournament)
-        if promising and choice and all(_likeness(choice, other) < _TOO_ALIKE for other in chosen):
+    """Each shape's best, then the fastest of the promising ones that are not near copies of one in the beam."""
+    contests, chosen = aims(tournament), list[Choice]()
+    for contest in contests:
+        if len(chosen) < width and contest.best not in chosen:
+            chosen.append(contest.best)
+    for choice in (contest.trials[name].choice for contest in contests for name in _promising(contest)):
+        if len(chosen) < width and choice and all(_likeness(choice, other) < _TOO_ALIKE for other in chosen):
             chosen.append(choice)
     return chosen
 
 
-def _best_ms(tournament: Tournament) -> float:
-    return min((trial.time_ms for trial in tournament.trials.values() if trial.time_ms), default=0.0)
+def _promising(contest: Contest) -> list[str]:
+    """Their names, fastest first."""
+    timed = sorted((trial.time_ms, name) for name, trial in contest.trials.items() if trial.time_ms)
+    return [name for time_ms, name in timed if time_ms <= _PROMISING * timed[0][0]]
 
 
 def _likeness(one: Choice, other: Choice) -> float:

@@ -16,6 +16,7 @@ from kernelwright.languages.registry import language_of
 from kernelwright.models.chat import StageChat
 from kernelwright.strategies.prompting import instructions
 from kernelwright.strategies.retry import Graph, RetryPolicy
+from kernelwright.strategies.tuning.aim import aims
 from kernelwright.strategies.tuning.base import BaseTuningStrategy, TuningState, enter_reply, rewrite_request, staged
 
 
@@ -74,9 +75,10 @@ class ExplicitTuningStrategy(BaseTuningStrategy):
         tournament, rewrites, succeeded = state["kernel"].tournament, state["rewrites"], state["succeeded"]
         attempts = min(rewrites, self.retry_policy.max_retries) if set(step.depends_on or ()) <= set(succeeded) else 0
         for attempt in range(attempts):
+            contest = aims(tournament)[0]
             # A step that gains nothing by itself may still be what the next one builds on.
-            latest = next((trial.choice for trial in reversed(tournament.trials.values()) if trial.time_ms), None)
-            parent = latest if step.depends_on and latest else tournament.best
+            latest = next((trial.choice for trial in reversed(contest.trials.values()) if trial.time_ms), None)
+            parent = latest if step.depends_on and latest else contest.best
             request = rewrite_request(chat, tournament, step.instruction, parent, (number, attempt))
             try:
                 reply = chat.ask(request)

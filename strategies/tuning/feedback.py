@@ -6,10 +6,14 @@ import re
 from typing import Any
 
 from kernelwright.errors import CandidateError
+from kernelwright.history.defence import rejection_of
 from kernelwright.kernel.counts import counts_in, describe_counts
+from kernelwright.kernel.knobs import spelled
 from kernelwright.kernel.listing import Listing, listing_of
 from kernelwright.kernel.results import HINT, ORIGINAL, Choice, Measurement, Profile, Trial
 from kernelwright.languages.registry import language_of
+from kernelwright.strategies.tuning.aim import aim_of, gain_at, weakest_first
+from kernelwright.workbench.contest import Contest
 from kernelwright.workbench.tournament import Tournament, summary
 
 _TERMS = re.compile(r"\bdef observe\b|\bfixed\(|\bat_most\b")
@@ -26,19 +30,21 @@ def situation(tournament: Tournament, parent: Choice) -> dict[str, Any]:
     device = {**environment, **language_of(tournament.kernel.source).device_facts(environment)}
     test, timed = tournament.tests[0].test, environment["timings"] != "none"
     of_no_use = _OF_NO_USE if timed else (*_OF_NO_USE, *_OF_NO_REAL_DEVICE)
+    aim, has_shapes = aim_of(tournament, parent), timed and bool(tournament.workloads)
     return {
         "kernel": tournament.kernel,
         "device": {name: value for name, value in device.items() if name not in of_no_use and value},
         "is_timed": timed,
         "cut_sizes": tournament.tests[0].cut_sizes,
         "shape": tournament.tests[0].nominal_shape,
+        "shapes": _shapes(tournament, aim) if has_shapes else None,
         "libraries": environment.get("allowed_libraries"),
         "precision": environment.get("precision"),
         "terms": test.script if test.origin == "user" and _TERMS.search(test.script) else "",
-        "baseline_ms": tournament.baseline_ms if timed else None,
+        "baseline_ms": tournament.baseline_ms if timed and not has_shapes else None,
         "parent": parent,
         "code": str(listing_of(tournament.code_of(parent), tournament.kernel.name)),
-        "measurements": _measurements(tournament, parent),
+        "measurements": _measurements(tournament, parent, aim),
         "history": [_entry(tournament, trial, is_latest=trial is trials[-1]) for trial in trials],
     }
 
@@ -72,11 +78,33 @@ def _best_of(rows: list[Measurement]) -> str:
     return "right" if "ok" in statuses else "far slower" if "cut_off" in statuses else min(statuses)
 
 
-def _measurements(tournament: Tournament, parent: Choice) -> list[str]:
-    trial, profile = tournament.trials.get(parent.candidate.name), tournament.profile(parent)
+def _shapes(tournament: Tournament, aim: Contest) -> dict[str, Any]:
+    """The values of the template `shapes`."""
+    latest = next((name for name, trial in reversed(tournament.trials.items()) if trial.shapes), ORIGINAL)
+
+    def cells(contest: Contest) -> list[str]:
+        best, workload = contest.best, contest.workload
+        figures = f"{contest.baseline_ms:.3g}", f"{contest.best_ms:.3g}", f"{gain_at(contest):.2f}x"
+        row = [workload.name, workload.label, *figures, f"{best.candidate.name} {spelled(best.values)}".strip()]
+        if latest == ORIGINAL:
+            return row
+        trial = contest.trials[latest]
+        return [*row, f"{trial.time_ms:.3g}" if trial.time_ms else trial.verdict.reason or "far slower"]
+
+    return {
+        "rows": list(map(cells, tournament.contests)),
+        "latest": "" if latest == ORIGINAL else latest,
+        "weakest": weakest_first(tournament)[0].workload.name,
+        "aim": aim.workload.name,
+    }
+
+
+def _measurements(tournament: Tournament, parent: Choice, aim: Contest) -> list[str]:
+    trial, profile = aim.trials.get(parent.candidate.name), tournament.profile(parent, aim.shape)
     lines = []
     if trial and trial.time_ms:
-        lines.append(f"It takes {trial.time_ms:.3g} ms. {bandwidth_remark(profile, trial.time_ms)}")
+        subject = "It" if aim.shape is None else f"At {aim.workload.name}, it"
+        lines.append(f"{subject} takes {trial.time_ms:.3g} ms. {bandwidth_remark(profile, trial.time_ms)}")
         if effects := knob_effects(trial.sweep.measurements if trial.sweep else ()):
             lines += ["", "The best time in ms at each value of each knob:", *effects]
     lines += _counts(tournament, parent.candidate.name)
@@ -87,17 +115,28 @@ def _entry(tournament: Tournament, trial: Trial, is_latest: bool) -> str:
     """A rejected source is shown only while it is fresh enough to be mended."""
     candidate = trial.candidate
     lines = [f"### {candidate.name}, from {candidate.parent}", candidate.note, f"Outcome: {summary(trial)}"]
-    failed = next((row for row in trial.sweep.measurements if row.failed), None) if trial.sweep else None
-    if not trial.verdict.accepted:
+    rows = (row for own in trial.shapes or (trial,) if own.sweep for row in own.sweep.measurements)
+    failed, verdict = next((row for row in rows if row.failed), None), rejection_of(trial)
+    if any(own.time_ms for own in trial.shapes):
+        lines[-1] = _outcomes(tournament, trial)
+    if verdict:
         listing, path = _listing(tournament, trial), candidate.name + tournament.kernel.source.suffix
         is_shown = is_latest and candidate.code and len(str(listing)) <= _MAX_CODE_CHARACTERS
-        detail = listing.renumbered(trial.verdict.detail, path) if is_shown else trial.verdict.detail
-        lines[-1] = f"Outcome: rejected ({trial.verdict.reason}). {_teaching(detail)}"
+        detail = listing.renumbered(verdict.detail, path) if is_shown else verdict.detail
+        lines[-1] = f"Outcome: rejected ({verdict.reason}). {_teaching(detail)}"
         lines.append(tournament.kernel.block_advice(candidate.code) or "")
         lines += ["Its source:", f"````text\n{listing}````"] if is_shown else []
     elif failed:
         lines.append(f"With {failed.values} it failed ({failed.status}). {_teaching(failed.detail)}")
     return "\n".join(filter(None, [*lines, *_counts(tournament, candidate.name)]))
+
+
+def _outcomes(tournament: Tournament, trial: Trial) -> str:
+    lines = [f"Outcome: it won at {sum(own.won for own in trial.shapes)} of {len(trial.shapes)} shapes."]
+    for workload, own in zip(tournament.workloads, trial.shapes, strict=True):
+        values = f", with {spelled(own.choice.values)}" if own.choice and own.choice.values else ""
+        lines.append(f"- at {workload.name}{values}: {summary(own)}")
+    return "\n".join(lines)
 
 
 def _listing(tournament: Tournament, trial: Trial) -> Listing:
