@@ -96,7 +96,7 @@ def test_evolve_remembers_failures_and_sweeps_the_promising_further():
 def test_evolve_does_not_sweep_again_what_the_restrictions_leave_whole(monkeypatch):
     listing = '{"knobs": {"UNUSED_STEP": [1, 2, 3]}, "restrictions": ["UNUSED_STEP < 3"]}'
     swept, sweep = [], LocalWorkbench.sweep
-    monkeypatch.setattr(LocalWorkbench, "sweep", lambda self, c, share: swept.append(c.name) or sweep(self, c, share))
+    monkeypatch.setattr(LocalWorkbench, "sweep", lambda self, c, *how: swept.append(c.name) or sweep(self, c, *how))
     run(tuning_strategy("evolve", width=1), {"evolve-1": fenced(PREFIX_FAST) + fenced(listing, "json")}, 1)
     assert swept == ["original", "evolve-1"]
 
