@@ -23,6 +23,7 @@ from kernelwright.tracking.record import Record
 from kernelwright.tracking.report import winning_diff
 from kernelwright.tracking.shapes import mean_of, shapes_in_markdown
 from kernelwright.tracking.wording import counts_of, gain_of, outcome_of, shipping_of, why_of
+from kernelwright.workbench.scores import metric_lines
 
 log = logging.getLogger(__name__)
 
@@ -119,7 +120,7 @@ def _remarks(outcomes: Sequence[Outcome]) -> list[str]:
         result = outcome.result
         lines = [f"Error: {result.error}"] if result.error else []
         lines += filter(None, [why_of(result)])
-        lines += shipping_of(result)
+        lines += [*metric_lines(result), *shipping_of(result)]
         lines += [f"Warning: {text}" for text in result.warnings]
         if result.replayed:
             lines.append("The model's replies are replayed from a recording.")

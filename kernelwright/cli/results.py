@@ -18,8 +18,9 @@ from kernelwright.cli.progress import printable
 from kernelwright.kernel.figures import factors_of, times_of
 from kernelwright.kernel.knobs import spelled
 from kernelwright.kernel.results import Result
-from kernelwright.tracking.shapes import mean_of, rules_of, shape_table
+from kernelwright.tracking.shapes import mean_of, metric_cells, rules_of, shape_table
 from kernelwright.tracking.wording import counts_of, gain_of, shipping_of, why_of
+from kernelwright.workbench.scores import metric_lines
 
 if TYPE_CHECKING:
     from kernelwright.flows.run import Outcome
@@ -31,7 +32,8 @@ _NUMBERS = ("baseline", "best", "speedup")
 def print_results(outcomes: Sequence[Outcome], tracking_uri: str) -> None:
     results = [outcome.result for outcome in outcomes]
     headings = ("kernel", "baseline", "best", "speedup", "interval", "tuning x rewriting", "best source")
-    print_table(headings, map(_cells, results))
+    metrics = list(dict.fromkeys(name for result in results for name in result.metrics))
+    print_table((*headings, *metrics), ([*_cells(one), *metric_cells(one.metrics, metrics)] for one in results))
     for outcome in outcomes:
         if table := shape_table(outcome.result, outcome.shape_champions):
             print(printable(f"{outcome.result.kernel}: its row above is {mean_of(outcome.result)}:"))
@@ -54,7 +56,7 @@ def print_results(outcomes: Sequence[Outcome], tracking_uri: str) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    columns = (Column(name, justify="right" if name in _NUMBERS else "left") for name in headings)
+    columns = (Column(Text(printable(name)), justify="right" if name in _NUMBERS else "left") for name in headings)
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
@@ -76,6 +78,7 @@ def _cells(result: Result) -> list[str]:
 def _notes(result: Result) -> list[str]:
     notes = [f"best with {spelled(result.best_params)}"] if result.status == "improved" and result.best_params else []
     notes += [f"dispatch: {rule}" for rule in rules_of(result)]
+    notes += metric_lines(result)
     notes += filter(None, [why_of(result)])
     notes += [f"launch with {result.launch}"] if result.launch else []
     notes += [f"patch: {_short(result.patch)}"] if result.patch else []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import re
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
@@ -13,8 +14,9 @@ from kernelwright.common.files import safe_name
 from kernelwright.common.stored import to_json
 from kernelwright.history import line
 from kernelwright.history.timing import Timing, timing_of
-from kernelwright.kernel.results import Measurement, Result, Trial
+from kernelwright.kernel.results import Measurement, Result, ShapeResult, Trial
 from kernelwright.kernel.workloads import Sizes, Workload
+from kernelwright.sweep.t4 import t4_text
 from kernelwright.tracking.record import Record
 from kernelwright.tracking.shapes import name_of, shapes_of, volumes_of
 
@@ -23,7 +25,7 @@ Metrics = dict[str, Sequence[float | None] | Mapping[int, float]]
 TABLES = ("configurations.json", "tests.json", "shapes.json", "dispatch.json")
 SHAPE_PREFIX = "shapes/"
 """A shape's own metrics are named like `shapes/256x64/speedup`."""
-_MAX_STEP = 2**63 - 1
+_MAX_STEP, _MAX_NAME = 2**63 - 1, 150
 
 
 def run_metrics(record: Record) -> Metrics:
@@ -44,7 +46,8 @@ def run_metrics(record: Record) -> Metrics:
         values["best_spread"] = statistics.fmean(timing.spread for timing in timings)
         values["best_samples"] = min(timing.samples for timing in timings)
     values["slowdown"] = record.slowdown and record.slowdown.ratio
-    return {name: [value] for name, value in values.items()} | _progress(_rows(record.trials)) | _shape_metrics(record)
+    ours = {name: [value] for name, value in values.items()} | _progress(_rows(record.trials)) | _shape_metrics(record)
+    return _with_users(ours, _scores(result))
 
 
 def candidate_metrics(trial: Trial, workloads: Sequence[Workload]) -> Metrics:
@@ -76,7 +79,7 @@ def _shape_metrics(record: Record) -> Metrics:
         own |= {"baseline_ms": [shape.baseline_ms], "best_ms": [shape.best_ms]}
         if timing:
             own |= {"best_spread": [timing.spread], "best_samples": [timing.samples]}
-        metrics |= _of_shape(shape.sizes, own)
+        metrics |= _of_shape(shape.sizes, _with_users(own, _scores(shape)))
     # MLflow plots a metric against its step, so the step is the size. Shapes of one size take the next free ones.
     by_size: dict[int, float] = {}
     for volume, shape in zip(volumes_of(shapes), shapes, strict=True):
@@ -86,7 +89,23 @@ def _shape_metrics(record: Record) -> Metrics:
 
 
 def _of_shape(sizes: Sizes, metrics: Metrics) -> Metrics:
-    return {f"{SHAPE_PREFIX}{'x'.join(map(str, sizes))}/{name}": values for name, values in metrics.items()}
+    return {f"{SHAPE_PREFIX}{_key(sizes)}/{name}": values for name, values in metrics.items()}
+
+
+def _key(sizes: Sizes) -> str:
+    return "x".join(map(str, sizes))
+
+
+def _scores(outcome: Result | ShapeResult) -> Metrics:
+    before = {f"baseline_{name}": value for name, value in outcome.baseline_metrics.items()}
+    return {name: [value] for name, value in (before | outcome.metrics).items()}
+
+
+def _with_users(ours: Metrics, users: Metrics) -> Metrics:
+    """The user's metrics, under names that MLflow takes and that are not ours."""
+    keys = {name: re.sub(r"[^\w/ -]|^/|(?<=/)/|/$", "_", name[:_MAX_NAME]) for name in users}
+    taken = {key for key in keys.values() if key in ours or key.startswith(SHAPE_PREFIX)}
+    return ours | {f"metric.{key}" if key in taken else key: users[name] for name, key in keys.items()}
 
 
 def _trial_metrics(trial: Trial) -> Metrics:
@@ -104,7 +123,8 @@ def _trial_metrics(trial: Trial) -> Metrics:
         metrics |= {"gain": [pairs.ratio], "gain_low": pairs.interval[:1], "gain_high": pairs.interval[1:]}
         metrics |= {"against_ms": [pairs.baseline_ms], "best_ms": [pairs.challenger_ms]}
         metrics |= {"confirm_baseline_ms": pairs.baseline_times_ms, "confirm_challenger_ms": pairs.challenger_times_ms}
-    return metrics
+    names = dict.fromkeys(name for row in rows for name in row.metrics)
+    return _with_users(metrics, {name: [row.metrics.get(name) for row in rows] for name in names})
 
 
 def run_files(record: Record) -> dict[str, str]:
@@ -133,6 +153,10 @@ def run_files(record: Record) -> dict[str, str]:
 
 def candidate_files(trial: Trial, record: Record) -> dict[str, str]:
     files = {"verdict.txt": str(trial.verdict), "configurations.json": _configurations([trial], record.workloads)}
+    names = [f"results.{_key(workload.sizes)}.t4.json" for workload in record.workloads] or ["results.t4.json"]
+    for name, own in zip(names, trial.shapes or (trial,), strict=False):
+        if own.sweep:
+            files[name] = t4_text(own.sweep, record.result.kernel, record.environment.get("device", ""))
     return files | ({f"source{record.suffix}": trial.candidate.code} if trial.candidate.code else {})
 
 
@@ -162,7 +186,8 @@ def _configurations(trials: Iterable[Trial], workloads: Sequence[Workload]) -> s
         fixed = {"candidate": trial.candidate.name, **where, "status": row.status, "time_ms": _finished_time(row)}
         more = {"times_ms": list(row.times_ms), **row.build, "detail": row.detail}
         knobs = {f"knob {name}" if name in fixed | more else name: value for name, value in row.values.items()}
-        return fixed | knobs | more
+        scores = {f"metric {n}" if n in fixed | knobs | more else n: value for n, value in row.metrics.items()}
+        return fixed | knobs | scores | more
 
     places = [{"shape": workload.name} for workload in workloads] or [{}]
     parts = (pair for trial in trials for pair in zip(trial.shapes or (trial,), places, strict=False))

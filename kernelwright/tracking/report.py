@@ -13,6 +13,7 @@ from kernelwright.kernel.figures import factors_of, times_of
 from kernelwright.tracking.record import Record
 from kernelwright.tracking.shapes import mean_of, rules_of, shape_table
 from kernelwright.tracking.wording import counts_of, gain_of, outcome_of, shipping_of, status_of, why_of
+from kernelwright.workbench.scores import metric_lines
 
 PAGE = "report.html"
 Report = Callable[[], dict[str, bytes]]
@@ -58,6 +59,7 @@ def _page(record: Record, images: dict[str, bytes]) -> str:
         times=times_of(record.result.baseline_ms, record.result.best_ms),
         factors=factors_of(record.result.tuning_speedup or 1, record.result.rewriting_speedup or 1),
         shipping=shipping_of(record.result),
+        metrics=metric_lines(record.result),
         mean=mean_of(record.result),
         shapes=shape_table(record.result, record.shape_champions),
         rules=rules_of(record.result),

@@ -54,7 +54,7 @@ def log_record(run: Run, key: str, record: Record, report: Report) -> None:
     tags |= {"champion": record.champion, LINE_TAG: record.line.key if record.line else None}
     tags |= {"slowdown_note": str(record.slowdown or ""), NOTE_TAG: _note(record)}
     tags |= {"unchanged_reason": result.unchanged_reason, "unchanged_detail": result.unchanged_detail}
-    tags |= {"dispatch": "\n".join(rules_of(result)), "entry_point": result.entry_point}
+    tags |= {"dispatch": "\n".join(rules_of(result)), "entry_point": result.entry_point, "objective": result.objective}
     log_traces(run_id, record.exchanges)
     if result.status == "failed":  # parameters cannot change, and a resumed run may know more
         tags, params = {**tags, **params}, {}

@@ -1,4 +1,4 @@
-"""A result with several timed shapes, as rows and sentences. With one shape, each of these is empty."""
+"""A result with several timed shapes, as rows and sentences."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from kernelwright.tracking import markdown
 
 
 def shapes_of(result: Result) -> tuple[ShapeResult, ...]:
+    """Empty unless there are several."""
     return result.shapes if len(result.shapes) > 1 else ()
 
 
@@ -37,9 +38,14 @@ def mean_of(result: Result) -> str:
     return f"the geometric mean over {count} shapes" if count else ""
 
 
+def metric_cells(metrics: Mapping[str, float], names: Sequence[str]) -> list[str]:
+    return [f"{metrics[name]:.4g}" if name in metrics else "" for name in names]
+
+
 def shape_table(result: Result, champions: Mapping[str, str]) -> list[list[str]]:
     """Headings, and then a row for each shape. `champions` says what became of each one's champion."""
-    rows = [["shape", "baseline", "best", "speedup", "interval", "variant", "launch", "champion"]]
+    metrics = list(dict.fromkeys(name for shape in shapes_of(result) for name in shape.metrics))
+    rows = [["shape", "baseline", "best", "speedup", "interval", *metrics, "variant", "launch", "champion"]]
     for shape in shapes_of(result):
         low, high = shape.speedup_interval
         interval = f"{low:.2f} to {high:.2f}" if low != high else ""
@@ -47,7 +53,8 @@ def shape_table(result: Result, champions: Mapping[str, str]) -> list[list[str]]
             interval = f"{interval}, no confirmed gain" if interval else "unchanged"
         figures = *times_of(shape.baseline_ms, shape.best_ms), f"{shape.speedup:.2f}x", interval
         variant = variant_name(shape.best_candidate, shape.best_params)
-        rows.append([name_of(shape), *figures, variant, shape.launch or "", champions.get(name_of(shape), "")])
+        words = variant, shape.launch or "", champions.get(name_of(shape), "")
+        rows.append([name_of(shape), *figures, *metric_cells(shape.metrics, metrics), *words])
     columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
     return [list(row) for row in zip(*columns, strict=True)]
 
@@ -64,8 +71,8 @@ def rules_of(result: Result) -> list[str]:
 def shapes_in_markdown(result: Result, champions: Mapping[str, str]) -> list[str]:
     parts = []
     if table := shape_table(result, champions):
-        headings = [heading.capitalize() for heading in table[0]]
-        parts.append(markdown.table(headings, (map(markdown.code, row) for row in table[1:])))
+        headings, *rows = ([*map(markdown.code, row)] for row in table)
+        parts.append(markdown.table(headings, rows))
     return [*parts, markdown.block("\n".join(rules_of(result)))] if result.dispatch else parts
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import math
 
 from kernelwright.history.defence import CHAMPION
-from kernelwright.kernel.results import ORIGINAL, Choice
+from kernelwright.kernel.results import ORIGINAL, Choice, Speedup
 from kernelwright.workbench.contest import Contest
 from kernelwright.workbench.tournament import Tournament
 
@@ -13,13 +14,18 @@ _TRIES = 2
 """At one shape, before the next has its turn."""
 
 
-def gain_at(contest: Contest) -> float:
-    return contest.baseline_ms / contest.best_ms if contest.wins else 1.0
+def gains_at(contest: Contest) -> list[Speedup]:
+    """Each winner's over the one before. Unlike two times from different moments, they are free of drift."""
+    return [win.confirmation.speedup for win in contest.wins if win.confirmation and win.confirmation.speedup]
 
 
 def weakest_first(tournament: Tournament) -> list[Contest]:
     """By their gain so far; of equals, the largest first."""
-    return sorted(tournament.contests, key=lambda contest: (gain_at(contest), -contest.workload.nbytes))
+
+    def strength(contest: Contest) -> tuple[float, int]:
+        return math.prod(gain.judged[0] for gain in gains_at(contest)), -contest.workload.nbytes
+
+    return sorted(tournament.contests, key=strength)
 
 
 def aims(tournament: Tournament) -> list[Contest]:

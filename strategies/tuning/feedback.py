@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import Any
 
@@ -12,8 +13,9 @@ from kernelwright.kernel.knobs import spelled
 from kernelwright.kernel.listing import Listing, listing_of
 from kernelwright.kernel.results import HINT, ORIGINAL, Choice, Measurement, Profile, Trial
 from kernelwright.languages.registry import language_of
-from kernelwright.strategies.tuning.aim import aim_of, gain_at, weakest_first
+from kernelwright.strategies.tuning.aim import aim_of, gains_at, weakest_first
 from kernelwright.workbench.contest import Contest
+from kernelwright.workbench.scores import goal_lines
 from kernelwright.workbench.tournament import Tournament, summary
 
 _TERMS = re.compile(r"\bdef observe\b|\bfixed\(|\bat_most\b")
@@ -84,7 +86,8 @@ def _shapes(tournament: Tournament, aim: Contest) -> dict[str, Any]:
 
     def cells(contest: Contest) -> list[str]:
         best, workload = contest.best, contest.workload
-        figures = f"{contest.baseline_ms:.3g}", f"{contest.best_ms:.3g}", f"{gain_at(contest):.2f}x"
+        speedup = math.prod(gain.ratio for gain in gains_at(contest))
+        figures = f"{contest.best_ms * speedup:.3g}", f"{contest.best_ms:.3g}", f"{speedup:.2f}x"
         row = [workload.name, workload.label, *figures, f"{best.candidate.name} {spelled(best.values)}".strip()]
         if latest == ORIGINAL:
             return row
@@ -101,7 +104,7 @@ def _shapes(tournament: Tournament, aim: Contest) -> dict[str, Any]:
 
 def _measurements(tournament: Tournament, parent: Choice, aim: Contest) -> list[str]:
     trial, profile = aim.trials.get(parent.candidate.name), tournament.profile(parent, aim.shape)
-    lines = []
+    lines = goal_lines(tournament.trials)
     if trial and trial.time_ms:
         subject = "It" if aim.shape is None else f"At {aim.workload.name}, it"
         lines.append(f"{subject} takes {trial.time_ms:.3g} ms. {bandwidth_remark(profile, trial.time_ms)}")
