@@ -9,6 +9,8 @@ import pytest
 
 from kernelwright.devices.base import Timing
 from kernelwright.errors import CandidateError
+from kernelwright.kernel.metrics import Metrics
+from kernelwright.kernel.scorer import Scorer
 from kernelwright.sweep.confirm import confirm
 
 
@@ -71,6 +73,33 @@ def test_a_plainly_slower_challenger_is_not_timed_to_the_end(seconds, pairs):
 def test_a_confirmation_says_whether_time_ended_it():
     assert confirm(Stopwatch(noise=0.3), (1, 1), (1, 1), 1, 0).ran_out_of_time
     assert not confirm(Stopwatch(noise=0.001), (1, 1), (1, 1), 1, 0).ran_out_of_time
+
+
+class Built(tuple):
+    @property
+    def details(self):
+        return {"registers": self[2]}
+
+
+@pytest.mark.parametrize(
+    ("cost", "seconds", "registers", "confirmed"),
+    [
+        ("time * registers", 3, 16, True),
+        ("time * registers", 2, 32, False),
+        ("time * registers", 0.5, 256, False),
+        ("-1 / time / registers", 3, 16, True),
+        ("registers", 3, 63, True),
+        ("registers", 0.5, 65, False),
+        ("registers", 0.5, 64, True),
+        ("registers", 1, 64, False),
+        ("registers - 32", 1, 32, True),
+        ("time / (registers - 32)", 0.5, 32, False),
+    ],
+)
+def test_the_objective_decides_and_the_speedup_stays_one_of_time(cost, seconds, registers, confirmed):
+    scorer = Scorer(Metrics((f"cost={cost}",), "cost"), follows_time=False)
+    speedup = confirm(Stopwatch(), Built((1, 1, 64)), Built((seconds, seconds, registers)), 1, 30, [scorer, scorer])
+    assert (speedup.confirmed, speedup.ratio) == (confirmed, pytest.approx(1 / seconds, rel=0.1))
 
 
 class TwoClocks(Stopwatch):

@@ -8,8 +8,15 @@ from support import SCALE, invoke
 
 from kernelwright.config.loading import load_project
 from kernelwright.errors import InputError
-from kernelwright.kernel.results import Candidate
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.knobs import Knob
+from kernelwright.kernel.metrics import Metrics
+from kernelwright.kernel.results import Candidate, Measurement
+from kernelwright.kernel.scorer import Scorer
+from kernelwright.kernel.signature import Signature
+from kernelwright.kernel.source import Source
 from kernelwright.kernel.test import Test
+from kernelwright.sweep.exploration import SweepSettings, explore
 from kernelwright.workbench.local import LocalWorkbench
 from kernelwright.workbench.problem import Problem
 from kernelwright.workbench.scores import goal_lines, with_metrics
@@ -91,13 +98,25 @@ def test_a_faster_configuration_that_is_worse_in_the_objective_is_not_confirmed(
     assert "Nothing was better in work" in result.unchanged_detail
 
 
-def test_the_search_follows_the_objective_and_a_binary_stands_for_its_best_values(start):
-    knobs = {"PASSES": (4,), "UNUSED": tuple(range(1, 301))}
-    tournament = start("loss=abs(UNUSED-222)", objective="loss", knobs=knobs, max_configs=30, seed=1)
+def test_a_binary_stands_for_the_best_of_its_configurations(start):
+    tournament = start("loss=abs(UNUSED-3)", objective="loss", knobs={"PASSES": (40,), "UNUSED": (1, 2, 3, 4, 5)})
     sweep = tournament.workbench.sweep(tournament.original(listed=True))
 
-    assert sweep.winner.metrics["loss"] == min(row.metrics["loss"] for row in sweep.measurements)
-    assert sum(row.metrics["loss"] < 15 for row in sweep.measurements) > 8  # chance would give 3
+    assert (sweep.winner.values["UNUSED"], sweep.winner.metrics) == (3, {"loss": 0})
+
+
+@pytest.mark.parametrize("search", ["guided", "greedy_ils"])
+def test_the_search_follows_the_objective_where_time_leads_the_other_way(search):
+    knobs = tuple(Knob(name, 1, tuple(range(1, 31))) for name in "AB")
+    kernel, tried = Kernel(Source("", "c", "k.c"), Signature("k", ()), knobs), []
+    scorer = Scorer(Metrics(("fitness=A+B",), "fitness"), higher_is_better=True, follows_time=False)
+
+    def measure(configurations):
+        tried.extend(values["A"] + values["B"] for values in configurations)
+        return [Measurement(values, "ok", (values["A"] + values["B"],)) for values in configurations]
+
+    explore(kernel, SweepSettings(search, 100, seed=1, scorer=scorer), 1, measure)
+    assert np.median(tried) > 38  # chance gives 31, and following time gives less
 
 
 def test_a_rewrite_must_keep_a_knob_that_the_objective_names_but_not_one_that_a_metric_does(start):
