@@ -14,7 +14,7 @@ from kernel_tuner import util
 from kernelwright.common.files import write_whole
 from kernelwright.tuner.call import TuningCall
 from kernelwright.tuner.errors import ArgumentError
-from kernelwright.tuner.rows import ERROR, Row
+from kernelwright.tuner.rows import ERROR, LowerBound, Row
 
 _CLOSING = "}\n}"
 """Kernel Tuner knows a closed file by these characters, and cuts them off to append."""
@@ -30,8 +30,7 @@ class CacheFile:
 
     def __init__(self, path: Path, call: TuningCall, device: str) -> None:
         self._path = path
-        is_new = not path.is_file() or not path.stat().st_size
-        self._header = _header(call, device) if is_new else read_cache(path, call, device)
+        self._header = read_cache(path, call, device) if has_contents(path) else _header(call, device)
         self.earlier: dict[str, Row] = self._header.pop("cache", {})
         """The rows that it had."""
         self._lines = {key: _line(key, row) for key, row in self.earlier.items()}
@@ -65,6 +64,10 @@ class CacheFile:
             raise ArgumentError(f"Cannot write the cache file {self._path}: {error.strerror}.") from None
 
 
+def has_contents(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
 def read_cache(path: Path, call: TuningCall, device: str | None = None) -> dict[str, Any]:
     """The contents, which must be of this call, and of `device` if one is named."""
     try:
@@ -79,6 +82,8 @@ def read_cache(path: Path, call: TuningCall, device: str | None = None) -> dict[
         # Older versions put the error in place of the time.
         if errors := [_ERRORS[value] for value in row.values() if isinstance(value, str) and value in _ERRORS]:
             row[ERROR] = errors[-1]
+        elif row.get("kernelwright_status") == "cut_off":  # the command line's sweeps write such rows
+            row["time"] = LowerBound(row["time"])
     return dict(contents)
 
 

@@ -89,11 +89,13 @@ class TuningCall(Call):
         if not isinstance(metrics, dict):
             raise ArgumentError("metrics should be a dictionary.", 'For example: {"GB/s": lambda p: 12 / p["time"]}')
 
+        names = dict.fromkeys([*self.tune_params, *metrics], "value")
+
         def guarded(name: str, metric: Any) -> Any:
             what = named(f"The metric '{name}'", metric)
             if isinstance(metric, str):
                 with blamed_on(what):
-                    compile(util.replace_param_occurrences(metric, dict.fromkeys(metrics, 1)).strip(), "", "eval")
+                    compile(util.replace_param_occurrences(metric, names).strip(), "<string>", "eval")
             elif not callable(metric):
                 raise ArgumentError(f"The metric '{name}' is {metric!r}, but should be a string or a function.")
 

@@ -12,7 +12,8 @@ from typing import Any
 
 from kernelwright.errors import CandidateError, InputError
 
-_LIBRARIES = (str(Path(__file__).parents[1]) + "/", sysconfig.get_path("stdlib"), *site.getsitepackages(), "<string>")
+_LIBRARIES = (f"{Path(__file__).parents[1]}/", sysconfig.get_path("stdlib"), *site.getsitepackages())
+_NOT_THE_USERS = (*_LIBRARIES, "<string>", "<frozen")
 
 
 class ArgumentError(InputError, ValueError):
@@ -57,7 +58,7 @@ def named(argument: str, code: Any) -> str:
 
 def _line_of(error: BaseException) -> str:
     """The deepest line outside the libraries."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_LIBRARIES)]
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(_NOT_THE_USERS)]
     if not frames:
         return ""
     return f"See {frames[-1].filename}, line {frames[-1].lineno}: {frames[-1].line or ''}".removesuffix(": ")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from kernel_tuner import util
@@ -12,7 +12,7 @@ from kernel_tuner import util
 from kernelwright.tuner.bench.values import Outcome
 from kernelwright.tuner.call import TuningCall
 from kernelwright.tuner.errors import KernelFailedError, described
-from kernelwright.tuner.rows import REASON, Row, key_of, say
+from kernelwright.tuner.rows import REASON, Row, best_of, key_of, say
 
 _FAILURES = {
     "compile_error": "does not compile",
@@ -20,7 +20,7 @@ _FAILURES = {
     "timeout": "did not finish",
     "wrong": "gave a wrong answer",
 }
-_MAX_CAUSES, _MAX_WARNINGS = 5, 5
+_MAX_CAUSES, _MAX_WARNINGS = 5, 3
 
 
 class Notices:
@@ -30,7 +30,8 @@ class Notices:
         self._call = call
         self._said: set[object] = set()
         self._causes: set[object] = set()
-        self._disagreeing: set[str] = set()
+        self._disagreements: dict[str, str] = {}
+        self._unsaid_failures = 0
         self.fatal: dict[str, KernelFailedError] = {}
         """By a configuration's key, the error with which Kernel Tuner would have ended."""
 
@@ -54,6 +55,16 @@ class Notices:
         if REASON in row:
             self._once(f"{self._call.cache} holds configurations that failed. To try them again, delete their rows.")
 
+    def sum_up(self, results: Sequence[Row]) -> None:
+        """What was held back so as not to flood the screen, where it matters."""
+        if self._unsaid_failures:
+            failed = len({described(self._call.configuration_of(row)) for row in results if REASON in row})
+            say(f"{failed} configurations failed in all. Each row's '{REASON}' says why.")
+        unsaid = dict(list(self._disagreements.items())[_MAX_WARNINGS:])
+        for row in best_of(self._call, results):
+            if warning := unsaid.get(described(self._call.configuration_of(row))):
+                warnings.warn(warning, stacklevel=1)
+
     def _failed(self, configuration: Row, failure: str, message: str) -> None:
         where = described(configuration)
         if failure in ("wrong", "compile_error"):
@@ -66,18 +77,17 @@ class Notices:
         is_new = cause not in self._causes and len(self._causes) < _MAX_CAUSES
         if is_new or self._call.verbose or failure not in self._said:
             say(f"{where} {_FAILURES[failure]}, and is a failed row. {message}".rstrip())
+        else:
+            self._unsaid_failures += 1
         self._causes.add(cause)
         self._said.add(failure)
 
     def _disagreed(self, configuration: Row, other: Mapping[str, Any] | None, how: str) -> None:
-        where = described(configuration)
-        if where not in self._disagreeing and len(self._disagreeing) < _MAX_WARNINGS:
-            warnings.warn(
-                f"{where} disagrees with {described(other) if other else 'another configuration'}: {how} "
-                "Pass answer= or verify= to say which is right.",
-                stacklevel=1,
-            )
-        self._disagreeing.add(where)
+        where, peer = described(configuration), described(other) if other else "another configuration"
+        warning = f"{where} disagrees with {peer}: {how} Pass answer= or verify= to say which is right."
+        if where not in self._disagreements and len(self._disagreements) < _MAX_WARNINGS:
+            warnings.warn(warning, stacklevel=1)
+        self._disagreements[where] = warning
 
     def _once(self, text: str) -> None:
         if text not in self._said:

@@ -6,9 +6,6 @@ import re
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from kernelwright.common.files import write_whole
 from kernelwright.errors import InputError
@@ -18,6 +15,7 @@ from kernelwright.kernel.knobs import Value
 from kernelwright.kernel.macros import words_in
 from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.test import Test
+from kernelwright.tuner.bench.arguments import Argument, on_host
 from kernelwright.tuner.bench.bench import Bench
 from kernelwright.tuner.bench.values import Instance
 from kernelwright.tuner.call import TuningCall
@@ -54,8 +52,8 @@ def problem_of(call: TuningCall, configuration: Row, folder: Path) -> Problem:
 
 def script_of(call: TuningCall, configuration: Row, signature: Signature, folder: Path) -> Test:
     """It loads the user's arguments, which are saved in `folder`."""
-    arguments = [_on_the_host(argument) for argument in call.given["arguments"]]
-    constants = {name: _on_the_host(value) for name, value in (call.given["cmem_args"] or {}).items()}
+    arguments = [Argument.of(argument, "An argument").stored for argument in call.given["arguments"]]
+    constants = {name: on_host(value) for name, value in (call.given["cmem_args"] or {}).items()}
     size = problem_size(call, configuration) if signature.on_device else 1
     test = KernelTest([*arguments, constants], [None] * len(arguments), size).stored(folder)
     script = f"{test.script}*input, constants = input\n"
@@ -71,7 +69,7 @@ def script_of(call: TuningCall, configuration: Row, signature: Signature, folder
 def _outputs(call: TuningCall, configuration: Row, before: list[Array]) -> list[int]:
     """The places of the arrays that one launch changes."""
     instance = instance_of(call, configuration)
-    setup = replace(call.setup(), arguments=[array.copy() if array.ndim else array[()] for array in before])
+    setup = replace(call.setup(), arguments=[array[()] for array in before])
     with closing(Bench(setup, instance)) as bench:
         after = bench.run(instance)
     outputs = [place for place, array in enumerate(before) if array.tobytes() != after[place].tobytes()]
@@ -115,11 +113,3 @@ def _launch(call: TuningCall, configuration: Row, instance: Instance) -> dict[st
         if divisor != threads:
             launch[f"grid_div_{axis}"] = int(divisor)
     return launch
-
-
-def _on_the_host(argument: Any) -> Array:
-    """With its elements in the order in which they lie in memory, as Kernel Tuner passes them."""
-    if hasattr(argument, "detach"):
-        argument = argument.detach().cpu().numpy()
-    array = np.asarray(argument.get() if hasattr(argument, "__cuda_array_interface__") else argument)
-    return array.T if array.flags.f_contiguous and not array.flags.c_contiguous else array

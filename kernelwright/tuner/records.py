@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -52,6 +53,7 @@ def sweep_record(call: TuningCall, results: Sequence[Row], env: Mapping[str, Any
         configs_tried=len(measurements),
         configs_failed=dict(Counter(row.status for row in measurements if row.failed)),
         sweep_seconds=ended - started,
+        metrics=winner.metrics if winner else {},
     )
     strategy = call.strategy_name or "brute_force"
     settings = {"kernel": call.name, "search": strategy if isinstance(strategy, str) else type(strategy).__name__}
@@ -67,7 +69,9 @@ def _measurement(call: TuningCall, row: Row) -> Measurement:
         status, _, detail = row.get(REASON, "").partition(": ")
         return Measurement(values, status or _STATUS.get(type(row[ERROR]), "crash"), detail=detail)
     times = tuple(float(ms) for ms in row.get("times") or [row.get("time", math.nan)] if math.isfinite(ms))
-    return Measurement(values, "cut_off" if is_lower_bound(row) else "ok", times)
+    metrics = {name: float(row[name]) for name in call.metrics if isinstance(row[name], numbers.Real)}
+    metrics = {name: value for name, value in metrics.items() if math.isfinite(value)}
+    return Measurement(values, "cut_off" if is_lower_bound(row) else "ok", times, metrics=metrics)
 
 
 def _value(value: Any) -> Value:

@@ -83,6 +83,15 @@ def best_of(call: TuningCall, rows: Iterable[Row]) -> list[Row]:
     return [(max if higher_is_better else min)(measured, key=lambda row: row[name])]
 
 
+def is_ranked_by_time(call: TuningCall, rows: Iterable[Row]) -> bool:
+    """Whether less time has always meant a better objective, as it does for a rate."""
+    if call.least_time_wins or len(call.objectives) > 1:
+        return call.least_time_wins
+    ((name, higher_is_better),) = call.objectives.items()
+    scores = [score for _, score in sorted({(row["time"], row[name]) for row in rows if ERROR not in row})]
+    return len(scores) > 1 and scores == sorted(set(scores), reverse=higher_is_better)
+
+
 def winner_of(env: Mapping[str, Any]) -> Row | None:
     """The best row, or the first of the Pareto front."""
     best = env.get("best_config")

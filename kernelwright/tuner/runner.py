@@ -77,7 +77,7 @@ class Runner:
 
     def confirm(self, results: Sequence[Row]) -> dict[str, Any] | None:
         """Has the leaders timed again, and gives their rows the new times. Says how the first two compare."""
-        if (final := self.dev.final()) is None:
+        if not rows.is_ranked_by_time(self._call, results) or (final := self.dev.final()) is None:
             return None
         again = {}
         for instance, outcome in final.outcomes.items():

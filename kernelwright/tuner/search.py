@@ -10,11 +10,11 @@ from kernel_tuner import interface, util
 from kernel_tuner.runners.simulation import SimulationRunner
 
 from kernelwright.tuner.bench.bench import Bench
-from kernelwright.tuner.cache import CacheFile, read_cache
+from kernelwright.tuner.cache import CacheFile, has_contents, read_cache
 from kernelwright.tuner.call import TuningCall
 from kernelwright.tuner.errors import ArgumentError, described
 from kernelwright.tuner.instances import instance_of
-from kernelwright.tuner.rows import ERROR, Row, best_of, print_row, say
+from kernelwright.tuner.rows import ERROR, Row, best_of, key_of, print_row, say
 from kernelwright.tuner.runner import Runner
 from kernelwright.tuner.space import search_space
 
@@ -87,6 +87,7 @@ class Search:
                 if cache:  # the fault is likelier in the script than in these
                     cache.forget(fatal)
                 raise next(iter(fatal.values()))
+            runner.notices.sum_up(results)
             return results, env, bench.units
 
     def _bench(self, space: Any) -> Bench:
@@ -99,10 +100,11 @@ class Search:
             least_time_wins=call.least_time_wins,
             may_stop_early=call.least_time_wins and not needs_all_times,
         )
-        if not space.size:
-            return Bench(setup)
-        first = space.list[0]
-        return Bench(setup, instance_of(call, dict(zip(call.tune_params, first, strict=True))))
+        cached = read_cache(call.cache, call)["cache"] if call.cache and has_contents(call.cache) else {}
+        wanted = (values for values in space.list if not cached or key_of(values) not in cached)
+        first = min(wanted, key=lambda values: [*map(tuple.index, space.params_values, values)], default=None)
+        sample = None if first is None else instance_of(call, dict(zip(call.tune_params, first, strict=True)))
+        return Bench(setup, sample)
 
     def _search(self, space: Any, runner: Any, known: dict[str, Row], can_time: bool = True) -> list[Row]:
         call = self._call
@@ -124,11 +126,7 @@ class Search:
             name: call.strategy_options[name] for name in ("max_fevals", "time_limit") if name in call.strategy_options
         }
         max_fevals, seconds = limits.get("max_fevals"), limits.get("time_limit")
-        if seconds is not None:
-            startup = time.perf_counter() - self._started
-            if startup >= seconds:
-                raise ArgumentError(f"Starting took {startup:.2f} s, which exceeds the time_limit of {seconds} s.")
-            seconds -= startup
+        # The clock starts here, so that opening a sandbox cannot use up a limit that Kernel Tuner would keep.
         budget = util.TuningBudget(seconds, space.size if max_fevals is None else min(max_fevals, space.size))
         options.update(limits, budget=budget, metrics=call.metrics)
         options.update(objective=list(call.objectives), objective_higher_is_better=list(call.objectives.values()))
