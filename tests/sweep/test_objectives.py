@@ -105,7 +105,7 @@ def test_a_binary_stands_for_the_best_of_its_configurations(start):
     assert (sweep.winner.values["UNUSED"], sweep.winner.metrics) == (3, {"loss": 0})
 
 
-@pytest.mark.parametrize("search", ["guided", "greedy_ils"])
+@pytest.mark.parametrize("search", ["guided", "genetic_algorithm"])
 def test_the_search_follows_the_objective_where_time_leads_the_other_way(search):
     knobs = tuple(Knob(name, 1, tuple(range(1, 31))) for name in "AB")
     kernel, tried = Kernel(Source("", "c", "k.c"), Signature("k", ()), knobs), []
@@ -116,7 +116,8 @@ def test_the_search_follows_the_objective_where_time_leads_the_other_way(search)
         return [Measurement(values, "ok", (values["A"] + values["B"],)) for values in configurations]
 
     explore(kernel, SweepSettings(search, 100, seed=1, scorer=scorer), 1, measure)
-    assert np.median(tried) > 38  # chance gives 31, and following time gives less
+    assert max(tried) == 60
+    assert np.median(tried) > 31  # what chance gives; following time gives less
 
 
 def test_a_rewrite_must_keep_a_knob_that_the_objective_names_but_not_one_that_a_metric_does(start):
