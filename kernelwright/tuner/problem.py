@@ -82,15 +82,16 @@ def _outputs(call: TuningCall, configuration: Row, before: list[Array]) -> list[
 
 
 def _whole_source(call: TuningCall, instance: Instance) -> str:
-    """With the secondary sources in it, and only the definitions that it uses. A parameter's is a knob."""
+    """With the secondary sources in it, and its definitions. A parameter's is a knob."""
     header, body = _split(instance.source)
     for name, text in instance.files.items():
         included = _split(text)[1].replace("\\", r"\\")
         body = re.sub(rf'(?m)^[ \t]*#\s*include\s*["<]{re.escape(name)}[">]', included, body)
-    used = words_in(body) | words_in(" ".join(value for _, value in _DEFINE.findall(header)))
+    used = words_in(body)
 
     def kept(definition: re.Match[str]) -> str:
-        if definition[1] not in used:
+        # It would fix the grid, whatever block a rewrite chose.
+        if definition[1].startswith("grid_size_") and definition[1] not in used:
             return ""
         return (
             f"#ifndef {definition[1]}\n{definition[0]}#endif\n" if definition[1] in call.tune_params else definition[0]

@@ -62,7 +62,7 @@ class Runner:
         configurations = [dict(zip(self._call.tune_params, values, strict=True)) for values in affordable]
         new = {key_of(c.values()): c for c in configurations if key_of(c.values()) not in self.known}
         done: list[Row] = []
-        with closing(self._outcomes(list(new.values()))) as outcomes:
+        with closing(self._outcomes(list(new.values()), budget)) as outcomes:
             for configuration in configurations:
                 if budget.is_done():
                     break
@@ -98,17 +98,23 @@ class Runner:
             "confirmed": final.is_confirmed,
         }
 
-    def _outcomes(self, configurations: list[Row]) -> Generator[Outcome | None, None, None]:
+    def _outcomes(self, configurations: list[Row], budget: Any) -> Generator[Outcome | None, None, None]:
         """None for a block that is too large. All before a configuration that cannot be prepared are measured."""
-        for start in range(0, len(configurations), _PREPARED_AT_ONCE):
+        done, started = 0, time.perf_counter()
+        while done < len(configurations):
+            count = _PREPARED_AT_ONCE
+            if budget.time_limit:  # or else it could all go on builds that are never run
+                fitting = done * budget.get_time_remaining().total_seconds() / (time.perf_counter() - started)
+                count = min(count, max(self.available_parallelism(), int(fitting / 2)))
             instances: list[Instance | None] = []
             try:
-                for configuration in configurations[start : start + _PREPARED_AT_ONCE]:
+                for configuration in configurations[done : done + count]:
                     instances.append(self._instance(configuration))
             except UserCodeError:
                 yield from self._measured(instances)
                 raise
             yield from self._measured(instances)
+            done += count
 
     def _instance(self, configuration: Row) -> Instance | None:
         if threads_per_block(self._call, configuration) > self.dev.max_threads:
