@@ -49,6 +49,21 @@ FORMS = {
         },
     ),
     "a knob that a flag sets": tiles(f"{KNOB}int f(int n) {{ return n * TILE; }}\n{REST}", flags=("-DTILE=5",)),
+    "a knob that only a library's header reads": tiles(
+        f"{KNOB}#include <lib.h>\nint f(int n) {{ return help(n) + SCALED(n); }}\n"
+        "int rest(void) { return help(1); }\n",
+        headers={
+            "include/lib.h": "#ifndef LIB_H\n#define LIB_H\n#define SCALED(n) (n * TILE)\n"
+            "static inline int help(int n) { return n + TILE; }\n#endif\n"
+        },
+        flags=("-Iinclude",),
+    ),
+    "fields and variables that have a function's name": tiles(
+        f"{KNOB}struct pair {{ int f, help; }};\nstatic struct pair own = {{1, 2}};\n"
+        "static int help(int n) { return n * TILE; }\nstatic int first(struct pair *p) { return p->help + p->f; }\n"
+        "int f(int n) {\n    int f = first(&own) + own.help;\n#pragma omp simd reduction(+: f)\n"
+        "    for (int i = 0; i < n; i++) f += help(i);\n    return f;\n}\nint rest(void) { return own.help = 5; }\n"
+    ),
     "a knob inside the body": tiles(
         f"int f(int n) {{\n{KNOB}    return n * TILE;\n}}\nint rest(void) {{ return TILE; }}\n"
     ),
@@ -155,8 +170,8 @@ FORMS = {
         suffix=".cpp",
     ),
     "C linkage": both(
-        'template <int K> static int help(int n) { return n * K * @; }\n"
-        "extern "C" int f(int n) { return help<2>(n); }\n',
+        "template <int K> static int help(int n) { return n * K * @; }\n"
+        'extern "C" int f(int n) { return help<2>(n); }\n',
         original=f'extern "C" int f(int n) noexcept {{ return n; }}\n{REST}',
         suffix=".cpp",
     ),
@@ -171,6 +186,16 @@ FORMS = {
         "int Box::size() const { return value + @; }\n"
         "inline Box operator+(Box a, Box b) { return a.value + b.value; }\n"
         "static int min(int n) { return std::min(n, @); }\nint f(int n) { return (Box(n) + Box(min(n))).size(); }\n",
+        suffix=".cpp",
+    ),
+    "overloads of a library's function": form(
+        f"#include <cmath>\n{PLAIN}",
+        *(
+            "struct Two { float a, b; };\nstatic Two sqrt(Two t) { return {sqrtf(t.a), sqrtf(t.b)}; }\n"
+            f"int f(int n) {{ return sqrt(Two{{4, 9}}).b * sqrt(1.0 * n) * {gain}; }}\n"
+            for gain in (10, 20)
+        ),
+        {},
         suffix=".cpp",
     ),
     "the user's class with a knob": tiles(

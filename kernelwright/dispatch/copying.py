@@ -64,16 +64,19 @@ class Copy:
     def _changed_names(self) -> set[str]:
         own, users = self.own, dict[str, set[str]]()
         candidates = [unit for unit in own.units if unit in self._reach or unit.kind == "macro"]
+        idle = set() if self._is_called else {self.name}
         for unit in (unit for unit in candidates if not only_declares(unit)):
-            for word in own.needs[unit] - ({self.name} if self.name not in self._called else set()):
+            for word in own.needs[unit] - idle:
                 users.setdefault(word, set()).update(own.names[unit])
         names = {name for unit in candidates for name in own.names[unit] if own.definitions(name)}
         changed = closure({self.name, *filter(self._clashes, names)}, lambda name: users.get(name, ()))
         return set(filter(str.isidentifier, changed))
 
     @property
-    def _called(self) -> set[str]:
-        return {word for unit in self._reach.difference(self.entries) for word in self.own.needs[unit]}
+    def _is_called(self) -> bool:
+        """Whether a helper calls the entry point, and so must be copied to call the variant."""
+        helpers = (unit for unit in self._reach if unit not in self.entries and not only_declares(unit))
+        return any(re.search(rf"\b{self.name}\s*[(<]", self.own.plain[unit.start : unit.end]) for unit in helpers)
 
     def _clashes(self, name: str) -> bool:
         units, definitions, original = self.own.by_name[name], self.own.definitions(name), self._original

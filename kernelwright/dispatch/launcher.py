@@ -91,7 +91,7 @@ class Launcher:
     def _heads(self) -> list[str]:
         before, linkage = self._head.before, ""
         if "static" in words_in(before):
-            linkage = "static inline "
+            linkage = "static __attribute__((unused)) "
         elif OwnFile(self._kernel, self._combined.entry).is_header:
             linkage = "inline "
         elif re.search(r'extern\s*"C"', before):

@@ -10,7 +10,7 @@ from kernelwright.dispatch.blocks import Blocks
 from kernelwright.dispatch.choosing import choice
 from kernelwright.dispatch.copying import Copy
 from kernelwright.dispatch.uses import INNER_MACRO, Uses
-from kernelwright.dispatch.variants import Variant, entry_definitions
+from kernelwright.dispatch.variants import Variant, entry_definitions, with_imported, with_text
 from kernelwright.kernel.entry_points import split_name
 from kernelwright.kernel.finishing import without_template_knobs
 from kernelwright.kernel.heads import Head, head_of, template_names
@@ -39,15 +39,16 @@ class Combined:
 
     def __init__(self, original: Kernel, variants: Sequence[Variant], share: bool) -> None:
         """For `share`, see Copy. Raises CandidateError where they cannot be combined."""
-        self.text = without_template_knobs(original.code)
-        self._knobs = original.code[len(self.text) :]
-        self.kernel = replace(original, source=replace(original.source, text=self.text))
+        code = original.code_with({})
+        self.text = without_template_knobs(code)
+        self._knobs, self.kernel = code[len(self.text) :], with_text(original, self.text)
         self.name, self.uses = short_name(original.name), Uses(self.text)
         self.entry = entry_definitions(self.kernel)[0]
         self.head = head_of(self.uses.source, self.entry, self.name)
         read = [Uses(variant.as_written.code, variant.expanded) for variant in variants]
+        known = Uses(with_imported(self.kernel).code)
         self.copies = [
-            Copy(variant, own, self.uses, [other for other in read if other is not own], share)
+            Copy(variant, own, known, [other for other in read if other is not own], share)
             for variant, own in zip(variants, read, strict=True)
         ]
         self._words = self.uses.words.union(*(uses.words for uses in read))
@@ -88,7 +89,7 @@ def with_choosing_entry(combined: Combined, rules: Sequence[Rule], comment: str)
     callees = (combined.callee(copy.variant, copy.names[copy.name], passed) for copy in combined.copies)
     calls = [[f"{returns}{callee}({', '.join(arguments)});"] for callee in callees]
     body = "".join(f"    {line}" for line in comment.splitlines(True)) + choice(rules, calls, _nullable(combined))
-    own_line = "\n" if text[: entry.first].rpartition("\n")[2].strip() else ""
+    own_line = "" if text[: entry.first][-2:] in ("", "\n\n") else "\n"
     edits = [*blocks.edits(), (entry.first, entry.first, own_line + added), *_unused_marks(combined)]
     return combined.edited([*edits, (entry.start, entry.end, f"{head}\n{body}}}{_inner_macros(combined)}")])
 

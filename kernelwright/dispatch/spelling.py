@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 
 from kernelwright.dispatch.copying import Copy
+from kernelwright.dispatch.uses import CODE_IN_TEXT
 from kernelwright.kernel.device_syntax import PARENTHESES
 from kernelwright.kernel.macros import read_macros, words_in
 from kernelwright.kernel.renaming import OF_A_LIBRARY
@@ -21,8 +22,6 @@ _OF_A_SYMBOL = re.compile(
 )
 _NO_ATTRIBUTE = re.compile(r"\b__attribute__\s*\(\([\s,]*\)\)\s*|\[\[\s*(?:\w+::)?\s*\]\]\s*")
 _BEFORE_SPECIFIERS = re.compile(r"(?:\s*(?:#.*|template\s*<(?:[^<>]|<[^<>]*>)*>|\[\[.*?\]\]))*\s*")
-_CODE_IN_TEXT = re.compile(r'\b_Pragma\s*\(\s*"(?:\\.|[^"\\])*"|/\* (?:from|no #[^,\n]*, as) [^\n]*?\*/')
-"""The second is what an unroll pragma remembers of its knob."""
 
 
 class Spelling:
@@ -35,6 +34,7 @@ class Spelling:
         """These stay as they are written. Macros give them their meaning, for the length of the variant."""
         self._names = {name: new for name, new in copy.names.items() if name not in self.scoped}
         self._macros = read_macros(self._text).by_name
+        self._is_template = "template" in copy.entries[0].words
         records = (unit for unit in copy.units if unit.kind == "declaration" and "{" in unit.tokens)
         self._members = {word for unit in records for word in unit.words}
 
@@ -55,7 +55,7 @@ class Spelling:
 
     def renamed(self, code: str) -> str:
         plain = without_comments(code, strings_too=True)
-        for found in _CODE_IN_TEXT.finditer(code):
+        for found in CODE_IN_TEXT.finditer(code):
             plain = plain[: found.start()] + found[0] + plain[found.end() :]
         for word in reversed([word for word in re.finditer(r"\b\w+", plain) if word[0] in self._names]):
             before, after = plain[plain.rfind("\n", 0, word.start()) + 1 : word.start()], plain[word.end() :][:80]
@@ -66,12 +66,14 @@ class Spelling:
     def _means_it(self, name: str, before: str, after: str) -> bool:
         if before.endswith("##") or after.startswith("##") or re.match(r"\s*#\s*include\b", before):
             return False
-        if name in self._own.macros:
-            takes_arguments = name in self._macros and self._macros[name][0].takes_arguments
-            return not takes_arguments or after.startswith(("(", ")", ",")) or bool(re.search(r"def(?:ined)?$", before))
+        takes_arguments = name in self._macros and self._macros[name][0].takes_arguments
+        if name in self._own.macros and (not takes_arguments or after.startswith("(")):
+            return True
+        if name == self._copy.name and not after.startswith(("(", "<") if self._is_template else "("):
+            return False  # a variable may have the entry point's name
         if re.match(r"\s*#\s*pragma\b", before):  # its own words are no names, nor is the `max` of `reduction(max: x)`
-            is_reduction = any(unit.kind == "pragma" for unit in self._own.by_name.get(name, ()))
-            return before.count("(") > before.count(")") and (is_reduction or not after.startswith(":"))
+            is_declared = any(unit.kind == "pragma" for unit in self._own.by_name.get(name, ()))
+            return before.count("(") > before.count(")") and (is_declared or not re.search(r"reduction\s*\($", before))
         if before.endswith((".", "->")) and not before.endswith("..."):
             return name in self._members and not self._is_type(name)
         return not OF_A_LIBRARY.search(before)
@@ -81,7 +83,7 @@ class Spelling:
 
     def _without_linkage(self, before: str, seen: Collection[str] = ()) -> str:
         """Macros such as an export mark are opened where they hide some."""
-        macros = read_macros(f"{self._copy.variant.kernel.imported}\n{self._text}").by_name
+        macros = self._macros
 
         def opened(word: re.Match[str]) -> str:
             bodies = [d.body for d in macros.get(word[1], ()) if not d.takes_arguments and word[1] not in seen]

@@ -12,6 +12,8 @@ from kernelwright.kernel.units import Unit, only_declares, top_level
 
 Tokens = tuple[str, ...]
 INNER_MACRO = re.compile(r"(?m)^[ \t]*#[ \t]*(?:define|undef)[ \t]+(\w+)(?:\\\n|.)*")
+CODE_IN_TEXT = re.compile(r'\b_Pragma\s*\(\s*"(?:\\.|[^"\\])*"|/\* (?:from|no #[^,\n]*unroll, as) [^\n]*?\*/')
+"""The second is what an unroll pragma remembers of its knob."""
 _REDUCTION = re.compile(r"#\s*pragma\s+omp\s+declare\s+reduction\s*\(\s*(\w+)")
 _OPENS_REGION = re.compile(r"\bpush(?:_options)?\b|\bomp (?:begin )?declare target$")
 _CLOSES_REGION = re.compile(r"\bpop(?:_options)?\b|\bomp end\b")
@@ -94,9 +96,21 @@ class Uses:
 
     def _needs(self, unit: Unit) -> set[str]:
         words = set(unit.words).union(*(self.tested(f) for f in unit.frames if f not in self.source.guards))
-        if "_Pragma" in words:
-            words |= words_in(" ".join(re.findall(r'_Pragma \( (".*?") \)', " ".join(unit.tokens))))
+        words |= words_in(" ".join(CODE_IN_TEXT.findall(self.source.text, unit.start, unit.end)))
+        words -= {name for name in words & self._functions if not self._may_call(unit, name)}
         return words.union(*map(self._formed_from, words & self._fragments))
+
+    def _may_call(self, unit: Unit, name: str) -> bool:
+        """A struct's field may have a function's name."""
+        text, is_type = self.plain[unit.start : unit.end], unit.kind == "declaration" and "=" not in unit.tokens
+        return bool(re.search(rf"(?<!\.)(?<!->)\b{name}\b" + (r"\s*[(<]" if is_type else ""), text))
+
+    @functools.cached_property
+    def _functions(self) -> set[str]:
+        members = {
+            name for unit in self.units if unit.kind == "function" for name in unit.names if f"::{name}" in self.plain
+        }
+        return {name for name in self.by_name if self.source.functions(name)} - self.macros - members
 
     @functools.cached_property
     def _fragments(self) -> set[str]:

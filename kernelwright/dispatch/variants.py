@@ -12,6 +12,7 @@ from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration, spelled
 from kernelwright.kernel.macros import words_in
 from kernelwright.kernel.results import ORIGINAL, Choice
+from kernelwright.kernel.splice import header_edits
 from kernelwright.kernel.units import Unit, short_name, top_level
 
 
@@ -41,7 +42,19 @@ class Variant:
 
     @property
     def as_written(self) -> Kernel:
-        return replace(self.kernel, source=replace(self.kernel.source, text=without_template_knobs(self.code)))
+        return with_imported(with_text(self.kernel, without_template_knobs(self.code)))
+
+
+def with_text(kernel: Kernel, text: str) -> Kernel:
+    return replace(kernel, source=replace(kernel.source, text=text))
+
+
+def with_imported(kernel: Kernel) -> Kernel:
+    """As if it had written out what it uses of the headers that `-I` leads to. A knob may reach into those."""
+    text, entry = kernel.code, entry_definitions(kernel)[0]
+    for at, _, imported in header_edits(kernel, entry, "", f"{kernel.imported}\n") if kernel.imported else ():
+        text = text[:at] + imported + text[at:]
+    return with_text(kernel, text)
 
 
 def refusal(why: str) -> CandidateError:

@@ -16,7 +16,7 @@ from kernelwright.dispatch.extents import extents_of
 from kernelwright.dispatch.launcher import Launch, Launcher, Launching, launcher_name
 from kernelwright.dispatch.source import Combined, with_choosing_entry
 from kernelwright.dispatch.table import chosen_in, geometry_in, table_text, variant_entry
-from kernelwright.dispatch.variants import Variant
+from kernelwright.dispatch.variants import Variant, with_text
 from kernelwright.errors import CandidateError, InputError
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.entry_points import Entry
@@ -94,7 +94,7 @@ class Dispatching:
         table, files, verdicts, found = json.loads(text), {name: text}, [], []
         for number, entry in enumerate(table["variants"]):
             variant, program = variants[entry["source"]], programs[entry["source"]]
-            kernel = replace(variant.kernel, source=replace(variant.kernel.source, text=variant.code))
+            kernel = with_text(variant.kernel, variant.code)
             program = replace(program, geometry=geometry_in(entry, original.signature, kernel.signature, extents))
             edges = [edge for edge in dispatch.edges if chosen_in(table, edge.scalars) == number]
             verdicts.append(self._verdict(kernel, program, edges))
