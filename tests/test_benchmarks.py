@@ -20,6 +20,7 @@ SMALL = {
     "large_space": "--evaluations 50",
     "measure_spaces": "nbody --into .",
     "memory": "1000 add",
+    "one_import": "matmul=64 triad=4096",
     "overhead": "suite:reduction --model none",
     "scaling": "1000 1",
     "search_quality": f"{SPACES.bundled_folder} --budgets 10 --repeats 1",

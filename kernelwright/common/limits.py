@@ -17,6 +17,7 @@ DEFAULTS = {
     "CACHE_BYTES": (256 * 2**20, "bytes, uncompressed"),
     "PROMPT_CHARACTERS": (60_000, "characters"),
     "COMBINATIONS": (10_000_000, "combinations"),
+    "LAUNCH_SECONDS": (60, "seconds"),
 }
 
 

@@ -19,7 +19,7 @@ from kernelwright.tuner.bench.backend import Backend
 from kernelwright.tuner.bench.building import Built, build_alone, build_each
 from kernelwright.tuner.bench.checking import Checker
 from kernelwright.tuner.bench.final import CONTENDER_FACTOR, Entrant, hold_final
-from kernelwright.tuner.bench.timer import Timer
+from kernelwright.tuner.bench.timer import Sample, Timer
 from kernelwright.tuner.bench.values import CannotRunError, Failure, Final, Instance, Outcome, Setup, failed
 
 _ITERATIONS = 7
@@ -44,7 +44,7 @@ class Bench:
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="kernelwright-bench-")))
             self._backend = cleanup.enter_context(closing(make_backend(setup, self._arguments, sample, folder)))
             try:
-                self._timer = cleanup.enter_context(closing(Timer(self._backend, setup.timeout)))
+                self._timer = cleanup.enter_context(closing(Timer(self._backend)))
             except CandidateError:
                 raise CannotRunError("arguments of this size") from None
             self._cleanup = cleanup.pop_all()
@@ -71,14 +71,14 @@ class Bench:
                 yield outcome
 
     def final(self) -> Final | None:
-        """Times the leaders again in turns, and confirms the winner. None unless something was timed for least time."""
-        if not (self.can_time and self._setup.least_time_wins):
+        """Times the leaders again in turns, and confirms the winner. None if nothing has a time above zero."""
+        if not self.can_time:
             return None
         return hold_final(self._timer, list(self._entrants.values()), self._iterations, self._check)
 
     def run(self, instance: Instance) -> list[Any]:
         """The arguments after one launch, as `run_kernel` returns them. Raises CandidateError."""
-        outputs = self._timer.launch(self._backend.build(instance)).outputs
+        outputs = self._first_launch(self._backend.build(instance)).outputs
         return [argument.returned(outputs[slot]) for slot, argument in enumerate(self._arguments)]
 
     def close(self) -> None:
@@ -113,7 +113,7 @@ class Bench:
     def _first_look(self, instance: Instance, program: Program, outcome: Outcome) -> Outcome:
         cutoff = self._cutoff()
         try:
-            first = self._timer.launch(program, cutoff[0] if cutoff else None)
+            first = self._first_launch(program, cutoff[0] if cutoff else None)
         except CandidateError as error:
             if cutoff and error.reason == "timeout":
                 return replace(outcome, times=(cutoff[1],), is_lower_bound=True)
@@ -130,6 +130,13 @@ class Bench:
             later = self._timer.times(program, self._iterations, _LOOK_SECONDS)
         self._timer.learn(first, later)
         return replace(outcome, times=tuple(later or first.times))
+
+    def _first_launch(self, program: Program, cutoff: float | None = None) -> Sample:
+        """What a kernel prints is shown once."""
+        first = self._timer.launch(program, cutoff)
+        if first.printed:
+            print(first.printed)
+        return first
 
     def _check(self, instance: Instance, outputs: Outputs, outcome: Outcome) -> Outcome:
         started = time.perf_counter()

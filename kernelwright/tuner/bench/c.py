@@ -128,7 +128,7 @@ class CBackend(Backend):
         types, values = ([passed[n] for passed in self._passed] for n in (0, 1))
         code = "".join(f"typedef {kind} type{n};\n" for n, kind in enumerate(types))
         code += f"""
-            __attribute__((visibility("hidden")))
+            __asm__(".hidden {name}");  // so that the C library's function of that name cannot stand in
             float callee({", ".join(f"type{n}" for n in range(len(types))) or "void"}) __asm__("{name}");
             void {ENTRY}(void **at) {{
                 *(float *)at[{len(types)}] = callee({", ".join(f"*(type{n} *){v}" for n, v in enumerate(values))});

@@ -39,7 +39,9 @@ def settings_for(options: Sequence[str], sample: Instance | None, folder: Path) 
     texts = [sample.source, *sample.files.values()] if sample else []
     texts += [f'#include "{path}"' for path in named if path.is_file() and path.suffix.startswith((".h", ".c"))]
     readable = [Path.cwd(), folder, *named, *_header_folders(texts, [Path.cwd(), *named])]
-    limits = Limits(memory_mb=memory_bytes() // MIB, processes=256, threads=8192, output_mb=64, scratch_mb=4096)
+    limits = Limits(
+        memory_mb=3 * memory_bytes() // 4 // MIB, processes=256, threads=8192, output_mb=64, scratch_mb=4096
+    )
     return BuildSettings(limits, flags, readable=tuple(dict.fromkeys(readable)))
 
 

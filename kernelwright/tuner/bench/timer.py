@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import os
 import statistics
 import weakref
 from collections import deque
 from dataclasses import dataclass
 
+from kernelwright.common.limits import limit
 from kernelwright.devices.arguments import Outputs
 from kernelwright.devices.layout import Placement
 from kernelwright.devices.program import Program
@@ -15,7 +17,7 @@ from kernelwright.errors import CandidateError, WorkerLostError
 from kernelwright.sandbox.policy import MIB
 from kernelwright.tuner.bench.backend import Backend
 
-_FIRST_TIMEOUT, _MIN_TIMEOUT, _TIMEOUT_FACTOR = 60.0, 10.0, 100
+_MIN_TIMEOUT, _TIMEOUT_FACTOR = 10.0, 100
 _SETTLED_SECONDS = 0.01
 """A launch this long is not much changed by threads that have yet to wake."""
 _MAX_BATCH, _BATCH_BYTES = 8, 4 * MIB
@@ -34,13 +36,14 @@ class Sample:
     seconds: float
     """Of a call, by the worker's clock."""
     outputs: Outputs
+    printed: str
 
 
 class Timer:
     """One worker, which restarts after a failure."""
 
-    def __init__(self, backend: Backend, timeout: float | None) -> None:
-        self._backend, self._timeout = backend, timeout
+    def __init__(self, backend: Backend) -> None:
+        self._backend, self._limit = backend, limit("LAUNCH_SECONDS")
         self._memory = backend.device.memory()
         self._memory.lay_out([backend.arguments], Placement.TIMING)
         self._worker = backend.device.worker(self._memory)
@@ -55,9 +58,10 @@ class Timer:
 
     @property
     def timeout(self) -> float:
-        if self._timeout:
-            return self._timeout
-        return _FIRST_TIMEOUT if self._slowest is None else max(_MIN_TIMEOUT, _TIMEOUT_FACTOR * self._slowest)
+        """Unless the user has set the limit, it follows from the launches so far."""
+        if self._slowest is None or os.environ.get(self._limit.variable):
+            return self._limit.value
+        return max(_MIN_TIMEOUT, _TIMEOUT_FACTOR * self._slowest)
 
     @property
     def first_cost(self) -> float:
@@ -89,11 +93,10 @@ class Timer:
             launch = self._worker.launch(program, sets, Placement.TIMING, timeout, warm_ups=warm_ups, resident=True)
         except WorkerLostError as error:
             raise CandidateError("crash", str(error)) from None
-        if launch.timing.printed:
-            print(launch.timing.printed)
         self._seconds[program] = launch.timing.seconds
         self._slowest = max(self._slowest or 0.0, launch.timing.seconds)
-        return Sample(self._backend.milliseconds(launch, warm_ups), launch.timing.seconds, self._own(launch.outputs[0]))
+        times = self._backend.milliseconds(launch, warm_ups)
+        return Sample(times, launch.timing.seconds, self._own(launch.outputs[0]), launch.timing.printed)
 
     def times(self, program: Program, count: int, seconds: float = math.inf) -> list[float]:
         """Of that many more launches, or of as many as fill `seconds`."""

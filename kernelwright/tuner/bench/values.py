@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from kernelwright.common.limits import limit
 from kernelwright.errors import CandidateError
 
 Failure = Literal["compile_error", "refused", "crash", "timeout", "wrong"]
@@ -37,8 +38,6 @@ class Setup:
     least_time_wins: bool = False
     may_stop_early: bool = False
     """Nothing needs a loser's true time: no cache file, no metric, no strategy that learns from times."""
-    timeout: float | None = None
-    """Seconds for one launch. By default it follows from the launches so far."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -86,7 +85,10 @@ def failed(error: CandidateError, outcome: Outcome) -> Outcome:
     """`outcome`, after a launch that has failed so."""
     is_refused = error.reason == "resource_limit" or any(word in error.message for word in _REFUSALS)
     failure = "refused" if is_refused else _LAUNCH_FAILURES.get(error.reason, "crash")
-    return replace(outcome, times=(), is_lower_bound=False, failure=failure, message=error.message)
+    message = error.message.replace(" (--memory-mb)", "")
+    if failure == "timeout":
+        message += f" If it needs longer, set {limit('LAUNCH_SECONDS').variable}."
+    return replace(outcome, times=(), is_lower_bound=False, failure=failure, message=message)
 
 
 @dataclass(frozen=True, kw_only=True)
