@@ -20,7 +20,7 @@ from kernelwright.tuner.rows import Row
 def with_extras(
     sweep: Callable[[], tuple[list[Row], dict[str, Any]]], given: Mapping[str, Any], model: Any, track: bool
 ) -> tuple[list[Row], dict[str, Any]]:
-    """A model that cannot be used is an error before the sweep. Nothing that goes wrong after it loses the rows."""
+    """A model that cannot be used is an error before the sweep. A rewrite that fails does not lose the rows."""
     author = open_author(model, given)
     run_id, started = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}", time.time()
     # Kernel Tuner's own runner writes into them, and a rewrite must meet them as they were.

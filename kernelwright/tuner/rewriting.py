@@ -70,6 +70,8 @@ def rewrite(call: TuningCall, results: Sequence[Row], env: Mapping[str, Any], mo
     )
     if result.error or not call.quiet:
         say(_summary(result))
+        for warning in result.warnings if result.status == "improved" or result.right_rewrites else ():
+            say(warning)
     return replace(record, result=result, started=started, ended=time.time(), exchanges=exchanges)
 
 

@@ -41,7 +41,7 @@ class Search:
         best = best_of(call, results)
         if best:
             env["best_config"] = best if len(call.objectives) > 1 else best[0]
-        if env.confirmation and env.confirmation["winner"] != call.configuration_of(best[0]):
+        if env.confirmation and env.confirmation["winner"] not in map(call.configuration_of, best):
             env.confirmation = None  # a row of the cache file beats all that were timed now
         if not call.quiet:
             self._print_best(best, units, env.confirmation)
@@ -52,10 +52,8 @@ class Search:
         if call.cache is None or not call.cache.is_file():
             raise ArgumentError(f"Simulation mode requires an existing cachefile, and `cache` is {call.cache}.")
         contents = read_cache(call.cache, call)
-        kernel_options, device_options = (
-            call.options(interface._kernel_options),
-            call.options(interface._device_options),
-        )
+        kernel_options = call.options(interface._kernel_options)
+        device_options = call.options(interface._device_options)
         runner = SimulationRunner(call.source, kernel_options, device_options, call.given["iterations"], None)
         runner.dev.name = contents["device_name"]
         results = self._search(search_space(call, runner.dev.max_threads), runner, contents["cache"])
