@@ -7,7 +7,6 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 from kernel_tuner import interface, util
-from kernel_tuner.runners.simulation import SimulationRunner
 
 from kernelwright.tuner.bench.bench import Bench
 from kernelwright.tuner.cache import CacheFile, has_contents, read_cache
@@ -16,6 +15,7 @@ from kernelwright.tuner.errors import ArgumentError, described
 from kernelwright.tuner.instances import instance_of
 from kernelwright.tuner.rows import ERROR, Row, best_of, key_of, print_row, say
 from kernelwright.tuner.runner import Runner
+from kernelwright.tuner.simulation import Simulation
 from kernelwright.tuner.space import search_space
 
 _USUAL_MAX_THREADS = 1024
@@ -52,10 +52,7 @@ class Search:
         if call.cache is None or not call.cache.is_file():
             raise ArgumentError(f"Simulation mode requires an existing cachefile, and `cache` is {call.cache}.")
         contents = read_cache(call.cache, call)
-        kernel_options = call.options(interface._kernel_options)
-        device_options = call.options(interface._device_options)
-        runner = SimulationRunner(call.source, kernel_options, device_options, call.given["iterations"], None)
-        runner.dev.name = contents["device_name"]
+        runner = Simulation(call, contents["device_name"])
         results = self._search(search_space(call, runner.dev.max_threads), runner, contents["cache"])
         return results, Environment(runner.get_environment(None)), runner.units
 

@@ -126,11 +126,12 @@ def test_the_winner_of_a_rate_is_confirmed_but_not_that_of_an_objective_which_ti
     assert (other.confirmation, other["best_config"]["block_size_x"]) == (None, 2)
 
 
-def test_a_launch_that_the_command_line_stopped_stays_a_lower_bound(recorded):
+def test_a_launch_that_the_command_line_stopped_stays_a_lower_bound(recorded, capsys):
     rows = [Measurement({"tile": 1}, "cut_off", (1.0,)), Measurement({"tile": 2}, "ok", (2.0,))]
     write_cache(Path("cache.json"), "f", "device", {"tile": (1, 2)}, rows)
     with pytest.warns(UserWarning, match="thread block"):
-        rows, env = recorded(tune_params={"tile": [1, 2]}, simulation_mode=True)
+        rows, env = recorded(tune_params={"tile": [1, 2]}, simulation_mode=True, quiet=False)
+    assert "tile=1, time>1.000\ntile=2, time=2.000\n" in capsys.readouterr().out
     assert isinstance(rows[0]["time"], LowerBound)
     assert env["best_config"] is rows[1]
 
