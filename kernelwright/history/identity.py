@@ -21,7 +21,7 @@ Identity = dict[str, str]
 
 ENVIRONMENT = "device, driver or compiler"
 _SCRIPT, _DATA, _HEADERS = "input script", "script's data", "headers or libraries"
-REPLAYED_PARTS = (_SCRIPT, _DATA, _HEADERS)
+REPLAYED_PARTS = (_SCRIPT, _DATA, _HEADERS, "metrics", "objective", "objective_higher_is_better")
 """With `summary_of`, what a replay must share with its recording. It may be on another machine, with other budgets."""
 
 

@@ -17,6 +17,7 @@ BUILD_FACTS = ("registers", "shared_bytes", "spilled_bytes")
 MAX_METRICS = 50
 _EXAMPLE = "2 * n**3 / time / 1e6"
 _NAME = re.compile(r"(?=.*[^\W\d])[\w%][\w/%().:^ -]{0,59}")
+_MEMBER = re.compile(r"(?<![\w.])[^\W\d]\w*+(?:(?:\.|->)[^\W\d]\w*+)++(?!\s*\()")
 _FUNCTIONS = {
     **FUNCTIONS,
     **{name: getattr(math, name) for name in ("sqrt", "exp", "log", "log2", "log10", "ceil", "floor")},
@@ -27,18 +28,15 @@ _HIGHER_IS_BETTER = {
     **dict.fromkeys(("GFLOPS/W", "TFLOPS/W", "GFLOP/J", "TFLOP/J"), True),
 }
 """Kernel Tuner's defaults, and what a build uses up."""
-ASK_FOR_DIRECTION = (
-    "Give --higher-is-better or --lower-is-better. In a pipeline or the library, it is objective_higher_is_better."
-)
 
 
 @dataclass(frozen=True)
 class _Formula:
     function: Callable[[Mapping[str, Any]], Any]
-    earlier: dict[str, str]
-    """The metrics that it names, by the identifier that stands for each."""
+    named: dict[str, str]
+    """What each of its identifiers stands for: `GFLOP/s` and `p->n` are none themselves."""
     inputs: frozenset[str]
-    """All else that it names, itself or through those."""
+    """All but metrics that it names, itself or through a metric."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +55,6 @@ class Metrics:
                 f"The objective '{self.objective[:80]}' is not a metric.",
                 f"{suggest(self.objective, choices)} Define a metric first, as in --metric 'GFLOP/s={_EXAMPLE}'.",
             )
-        if self.direction is None and TIME not in self.inputs_of(self.objective):
-            raise InputError(f"Is a higher or a lower '{self.objective}' better?", ASK_FOR_DIRECTION)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -85,19 +81,27 @@ class Metrics:
                 hint = "This kernel's build does not report it. " if word in BUILD_FACTS else ""
                 hint += f"{suggest(word, known)} A metric may also use those before it."
                 raise InputError(f"The {what} '{word}', which is unknown.", hint)
+        if self.direction is None and TIME not in self.inputs_of(self.objective):
+            raise self.question()
+
+    def question(self) -> InputError:
+        """For an objective whose direction cannot be told."""
+        return InputError(
+            f"Is a higher or a lower '{self.objective}' better?",
+            "Give --higher-is-better or --lower-is-better. Pipelines and the library have objective_higher_is_better.",
+        )
 
     def evaluate(self, inputs: Mapping[str, Any]) -> tuple[dict[str, float], dict[str, str]]:
         """The value of each metric that has one, and why each of the others has none."""
         values: dict[str, float] = {}
         failures: dict[str, str] = {}
         for name, formula in _formulas(self.definitions).items():
-            absent = [*formula.inputs.difference(inputs), *(set(formula.earlier.values()) - values.keys())]
-            if absent:
+            known = {**inputs, **values}
+            if absent := set(formula.named.values()) - known.keys():
                 failures[name] = f"it needs {min(absent)}"
                 continue
             try:
-                earlier = {word: values[metric] for word, metric in formula.earlier.items()}
-                values[name] = _number(formula.function({**inputs, **earlier}))
+                values[name] = _number(formula.function({word: known[full] for word, full in formula.named.items()}))
             except (ArithmeticError, TypeError, ValueError) as error:
                 failures[name] = str(error)
         return values, failures
@@ -133,19 +137,19 @@ def _formulas(definitions: tuple[str, ...]) -> dict[str, _Formula]:
 
 def _formula(name: str, text: str, before: Mapping[str, _Formula]) -> _Formula:
     words = {}
-    for number, other in enumerate(sorted(before, key=len, reverse=True)):
-        word = other if other.isidentifier() else f"metric_{number}_"
+    for number, other in enumerate(sorted([*before, *_MEMBER.findall(text)], key=len, reverse=True)):
+        word = other if other.isidentifier() else f"name_{number}_"
         text, words[word] = re.sub(rf"(?<![\w.]){re.escape(other)}(?!\w)", word, text), other
     if "^" in text:
         raise InputError(f"The metric '{name}' uses ^, which is no power in Python.", "Write n**3 for n cubed.")
-    named = names_in(text)
+    named = {word: words.get(word, word) for word in names_in(text)}
     try:
         function = compile_expression(text, named, _FUNCTIONS, _EXAMPLE)
     except KnobError as error:
-        raise InputError(f"The metric '{name}' cannot be used. {error.message}", error.hint) from None
-    earlier = {word: other for word, other in words.items() if word in named}
-    inputs = frozenset(named - earlier.keys()).union(*(before[other].inputs for other in earlier.values()))
-    return _Formula(function, earlier, inputs)
+        message = re.sub(r"\w+", lambda word: words.get(word[0], word[0]), error.message)
+        raise InputError(f"The metric '{name}' cannot be used. {message}", error.hint) from None
+    inputs = (before[full].inputs if full in before else [full] for full in named.values())
+    return _Formula(function, named, frozenset().union(*inputs))
 
 
 def _number(value: Any) -> float:

@@ -8,13 +8,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from kernelwright.errors import InputError, KnobError
 from kernelwright.kernel.expressions import meaning
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import SIZES, Configuration, Value, parse_value
 from kernelwright.kernel.macros import read_macros
-from kernelwright.kernel.metrics import ASK_FOR_DIRECTION, BUILD_FACTS, BYTES_MOVED, TIME, Metrics
+from kernelwright.kernel.metrics import BUILD_FACTS, BYTES_MOVED, TIME, Metrics
 from kernelwright.kernel.scorer import Facts, Scorer
+from kernelwright.kernel.workloads import scalars_of
 
 if TYPE_CHECKING:
     from kernelwright.sweep.stopwatch import Stopwatch
@@ -27,8 +30,7 @@ def require_known(metrics: Metrics | None, original: Kernel) -> None:
     """Raises InputError if a metric names something that the kernel does not have."""
     if metrics is None:
         return
-    parameters = original.signature.parameters
-    scalars = [p.name for p in parameters if not p.is_array and p.dtype is not None and not p.dtype.names]
+    scalars = scalars_of(original.signature, [np.zeros((), p.dtype) for p in original.signature.parameters])
     reported = _REPORTED.get(original.source.language, ())
     metrics.require_known({TIME, BYTES_MOVED, *scalars, *original.defaults, *_size_macros(original), *reported})
 
@@ -72,7 +74,7 @@ def _directed(scorer: Scorer, original: Kernel) -> Scorer:
     trends = {trend for facts in _variations(original) for trend in _falls_with_time(scorer, facts)}
     higher = metrics.direction
     if higher is None and len(trends) != 1:
-        raise InputError(f"Is a higher or a lower '{metrics.objective}' better?", ASK_FOR_DIRECTION)
+        raise metrics.question()
     higher = min(trends) if higher is None else higher
     follows_time = trends == {higher} and metrics.inputs_of(metrics.objective) <= fixed
     return replace(scorer, higher_is_better=higher, follows_time=follows_time)

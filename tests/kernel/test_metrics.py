@@ -33,7 +33,9 @@ def test_a_failure_costs_only_that_metric_and_those_that_use_it(text):
         ("x=2*n**/time", "The metric 'x' cannot be used. Cannot read"),
         ("x=n^3/time", r"Write n\*\*3"),
         ("x=__import__('os').getpid()", "not allowed"),
-        ("x=time.real", "not allowed"),
+        ("x=(time).real", "not allowed"),
+        ("x=math.sqrt(time)", "math.sqrt.*not allowed"),
+        ("x=p->n +", "'p->n \\+'"),
         ("x=lambda p: 1", "not allowed"),
         ("x=p['time']", "not allowed"),
         ("x=round(time)", "not allowed"),
@@ -50,7 +52,7 @@ def test_an_objective_must_be_a_metric_with_a_direction():
     with pytest.raises(InputError, match="Did you mean 'GFLOP/s'"):
         Metrics(("GFLOP/s=1/time",), "gflops")
     with pytest.raises(InputError, match="--higher-is-better"):
-        Metrics(("area=A*B",), "area")
+        Metrics(("area=A*B",), "area").require_known({"A", "B"})
 
 
 @pytest.mark.parametrize(("name", "higher"), objective_default_map.items())

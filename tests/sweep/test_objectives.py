@@ -1,10 +1,11 @@
 """An objective in real sweeps. Each of PASSES repeats the work, so a higher value is slower by far more than noise."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
-from support import SCALE, invoke
+from support import SCALE, ScriptedModel, fenced, invoke
 
 from kernelwright.config.loading import load_project
 from kernelwright.errors import InputError
@@ -17,6 +18,7 @@ from kernelwright.kernel.signature import Signature
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.test import Test
 from kernelwright.sweep.exploration import SweepSettings, explore
+from kernelwright.sweep.scoring import scorer_for
 from kernelwright.workbench.local import LocalWorkbench
 from kernelwright.workbench.problem import Problem
 from kernelwright.workbench.scores import goal_lines, with_metrics
@@ -130,7 +132,8 @@ def test_a_rewrite_must_keep_a_knob_that_the_objective_names_but_not_one_that_a_
 @pytest.mark.parametrize(
     ("metric", "said"),
     [
-        ("x=m/time", "uses 'm', which is unknown"),
+        ("x=n/tme", "uses 'tme', which is unknown"),
+        ("x=time.real", "uses 'time.real'"),
         ("x=out/time", "uses 'out'"),
         ("x=registers*time", "does not report it"),
         ("n=1/time", "name of one of its inputs"),
@@ -188,3 +191,37 @@ def test_the_library_takes_metrics_and_an_objective():
     assert sorted(row.metrics["size"] for row in kernel.measurements) == [100, 200, 300]
     with pytest.raises(InputError, match="must be one expression"):
         TunableKernel(SOURCE, metrics={"size": lambda row: 1})
+
+
+def test_a_metric_may_name_the_scalars_in_a_struct(write, tmp_path):
+    source = """\
+    struct size { int n; };
+    void scale(float *out, const struct size *p, struct size q) { for (int i = 0; i < p->n; i++) out[i] = q.n; }"""
+    problem = Problem(write("kernel.c", source), metrics=("x=p->n - q.n",))
+    with LocalWorkbench(problem, tmp_path) as workbench:
+        script = "n = dim(500)\ninput = [np.zeros(n, np.float32), {'n': n}, {'n': 7}]"
+        Tournament(workbench).add_test(Test("user", script, "user"))
+        assert scorer_for(problem.scoring, workbench.kernel, workbench.stopwatch).values({}, None) == {"x": 493}
+
+
+@pytest.mark.soak
+@pytest.mark.xdist_group("flows")
+def test_an_objective_reaches_the_model_the_result_mlflow_and_a_replay(cli, write, tmp_path):
+    from kernelwright.tracking.store import client
+
+    leaner = SOURCE.replace("(n == 5000 ? PASSES : 1)", "1 + (n == 5000) * PASSES / 20")
+    model = ScriptedModel(tmp_path, fenced(INPUTS, "python"), fenced(leaner))
+    tune = ["tune", write("k.c", SOURCE), "--inputs", write("inputs.py", INPUTS), "--param", "PASSES=40,400", "--json"]
+    tune += ["--strategy", "one_prompt", "--rewrites", "1"]
+    metric = ["--metric", "GFLOP/s=PASSES**2*n/time/1e6", "--objective", "GFLOP/s"]
+    (result,) = cli(*tune, *metric, "--model", model.name, "--record", "./recording").json["results"]
+
+    assert "highest GFLOP/s" in model.prompts[-1]
+    assert (result["status"], result["objective"]) == ("improved", "GFLOP/s")
+    assert result["metrics"]["GFLOP/s"] == pytest.approx(result["best_params"]["PASSES"] ** 2 / 200 / result["best_ms"])
+    assert client().get_run(result["mlflow_run_id"]).data.metrics["GFLOP/s"] == result["metrics"]["GFLOP/s"]
+    assert "GFLOP/s: " in Path(result["report"]).read_text()
+
+    replay = ["--model", "replay:recording", "--replay-device"]
+    assert cli(*tune, *metric, *replay).json["results"][0]["metrics"] == result["metrics"]
+    assert cli(*tune, *replay).exit_code == 2
