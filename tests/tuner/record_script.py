@@ -45,9 +45,18 @@ def serve_the_runtime_from_the_driver():
     runtime.cudaEventElapsedTime = driver.cuEventElapsedTime
 
 
+def let_the_virtual_gpu_time():
+    from kernelwright.devices.virtual_gpu.device import VirtualGpu
+
+    VirtualGpu.can_time = True
+
+
 def main(name, script, record):
-    if name == "kernel_tuner" and Path(script).name.startswith("cuda_"):
-        serve_the_runtime_from_the_driver()
+    if script.startswith("cuda_"):
+        if name == "kernel_tuner":
+            serve_the_runtime_from_the_driver()
+        else:
+            let_the_virtual_gpu_time()
     seed_every_generator()
     library, calls = importlib.import_module(name), []
     library.tune_kernel = recording(library.tune_kernel, calls)
