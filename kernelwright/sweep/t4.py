@@ -96,12 +96,13 @@ def read_results(contents: dict[str, Any], path: Path) -> RecordedSpace:
         names: dict[str, None] = {}
         for number, result in enumerate(results, 1):
             place = f"result {number}"
-            names = names or dict.fromkeys(result["configuration"].keys())
+            if number == 1:
+                names = dict.fromkeys(result["configuration"].keys())
             if extra := result["configuration"].keys() - names.keys():
                 raise ValueError(f"it has the knob {min(extra)[:80]}, and result 1 does not")
             values = {name: _value(result["configuration"][name]) for name in names}
             rows[tuple(values.values())] = _measurement(values, result, unit)
-    except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
         problem = f"has no {error}" if isinstance(error, KeyError) else f"is malformed ({error})"
         raise InputError(f"Cannot use the T4 file {path}: {place} {problem}.", _HINT) from None
     knobs = {name: _in_order({row.values[name] for row in rows.values()}) for name in names}

@@ -120,6 +120,11 @@ def test_a_damaged_result_is_named(read, row, said):
         read(result(), row)
 
 
+def test_a_first_result_with_no_knobs_is_no_pattern_for_the_rest(read):
+    with pytest.raises(InputError, match="it has the knob A, and result 1 does not"):
+        read(result(configuration={}), result())
+
+
 @pytest.mark.parametrize(
     ("text", "said"),
     [
