@@ -120,6 +120,17 @@ FORMS = {
         "int f(int n) {\n#define LOCAL @\n    struct pair p = {.help = abs(n)};\n    calls = @;\n"
         "    return MUL(help(&p), STEP) + FAST + table[0] + calls + LOCAL;\n}\n"
     ),
+    "pointers to functions": both(
+        "typedef int row[@];\ntypedef int (*step)(row *);\ntypedef int plain(row *);\nstatic plain *chosen;\n"
+        "static int size(row *r) { return sizeof *r; }\nstatic int (*const steps[1])(row *) = {size};\n"
+        "int f(int n) { step own = chosen = steps[0]; return n * own(0); }\n"
+    ),
+    "an earlier dispatcher": tiles(
+        f"{KNOB}#define F_VARIANT __attribute__((noinline))\n#define TILE_V1 3\n"
+        "static F_VARIANT int f_v1(int n) { return n * TILE * TILE_V1; }\n"
+        f"static F_VARIANT int f_v2(int n) {{ return n + TILE; }}\n"
+        f"int f(int n) {{ return n < 15 ? f_v1(n) : f_v2(n); }}\n{REST}"
+    ),
     "one rewrite's macro is another's variable": form(
         PLAIN,
         "#define width 5\nint f(int n) { return n * width; }",

@@ -139,7 +139,8 @@ def tokens_of(text: str) -> tuple[str, ...]:
 
 def _is_prototype(unit: Unit) -> bool:
     follows = zip(unit.tokens, unit.tokens[1:], strict=False)
-    return "=" not in unit.tokens and any(name in unit.names and after == "(" for name, after in follows)
+    is_called = any(name in unit.names and after == "(" for name, after in follows)
+    return is_called and "=" not in unit.tokens and "typedef" not in unit.tokens
 
 
 def only_declares(unit: Unit) -> bool:
@@ -291,7 +292,7 @@ def _names(kind: Kind, plain: str) -> set[str]:
         found |= set(re.findall(r"(?:^|,)\s*(\w+)", members[1]))
     while (flat := re.sub(r"\{[^{}]*\}", "@", plain)) != plain:
         plain = flat
-    found |= set(re.findall(r"^[^(=]*\(\s*\*\s*(?:const\s+)?(\w+)\s*[)\[]", plain))
+    plain = re.sub(r"^([^(=]*)\(\s*\*\s*(?:const\s+)?(\w+)\s*(?:\[[^\]]*\]\s*)*\)", r"\1 \2", plain)  # a pointer
     found |= set(re.findall(r"^[^(=\]]*\s[A-Z][A-Z_\d]+\s*\(\s*([A-Za-z_]\w*)\s*[,)]", plain))  # a macro declares it
     plain = re.sub(r"(?<=\w)<[^<>=]*>", " ", re.sub(PARENTHESES, "", plain))
     plain = re.sub(r"=[^,;]*", "", re.sub(r"\[[^\]]*\][^,;=]*", "", plain))

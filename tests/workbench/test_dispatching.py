@@ -279,8 +279,6 @@ def test_every_bundled_kernels_rewrites_combine(write, name):
         dispatch = dispatch_of(workbench, {}, *choices, factor=factor, step=16)
         edges = [replace(edge, sizes=edge.sizes * len(sizes)) for edge in dispatch.edges]
         found = workbench.dispatcher(replace(dispatch, edges=tuple(edges)))
-    write(f"best{source.suffix}", found.code)
     assert choices
     assert found.verdict.accepted, found.verdict
-    assert not [warning for warning in found.requirements.warnings if "fails" in warning]
-    print(found.requirements.warnings)
+    assert not [warning for warning in found.requirements.warnings if "build line" in warning or "-Wall" in warning]
