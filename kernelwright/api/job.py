@@ -15,6 +15,7 @@ from kernelwright.history.patch import UserFiles
 from kernelwright.kernel.results import Result
 from kernelwright.kernel.test import MutationScore, Test
 from kernelwright.models.exchange import Model
+from kernelwright.workbench.scores import with_metrics
 from kernelwright.workbench.tunable import TunableKernel
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ class Job:
             return replace(result, status="failed", error=f"No rewrite could be had. {outage}", exit_status=1)
         if self.defence:
             result = self.defence.settle(result)
+        result = with_metrics(result, tournament.trials)
         result = shippable(result, tournament, self.files)
         seconds = max(_MIN_SCORING_SECONDS, _SCORING_SHARE * (time.monotonic() - started))
         return _with_score(result, tournament.score_tests(seconds))

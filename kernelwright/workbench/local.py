@@ -47,9 +47,10 @@ from kernelwright.sandbox.policy import confinement
 from kernelwright.sandbox.script_job import ScriptJob
 from kernelwright.sandbox.scripts import ScriptRunner
 from kernelwright.sweep.bandwidth import peak_bandwidth
-from kernelwright.sweep.cache_file import read_cache, write_cache
+from kernelwright.sweep.cache_file import read_cache
 from kernelwright.sweep.confirm import MIN_PAIRS, confirm
 from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, require_search
+from kernelwright.sweep.saving import save_sweep
 from kernelwright.sweep.scoring import require_knobs, require_known, scorer_for
 from kernelwright.sweep.space import space_of
 from kernelwright.sweep.stopwatch import Stopwatch
@@ -63,6 +64,7 @@ from kernelwright.verify.tolerance import Tolerance
 from kernelwright.workbench.boundaries import DispatchPlanner
 from kernelwright.workbench.declared_types import other_types
 from kernelwright.workbench.derived_test import derive_test
+from kernelwright.workbench.dispatching import Dispatching
 from kernelwright.workbench.loading import load_candidate, load_given, load_original
 from kernelwright.workbench.other_sizes import OtherSizes, tie
 from kernelwright.workbench.problem import Problem
@@ -213,7 +215,8 @@ class LocalWorkbench:
         kernel = self._load(candidate)
         save = functools.partial(self._save, candidate, kernel)
         if not self.toolchain.device.can_time:
-            return check_each(kernel, self.gate, self._sweeps.untimed(candidate, share), save)
+            scorer = scorer_for(self._problem.scoring, kernel, self._shapes.stopwatch(None))
+            return check_each(kernel, self.gate, replace(self._sweeps.untimed(candidate, share), scorer=scorer), save)
         stopwatch, settings = self._shapes.stopwatch(shape), self._sweeps.timed(candidate, share, self._shapes, shape)
         scorer = scorer_for(self._problem.scoring, kernel, stopwatch)
         if shape is not None and scorer and not scorer.follows_time:
@@ -223,11 +226,8 @@ class LocalWorkbench:
             )
         sweep = Sweeper(kernel, self.gate, stopwatch, replace(settings, scorer=scorer), save).run()
         self._sweeps.add(candidate, shape, sweep)
-        if kernel.knobs:
-            path = self._path("sweeps", f"{safe_name(candidate.name + at_shape(shape))}.json")
-            knobs = {knob.name: knob.values for knob in kernel.knobs}
-            with suppress(InputError):  # a full disk must not cost the sweep itself
-                write_cache(path, kernel.name, self.environment["device"], knobs, sweep.measurements)
+        path = self._path("sweeps", f"{safe_name(candidate.name + at_shape(shape))}.json")
+        save_sweep(path, kernel, self.environment["device"], sweep)
         return sweep
 
     def profile(self, choice: Choice, shape: int | None = None) -> Profile:
@@ -290,9 +290,7 @@ class LocalWorkbench:
         return TimedShapes(self.gate, self._problem.cache == "cold")
 
     @functools.cached_property
-    def _dispatching(self):  # type: ignore
-        from kernelwright.workbench.dispatching import Dispatching
-
+    def _dispatching(self) -> Dispatching:
         save, settings = functools.partial(self._store, "candidates"), self._problem.build_settings
         return Dispatching(self.gate, self._load, save, self._other_sizes, settings, self.environment)
 
