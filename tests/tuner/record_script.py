@@ -30,14 +30,17 @@ def serve_the_runtime_from_the_driver():
     from cuda.bindings import driver, runtime
 
     success = runtime.cudaError_t.cudaSuccess
-    properties = runtime.cudaDeviceProp()
-    properties.name = b"virtual".ljust(256, b"\0")
+
+    def properties(device):
+        described = runtime.cudaDeviceProp()
+        status, described.name = driver.cuDeviceGetName(256, device)
+        return status, described
 
     def attribute(name, device):
         return driver.cuDeviceGetAttribute(driver.CUdevice_attribute(name.value), device)
 
     runtime.cudaDeviceGetAttribute = attribute
-    runtime.cudaGetDeviceProperties = lambda device: (success, properties)
+    runtime.cudaGetDeviceProperties = properties
     runtime.cudaDeviceGetPCIBusId = driver.cuDeviceGetPCIBusId
     runtime.cudaDeviceSynchronize = driver.cuCtxSynchronize
     runtime.cudaEventRecord = driver.cuEventRecord

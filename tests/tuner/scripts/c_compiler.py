@@ -1,7 +1,5 @@
 """A named compiler, and options in each of their spellings. With none, nothing is optimised."""
 
-import os
-
 import numpy as np
 from kernel_tuner import tune_kernel
 
@@ -22,6 +20,6 @@ float price(float angle) {
 for options in (
     ["-Ikernels/include", "-DIDEAL=1"],
     ["-I", "kernels/include", "-D", "IDEAL=2", "-O2", "-lm"],
-    ["-I" + os.path.abspath("kernels/../kernels/include"), "-DIDEAL=(1 + 3)", "-std=c++17", "-Wall"],
+    ["-isystem", "kernels/../kernels/include", "-DIDEAL=(1 + 3)", "-std=c++17", "-Wall"],
 ):
     tune_kernel("price", code, 1, [np.float32(1)], {"K": [2]}, compiler="g++", compiler_options=options)
