@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -199,6 +199,11 @@ class Memory(ABC):
     def wipe(self, layout: Layout) -> None:
         """Leaves no earlier data or result there for a new worker to find."""
 
+    def trust(self, layout: Layout, sets: Sequence[Arguments], slots: Collection[int]) -> None:
+        """Takes these arrays to be as they were put."""
+        for offsets, arguments in zip(layout.offsets, sets, strict=True):
+            self._holds |= {offsets[slot]: (arguments.sizes[slot], arguments.digests[slot]) for slot in slots}
+
     def forget(self) -> None:
         """After a failure, which may have damaged anything."""
         self._holds.clear()
@@ -237,9 +242,11 @@ class Worker(ABC):
         warm_ups: int = 0,
         cold: bool = False,
         resident: bool = False,
+        unchanged: Collection[int] = (),
     ) -> Launch:
         """Calls the program once per set, back to back. The first `warm_ups` calls are not timed.
 
+        With `unchanged`, nothing is digested: those slots are taken on trust, and the others will be restored.
         Raises CandidateError on a crash, a timeout, a broken limit or a write out of bounds.
         """
         layout = self.memory.lay_out(sets, placement)
@@ -251,7 +258,8 @@ class Worker(ABC):
                 # The data arrives only now, so that nothing can work on it before our clock starts.
                 self.memory.put(layout, sets, resident)
                 timing = self._run(program, sets, layout, placement, timeout, warm_ups, cold)
-                outputs = self.memory.inspect(layout, sets, resident)
+                outputs = self.memory.inspect(layout, sets, resident and not unchanged)
+                self.memory.trust(layout, sets, unchanged)
             except BaseException as error:
                 self.abandon()
                 if isinstance(error, CandidateError):

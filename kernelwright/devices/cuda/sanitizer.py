@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -51,6 +51,7 @@ class SanitizedWorker(DiscreteWorker):
         warm_ups: int = 0,
         cold: bool = False,
         resident: bool = False,
+        unchanged: Collection[int] = (),
     ) -> Launch:
         for tool in _FINDINGS:
             # Its report would otherwise go to stdout, among the driver's replies.

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+import random
 import tempfile
 import time
 from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from kernelwright.tuner.bench.arguments import Argument
 from kernelwright.tuner.bench.backend import Backend
 from kernelwright.tuner.bench.building import Built, build_alone, build_each
 from kernelwright.tuner.bench.checking import Checker
-from kernelwright.tuner.bench.final import CONTENDER_FACTOR, Entrant, hold_final
+from kernelwright.tuner.bench.final import Entrant, hold_final
 from kernelwright.tuner.bench.timer import Sample, Timer
 from kernelwright.tuner.bench.values import CannotRunError, Failure, Final, Instance, Outcome, Setup, failed
 
@@ -27,6 +28,7 @@ _LOOK_SECONDS = 0.02
 """Of launches, for a first look."""
 _LONG_SWEEP_SECONDS = 3.0
 """A sweep whose first launches take less has all its true times, and tells a hang from a slow launch."""
+_SCOUTS, _MIN_SCOUTED = 6, 36
 _KEPT = 512
 """Programs, for the final. Each holds its source."""
 
@@ -58,12 +60,15 @@ class Bench:
         self._entrants: dict[object, Entrant] = {}
         self._best = math.inf
         self._asked_for, self._looks, self._look_seconds, self._is_long = 0, 0, 0.0, False
+        self._has_scouted = False
 
     def measure(self, instances: Sequence[Instance]) -> Generator[Outcome, None, None]:
         """One outcome each, in order. It builds ahead in parallel, and may be left at any point."""
         self._asked_for += len(instances)
         with closing(build_each(self._backend, instances)) as builds:
-            for instance, built in zip(instances, builds, strict=True):
+            for done, (instance, built) in enumerate(zip(instances, builds, strict=True)):
+                if not self._has_scouted and len(instances) - done >= _MIN_SCOUTED and self._cutoff():
+                    self._scout(instances[done:])
                 outcome = self._outcome(instance, built)
                 # No configuration is blamed for what joining did to it.
                 if (outcome.failure or outcome.disagreement) and _is_draft(built):
@@ -83,6 +88,20 @@ class Bench:
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def _scout(self, instances: Sequence[Instance]) -> None:
+        """Finds a time to beat. A space in its own order often begins with a long run of slow configurations.
+
+        Each is measured again in its turn, which is when any failure is told, even one of the user's `verify`.
+        """
+        self._has_scouted, scouts = True, random.Random(0).sample(instances, _SCOUTS)
+        for instance, built in zip(scouts, list(build_each(self._backend, scouts)), strict=True):
+            if isinstance(built.program, Program) and (cutoff := self._cutoff()):
+                with suppress(Exception):
+                    first = self._timer.launch(built.program, cutoff[0])
+                    self._timer.learn(first, [])
+                    if not self._checker.check(instance, first.outputs):
+                        self._best = min(self._best, first.times[0])
 
     def _outcome(self, instance: Instance, built: Built) -> Outcome:
         program, outcome = built.program, Outcome(compile_ms=built.milliseconds)
@@ -124,7 +143,7 @@ class Bench:
             return outcome
         if self._setup.iterations or not self._setup.least_time_wins:
             later = self._timer.times(program, self._iterations)
-        elif self._timer.is_settled(first) and first.times[0] > CONTENDER_FACTOR * self._best:
+        elif self._timer.is_settled(first):
             later = []
         else:
             later = self._timer.times(program, self._iterations, _LOOK_SECONDS)

@@ -69,7 +69,7 @@ class CBackend(Backend):
         self._variables = search_paths()
         self._libraries = [path for flag in self._settings.flags if _leads_to_library(flag) for path in paths_in(flag)]
         self.arguments = Arguments([*(argument.flat for argument in arguments), np.zeros(1, np.float32)])
-        self.restart_seconds = 0.01 + sum(self.arguments.sizes) / _BYTES_A_SECOND
+        self.restart_seconds = 0.005 + sum(self.arguments.sizes) / _BYTES_A_SECOND
         self.device = Processor(self._run_time_environment())
         self.name, self.units = platform.processor(), {}
         # Kernel Tuner takes the third word for the version.

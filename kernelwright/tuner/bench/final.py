@@ -15,7 +15,7 @@ from kernelwright.sweep.statistics import ratio_interval
 from kernelwright.tuner.bench.timer import Timer
 from kernelwright.tuner.bench.values import Final, Instance, Outcome, failed
 
-CONTENDER_FACTOR = 1.3
+_CONTENDER_FACTOR = 1.5
 _FINALISTS, _MIN_TURNS, _MAX_TURNS, _RACE_SECONDS = 8, 2, 12, 1.5
 _LOOKS, _DUEL_SECONDS, _MAX_DUELS = (7, 14, 28), 1.0, 2
 _RISK, _MIN_GAIN = 0.025, 1.02
@@ -57,7 +57,7 @@ class _Final:
         ranking = self._ranking()
         if not ranking or ranking[0].time <= 0:  # a C function's score, of which no ratio means anything
             return None
-        limit = CONTENDER_FACTOR * ranking[0].time
+        limit = _CONTENDER_FACTOR * ranking[0].time
         pair = self._race([e for e in ranking[:_FINALISTS] if e.time <= limit and not e.outcome.is_lower_bound])
         samples: dict[Entrant, list[float]] = {}
         for _ in range(_MAX_DUELS):

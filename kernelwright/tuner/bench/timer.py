@@ -22,8 +22,8 @@ _SETTLED_SECONDS = 0.01
 """A launch this long is not much changed by threads that have yet to wake."""
 _MAX_BATCH, _BATCH_BYTES = 8, 4 * MIB
 _NEGLIGIBLE = 0.1
-_CUTOFF_FACTOR = 1.5
-_MIN_SHARE, _MAX_SHARE, _CLOCK_SLACK_MS, _MIN_WITNESSES = 0.8, 1.02, 0.2, 2
+_CUTOFF_FACTOR = 1.3
+_MIN_SHARE, _MAX_SHARE, _CLOCK_SLACK_MS = 0.8, 1.02, 0.2
 _REMEMBERED = 64
 
 
@@ -50,6 +50,9 @@ class Timer:
         self._batch = min(_MAX_BATCH, _BATCH_BYTES // max(1, sum(backend.arguments.sizes)))
         self._seconds = weakref.WeakKeyDictionary[Program, float]()
         """Of each program's latest call."""
+        self._inputs = weakref.WeakKeyDictionary[Program, list[int]]()
+        """The large arrays that its first launch left alone. Digesting them again would cost as much as a launch."""
+        self._has_trusted = False
         self._slowest: float | None = None
         self._shares, self._follows_clock = deque[float](maxlen=_REMEMBERED), True
         """Of long launches, the time over the worker's clock; and whether every launch's was near that."""
@@ -78,7 +81,7 @@ class Timer:
 
         None unless times have followed the clock: a C function may time only part of its work, or return a score.
         """
-        if len(self._shares) < _MIN_WITNESSES or not self._follows_clock:
+        if not (self._shares and self._follows_clock):
             return None
         bound = _CUTOFF_FACTOR * best + 1e3 * self._backend.restart_seconds
         seconds = (bound + self.first_cost) / min(1.0, *self._shares) / 1e3
@@ -88,11 +91,20 @@ class Timer:
         """With several calls, each has its own copy of the arguments, and the first only warms up."""
         arguments, warm_ups = self._backend.arguments, min(1, calls - 1)
         timeout = cutoff or self.timeout + self._backend.device.emulation_seconds(program, arguments)
-        sets = [arguments] * calls
+        if self._has_trusted and program not in self._inputs:  # a result that is checked rests on no trust
+            self._memory.forget()
+            self._has_trusted = False
+        sets, inputs = [arguments] * calls, self._inputs.get(program, [])
+        self._has_trusted |= bool(inputs)
         try:
-            launch = self._worker.launch(program, sets, Placement.TIMING, timeout, warm_ups=warm_ups, resident=True)
+            launch = self._worker.launch(
+                program, sets, Placement.TIMING, timeout, warm_ups=warm_ups, resident=True, unchanged=inputs
+            )
         except WorkerLostError as error:
             raise CandidateError("crash", str(error)) from None
+        if program not in self._inputs:
+            found = {} if self._batch else launch.outputs[0].digests or {}
+            self._inputs[program] = [slot for slot, digest in found.items() if digest == arguments.digests[slot]]
         self._seconds[program] = launch.timing.seconds
         self._slowest = max(self._slowest or 0.0, launch.timing.seconds)
         times = self._backend.milliseconds(launch, warm_ups)

@@ -71,9 +71,17 @@ def test_each_kind_of_failure_is_one_outcome_and_the_next_is_unharmed(measure, m
 @pytest.mark.parametrize("size", [1, 2**21])
 def test_every_launch_starts_from_the_callers_data_which_never_changes(measure, size):
     data = np.full(size, 3, "f")
-    (outcome,) = measure("float f(float *a) { return a[0] *= 2; }", arguments=[data], iterations=11)
+    code = "float f(float *a, float *b) { return a[0] *= b[0]; }"
+    (outcome,) = measure(code, arguments=[data, np.full(size, 2, "f")], iterations=11)
     assert outcome.times == (6,) * 11
     assert (data == 3).all()
+
+
+def test_an_input_that_only_a_later_launch_changes_is_not_blamed_on_the_next_configuration(measure):
+    code = "float f(float *a, float *b) { static int calls; a[0] = b[0]; b[0] += calls++; return K; }"
+    arguments = [np.zeros(1, "f"), np.ones(2**21, "f")]
+    outcomes = measure(code, 1, 2, arguments=arguments, answer=[np.ones(1, "f"), None], iterations=3)
+    assert [outcome.failure for outcome in outcomes] == [None, None]
 
 
 def test_a_function_of_the_c_library_never_stands_in(opened):
@@ -278,9 +286,20 @@ def test_a_loser_is_stopped_only_if_that_is_allowed_and_times_follow_the_clock(
 ):
     monkeypatch.setattr(bench_module, "_LONG_SWEEP_SECONDS", 0)
     slow = 30_000 if is_stopped else 200
-    first, _, last = measure(SLEEPER.replace("TIME", returned), 40, 41, slow, least_time_wins=True, **setup)
+    first, last = measure(SLEEPER.replace("TIME", returned), 40, slow, least_time_wins=True, **setup)
     assert (last.failure, last.is_lower_bound) == (None, is_stopped)
     assert not is_stopped or first.time < last.time < slow
+
+
+def test_a_wrong_scout_sets_no_time_to_beat(measure, monkeypatch):
+    monkeypatch.setattr(bench_module, "_LONG_SWEEP_SECONDS", 0)
+    monkeypatch.setattr(bench_module, "_SCOUTS", 3)
+    monkeypatch.setattr(bench_module, "_MIN_SCOUTED", 3)
+    code = SLEEPER.replace("f()", "f(int *a)").replace("TIME", "*a = K == 6, now() - start")
+    setup = {"arguments": [np.zeros(1, "i")], "answer": [np.zeros(1, "i")], "may_stop_early": True}
+    first, stopped, wrong, best = measure(code, 600, 30_000, 6, 150, least_time_wins=True, **setup)
+    assert (stopped.is_lower_bound, wrong.failure, best.failure) == (True, "wrong", None)
+    assert 150 < stopped.time < first.time
 
 
 def test_a_slow_first_call_is_never_a_rows_time(measure):
