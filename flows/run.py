@@ -165,7 +165,7 @@ class Run:
                 return entry.name or path.parent.name
         raise InputError(
             f"The recording {self.device_recording} has no device results for {entry.source} as it is now, "
-            "with this script, these knobs and these flags.",
+            "with this script, these knobs, these flags and these metrics.",
             "Record it again.",
         )
 

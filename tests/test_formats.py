@@ -1,11 +1,14 @@
 """Files that earlier versions stored. The samples in tests/formats are never regenerated."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from support import ROOT
 
 from kernelwright.history.journal import JournalMapping
+from kernelwright.history.line import read_line
+from kernelwright.history.timing import Timing
 from kernelwright.kernel.results import Measurement
 from kernelwright.sweep.cache_file import read_cache
 from kernelwright.tracking.record import read_record
@@ -41,3 +44,14 @@ def test_records_measurements_and_sweeps_open_whole(sample):
     assert swept[0].times_ms[:1] in [
         row.times_ms[:1] for row in JournalMapping(folder / "measurements.jsonl", Measurement).values()
     ]
+
+
+@each_version
+def test_a_line_of_champions_opens_whole_and_serves_any_shape(sample):
+    line = read_line(sample / "line.json")
+    ((device, champion),) = line.champions.items()
+
+    assert champion.choice == read_record(sample / "run" / "prefix").trials[-1].choice
+    assert [line.champion_at(device, sizes) for sizes in ((), (64, 8))] == [champion, champion]
+    assert line.merged(line) == line
+    assert line.slowdown(replace(line.nights[-1], run_id="next", timing=Timing(1.0, 0.02, 20)), 0.1).nights == 2
