@@ -1,6 +1,6 @@
 """What eight timed shapes cost beside one, each from an empty home, with confirming and shipping the result.
 
-shape_cost.py [filter] [matmul]
+shape_cost.py [filter] [guided] [matmul]
 """
 
 import sys
@@ -18,6 +18,11 @@ KNOBS = {"TILE": (1, 4, 8, 16, 24, 32, 48, 64), "TAPS_AT_ONCE": (1, 8, 16, 48), 
 MATMUL = SWEEPS["c256"]
 CASES = {
     "filter": (Problem(KERNELS / "unrolled_filter.c", knobs=KNOBS), FILTER, tuple(12 * 4**n for n in range(8))),
+    "guided": (
+        Problem(KERNELS / "unrolled_filter.c", knobs=KNOBS, max_configs=32),
+        FILTER,
+        tuple(12 * 4**n for n in range(8)),
+    ),
     "matmul": (MATMUL.problem(), MATMUL.test.script.replace("256", "{}"), (12, 24, 40, 64, 100, 128, 200, 256)),
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, MutableMapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ from kernelwright.kernel.results import Measurement, SweepBudget, Verdict
 from kernelwright.kernel.scorer import Scorer
 from kernelwright.languages.toolchain import Built, Toolchain
 from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, GUIDED
-from kernelwright.sweep.space import Measure, space_of
+from kernelwright.sweep.space import Measure, Space, space_of
 
 DEFAULT_BUDGET = 200
 
@@ -35,41 +36,65 @@ class SweepSettings:
     """First looks, by binary. One that outlives a killed run spares the next run those launches."""
     scorer: Scorer | None = None
     """For the user's metrics and objective."""
+    built: tuple[Configuration, ...] = ()
+    """What the candidate's other timed shapes have tried. A search that cannot try everything looks there first."""
+    max_new_builds: int = 0
+    """How many it may add to those."""
+    accepted: tuple[Configuration, ...] = ()
+    """Their winners. One that is level with the fastest here spares an acceptance, and perhaps a variant."""
 
 
 class _OutOfTimeError(Exception):
     pass
 
 
+class _OutOfBuildsError(Exception):
+    pass
+
+
 def explore(kernel: Kernel, settings: SweepSettings, batch: int, measure: Measure) -> SweepBudget | None:
     """Hands `measure` the configurations that the search chooses. Gives the budget that cut it short, if one did."""
-    space, tried = space_of(kernel), 0
-    if space is None:
+    if (space := space_of(kernel)) is None:
         measure([{}])
         return None
     budget = settings.max_configs or (space.size if settings.search == BRUTE_FORCE else DEFAULT_BUDGET)
+    name = settings.search or (BRUTE_FORCE if space.size <= budget else GUIDED)
+    rows: dict[frozenset[object], Measurement] = {}
+    is_rationed = bool(settings.built) and name != BRUTE_FORCE and settings.max_new_builds < budget < space.size
+    known = set(map(_key, settings.built))
 
     def counted(configurations: Sequence[Configuration]) -> list[Measurement]:
-        nonlocal tried
-        if tried and settings.deadline.remaining_to_search <= 0:
+        if rows and settings.deadline.remaining_to_search <= 0:
             raise _OutOfTimeError
-        tried += len(configurations)
-        return [_as_cost(row, settings.scorer) for row in measure(configurations)]
+        new = wanted = [values for values in configurations if _key(values) not in rows]
+        if is_rationed:
+            unbuilt = [values for values in new if _key(values) not in known]
+            refused = unbuilt[settings.max_new_builds - len(rows.keys() - known) :]
+            new = [values for values in new if values not in refused][: budget - len(rows)]
+        rows.update(zip(map(_key, new), (_as_cost(row, settings.scorer) for row in measure(new)), strict=True))
+        if len(new) < len(wanted):
+            raise _OutOfBuildsError
+        return [rows[_key(values)] for values in configurations]
 
+    search = functools.partial(
+        Space.search, measure=counted, batch=batch, stop_early=settings.max_configs is None, seed=settings.seed
+    )
+    hints, earlier = (*settings.hints, kernel.defaults), [_as_cost(row, settings.scorer) for row in settings.earlier]
     try:
-        space.search(
-            settings.search or (BRUTE_FORCE if space.size <= budget else GUIDED),
-            budget,
-            counted,
-            batch=batch,
-            hints=(*settings.hints, kernel.defaults),
-            earlier=[_as_cost(row, settings.scorer) for row in settings.earlier],
-            stop_early=settings.max_configs is None,
-            seed=settings.seed,
-        )
+        if is_rationed:
+            among = Space.listing({knob.name: knob.values for knob in kernel.knobs}, settings.built)
+            search(among, GUIDED, budget - settings.max_new_builds, hints=hints, earlier=earlier)
+            hints, earlier = (), list(rows.values())
+        search(space, name, budget, hints=hints, earlier=earlier)
     except _OutOfTimeError:
         return "seconds"
-    return "configurations" if budget <= tried < space.size else None
+    except _OutOfBuildsError:
+        return "configurations"
+    return "configurations" if budget <= len(rows) < space.size else None
+
+
+def _key(values: Configuration) -> frozenset[object]:
+    return frozenset((name, repr(value)) for name, value in values.items())
 
 
 def _as_cost(row: Measurement, scorer: Scorer | None) -> Measurement:

@@ -29,6 +29,7 @@ _CONTENDER_FACTOR, _CONTENDER_LAUNCHES = 1.3, 2
 _FINALISTS, _BUILT_ALONE, _FINAL_ROUNDS, _FINAL_SECONDS = 8, 3, 9, 2.0
 _BATCH_PER_CORE = 4
 _MAX_REJECTED_WINNERS = 5
+_LEVEL = 1.02
 
 
 class Sweeper:
@@ -174,6 +175,8 @@ class Sweeper:
     def _final(self) -> str | None:
         """Times the leaders in turns, so that a drift in the machine's speed favours none."""
         finalists = {digest: self._binaries[digest][1] for digest in self._ranking(self._quickest)[:_FINALISTS]}
+        accepted = [own for values, own in self._rows if isinstance(own, str) and values in self._settings.accepted]
+        finalists |= {digest: row for digest in accepted if (row := self._binaries[digest][1]).status == "ok"}
         leaders = [digest for digest, row in finalists.items() if self._contends(row.facts, min(row.times_ms))]
         deadline = time.monotonic() + _FINAL_SECONDS
         for turn in range(_FINAL_ROUNDS):
@@ -185,8 +188,13 @@ class Sweeper:
             for digest in leaders:
                 self._time_again(digest)
             leaders = [d for d in self._ranking(self._typical) if d in leaders]
-            leaders = leaders[: max(2, len(leaders) - min(turn, 2))]
+            leaders = self._accepted_first(leaders, accepted)[: max(2, len(leaders) - min(turn, 2))]
         return leaders[0] if leaders else next(iter(self._ranking(self._typical)), None)
+
+    def _accepted_first(self, ranked: list[str], accepted: Sequence[str]) -> list[str]:
+        """Those that are level with the fastest."""
+        times = {digest: self._binaries[digest][1].time_ms or math.inf for digest in ranked}
+        return sorted(ranked, key=lambda d: not (d in accepted and times[d] <= _LEVEL * min(times.values())))
 
     def _replace_drafts(self, digests: list[str]) -> float:
         """The last few are timed as they would ship. Gives the seconds that building took."""

@@ -17,6 +17,8 @@ from kernelwright.workbench.problem import Problem
 from kernelwright.workbench.timed_shapes import TimedShapes
 
 _HINTS = 3
+_FURTHER_BUILDS = 1.2
+"""What all further shapes together may build, as a multiple of what the first did."""
 
 
 class Sweeps:
@@ -52,7 +54,13 @@ class Sweeps:
         # The first shape pays for the builds, so it gets a double share of the time.
         left = len(shapes.workloads) - len(own) or len(shapes.workloads)
         deadline = self._deadline.share(1 / left if own else 2 / (left + 1))
-        return replace(settings, hints=hints, deadline=deadline, finished=_FirstLooks(self._finished, shape))
+        settings = replace(settings, hints=hints, deadline=deadline, finished=_FirstLooks(self._finished, shape))
+        if not own or shape in own:
+            return settings
+        built = tuple(row.values for sweep in own.values() for row in sweep.measurements)
+        builds = math.ceil(_FURTHER_BUILDS * len(next(iter(own.values())).measurements) / (len(shapes.workloads) - 1))
+        accepted = tuple(sweep.winner.values for sweep in own.values() if sweep.winner)
+        return replace(settings, built=built, max_new_builds=builds, accepted=accepted)
 
     def _settings(self, start: Sweep | None, budget: int | None, share: float) -> SweepSettings:
         problem = self._problem

@@ -69,6 +69,19 @@ def test_each_shape_gets_its_winner_from_shared_builds_and_one_source_ships_them
     subprocess.run(["cc", "-c", "-Wall", "-Werror", "-O2", result.best_source], cwd=tmp_path, check=True)
 
 
+def test_searches_of_a_large_space_share_their_builds_and_start_from_the_neighbours_winner(start):
+    source = "#ifndef UNUSED\n#define UNUSED 0\n#endif\n" + MODES
+    knobs = {"MODE": (0, 1, 2), "UNUSED": tuple(range(100))}
+    tournament = start(source, INPUTS.format((400, 50, 200, 100)), knobs=knobs, max_configs=10)
+    trials = tournament.tune_original(listed=True).shapes
+    tried = [[tuple(row.values.values()) for row in trials[shape].sweep.measurements] for shape in (1, 3, 2, 0)]
+
+    assert all(len(set(own)) == len(own) <= 10 for own in tried)
+    assert 10 < len(set().union(*tried)) <= 22
+    assert tuple(trials[1].choice.values.values()) in tried[1]
+    assert {trial.choice.values["MODE"] for trial in trials} == {1}
+
+
 def test_one_shape_is_reported_as_one_and_a_tuple_of_one_is_a_number(start, tmp_path):
     tournament = start(SCALE, INPUTS.format((300,)))
     tournament.tune_original(listed=False)
