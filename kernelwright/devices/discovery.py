@@ -59,7 +59,7 @@ class DeviceFacts:
     position: str = ""
     """OpenCL's PLATFORM:DEVICE, by their numbers."""
     details: Mapping[str, str] = field(default_factory=dict)
-    """What else OpenCL says of it, under the names that Kernel Tuner gives them."""
+    """What else the driver says of it, under the names that Kernel Tuner gives them."""
 
     def environment(self) -> dict[str, str]:
         return {

@@ -65,13 +65,18 @@ class Contract:
 class TestOpenCL(Contract, unittest.TestCase):
     lang, head = "OpenCL", "__kernel void k(__global float *a, int n) { int i = get_global_id(0);"
 
+    def test_arguments_that_do_not_fit_are_the_scripts_mistake(self):
+        (outcome,) = self.opened([X]).measure([instance(f"{self.head} }}", 8)])
+        assert (outcome.failure, "do not fit" in outcome.message) == ("compile_error", True), outcome
+
     def test_a_device_that_is_not_there_is_named(self):
         with self.assertRaisesRegex(InputError, "No device matches '0:99'"):  # noqa: PT027
             self.opened([], device=99)
 
 
-class TestDiscreteOpenCL(TestOpenCL):
-    test_headers_are_found_from_the_working_folder = test_a_device_that_is_not_there_is_named = None
+class TestDiscreteOpenCL(Contract, unittest.TestCase):
+    lang, head = TestOpenCL.lang, TestOpenCL.head
+    test_headers_are_found_from_the_working_folder = None
 
     def setUp(self):
         super().setUp()

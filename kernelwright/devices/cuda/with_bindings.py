@@ -1,6 +1,7 @@
 """CUDA through NVIDIA's cuda-bindings."""
 
 import ctypes
+import uuid
 from typing import Any
 
 import numpy as np
@@ -115,4 +116,5 @@ def _describe(device: Any) -> dict[str, Any]:
         "memory_bytes": memory,
         "max_buffer_bytes": memory,
         "address": _text(cuda.cuDeviceGetPCIBusId(_NAME_BYTES, device)),
+        "details": {"uuid": str(uuid.UUID(bytes=_checked(cuda.cuDeviceGetUuid(device)).bytes))},
     }

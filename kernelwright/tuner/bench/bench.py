@@ -19,9 +19,10 @@ from kernelwright.tuner.bench.arguments import Argument
 from kernelwright.tuner.bench.backend import Backend
 from kernelwright.tuner.bench.building import Built, build_alone, build_each
 from kernelwright.tuner.bench.checking import Checker
+from kernelwright.tuner.bench.failures import failed, not_built
 from kernelwright.tuner.bench.final import Entrant, hold_final
 from kernelwright.tuner.bench.timer import Sample, Timer
-from kernelwright.tuner.bench.values import CannotRunError, Failure, Final, Instance, Outcome, Setup, failed
+from kernelwright.tuner.bench.values import CannotRunError, Final, Instance, Outcome, Setup
 
 _ITERATIONS = 7
 _LOOK_SECONDS = 0.02
@@ -83,7 +84,11 @@ class Bench:
 
     def run(self, instance: Instance) -> list[Any]:
         """The arguments after one launch, as `run_kernel` returns them. Raises CandidateError."""
-        outputs = self._first_launch(self._backend.build(instance)).outputs
+        program = self._backend.build(instance)
+        try:
+            outputs = self._first_launch(program).outputs
+        except CandidateError as error:
+            raise CandidateError(error.reason, failed(error, Outcome()).message) from None
         return [argument.returned(outputs[slot]) for slot, argument in enumerate(self._arguments)]
 
     def close(self) -> None:
@@ -106,7 +111,7 @@ class Bench:
     def _outcome(self, instance: Instance, built: Built) -> Outcome:
         program, outcome = built.program, Outcome(compile_ms=built.milliseconds)
         if isinstance(program, CandidateError):
-            return replace(outcome, failure=_build_failure(program), message=program.message)
+            return not_built(program, outcome)
         # Equal binaries share one measurement, unless a number of launches was asked for.
         key = instance if self._setup.iterations else program.digest
         if twin := self._entrants.get(key):
@@ -185,9 +190,3 @@ def _backend_for(lang: str) -> Callable[[Setup, Sequence[Argument], Instance | N
 
 def _is_draft(built: Built) -> bool:
     return isinstance(built.program, Program) and built.program.is_draft
-
-
-def _build_failure(error: CandidateError) -> Failure:
-    """Kernel Tuner meets too much shared memory when it compiles, and a block that does not fit when it launches."""
-    is_of_launch = error.reason in ("resource_limit", "bad_knobs") and " bytes of " not in error.message
-    return "refused" if is_of_launch else "compile_error"

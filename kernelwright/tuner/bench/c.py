@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import itertools
+import logging
 import os
 import platform
 import re
@@ -23,7 +24,6 @@ from kernelwright.devices.cpu.device import Processor
 from kernelwright.devices.cpu.worker import build_runner
 from kernelwright.devices.program import HostProgram, Program, Runtime, Variant
 from kernelwright.errors import CandidateError, SetupError
-from kernelwright.kernel.dtypes import DType
 from kernelwright.kernel.source import Source
 from kernelwright.languages.c.entry import ENTRY
 from kernelwright.languages.c.shortcuts import precompiled_intrinsics, quick_linker
@@ -32,16 +32,19 @@ from kernelwright.sandbox.policy import Policy
 from kernelwright.sandbox.tools import find_compiler
 from kernelwright.tuner.bench.arguments import Argument, is_cupy, is_tensor
 from kernelwright.tuner.bench.backend import Backend
+from kernelwright.tuner.bench.c_call import call_code, passed_as
 from kernelwright.tuner.bench.paths import folders_in, paths_in, search_paths, settings_for, whole_source
 from kernelwright.tuner.bench.values import CannotRunError, Instance, Setup
+
+log = logging.getLogger(__name__)
 
 _OUR_COMPILERS = re.compile(r"(?:.*-)?(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(?:-[\d.]+)?")
 _SUFFIXES = (None, ".c", ".cc", ".cpp", ".cxx", ".c++", ".cp", ".C")
 _DEVICE_CODE = re.compile(r"__global|__syncthreads\(\)|threadIdx|#include <(?:cuda|hip/)|cudaMemcpy|CL/(?:open)?cl\.h")
 _OFFLOADING = re.compile(r"-fopenacc|-foffload=(?!disable)|-fopenmp-targets|--offload|-fsycl|-l(?:cuda|cublas|OpenCL)")
 _FILE_NAME = re.compile(r'"(?:\./)?(\w[^"/\n]{0,200})[^"\n]{0,999}"(?!\s*,\s*"[wa])')
+_WRITES_FILES = re.compile(r'\bfopen\s*\([^;]{0,200},\s*"[wa]|\bofstream\b')
 _NOT_PASSED_ON = ("HOME", "TMPDIR", "PWD", "LD_PRELOAD")
-_FLOATS = {"e": "_Float16", "f": "float", "d": "double", "g": "long double"}
 _UNDEFINED = r"(?:undefined reference to|hidden symbol:?) [`']?"
 _ONLY_CODE = re.compile(r"-O.*|-m[\w=.-]+|-std=.*|-f(?:openmp|fast-math|unroll-loops|PIC)|-W[\w-]+|-pthread|-g")
 _BUILDS_BEFORE_PRECOMPILING = 4
@@ -61,9 +64,9 @@ class CBackend(Backend):
         self._compiler, self._folder, self._working = Path(found).absolute(), folder, Path.cwd()
         self._settings = settings_for(setup.compiler_options or (), sample, folder)
         self.slots = _first_slots(arguments)
-        self._version = subprocess.run([found, "--version"], capture_output=True, text=True, check=False).stdout
+        self._version = _version_of(found)
         self._flags = ["-fPIC", f"-iquote{self._working}", *self._settings.flags, *self._harmless_flags()]
-        self._passed = list(map(_passed, self.slots, arguments))
+        self._passed = list(map(passed_as, self.slots, arguments))
         self._calls: dict[str, Path] = {}
         self._numbers, self._lock = itertools.count(), threading.Lock()
         self._variables = search_paths()
@@ -72,16 +75,20 @@ class CBackend(Backend):
         self.restart_seconds = 0.005 + sum(self.arguments.sizes) / _BYTES_A_SECOND
         self.device = Processor(self._run_time_environment())
         self.name, self.units = platform.processor(), {}
-        # Kernel Tuner takes the third word for the version.
+        # The versions are cut out as Kernel Tuner does it.
         self.environment = {"CC Version": "".join(self._version.split()[2:3]) if compiler == "g++" else None}
+        if nvcc := shutil.which("nvcc"):
+            self.environment["NVCC Version"] = _version_of(nvcc).rpartition(" ")[2].strip()
+        if sample and _WRITES_FILES.search(sample.source):
+            log.warning("kernelwright: the function runs in a sandbox, so any file that it writes is dropped.")
 
     def build(self, instance: Instance) -> Program:
         code, number = whole_source(instance, self._folder), next(self._numbers)
-        if 'extern "C"' not in code:
-            code = f'extern "C" {{\n{code}\n}}'
         suffix = instance.suffix or ".cc"
+        if 'extern "C"' not in code and (suffix != ".c" or "++" in self._compiler.name):
+            code = f'extern "C" {{\n{code}\n}}'
         source = Source(code, "c" if suffix == ".c" else "cpp", f"{instance.name}{suffix}")
-        flags, readable = [str(self._call_to(instance.name)), *self._flags, "-shared", "-o", "out", "-lm"], []
+        flags, readable = [str(self._call_to(instance.name, code)), *self._flags, "-shared", "-o", "out", "-lm"], []
         if number >= _BUILDS_BEFORE_PRECOMPILING and (header := self._precompiled(code)):
             flags, readable = [*flags, "-include", str(header)], [header.parent]
         try:
@@ -121,25 +128,16 @@ class CBackend(Backend):
             return None
         return precompiled_intrinsics(self._compiler, "cpp", ["-fPIC", *flags], code)
 
-    def _call_to(self, name: str) -> Path:
-        """An object file that passes each argument by its numpy type, as ctypes would."""
-        if not name.isidentifier():
-            raise CandidateError("compile_error", f"'{name}' is not the name of a C function.")
-        types, values = ([passed[n] for passed in self._passed] for n in (0, 1))
-        code = "".join(f"typedef {kind} type{n};\n" for n, kind in enumerate(types))
-        code += f"""
-            __asm__(".hidden {name}");  // so that the C library's function of that name cannot stand in
-            float callee({", ".join(f"type{n}" for n in range(len(types))) or "void"}) __asm__("{name}");
-            void {ENTRY}(void **at) {{
-                *(float *)at[{len(types)}] = callee({", ".join(f"*(type{n} *){v}" for n, v in enumerate(values))});
-            }}"""
+    def _call_to(self, name: str, code: str) -> Path:
+        """Our call, as an object file."""
+        call = call_code(name, code, self._passed)
         with self._lock:
-            if name not in self._calls:
-                source, flags = Source(code, "c", "call.c"), ["-c", "-O1", "-fPIC", "-o", "out"]
+            if call not in self._calls:
+                source, flags = Source(call, "c", "call.c"), ["-c", "-O1", "-fPIC", "-o", "out"]
                 path = self._folder / f"{len(self._calls)}.o"
-                path.write_bytes(run_compiler(find_compiler(), source, code, flags, self._settings).output)
-                self._calls[name] = path
-            return self._calls[name]
+                path.write_bytes(run_compiler(find_compiler(), source, call, flags, self._settings).output)
+                self._calls[call] = path
+            return self._calls[call]
 
     def _runtime(self, code: str) -> Runtime:
         """It may read its libraries, and what it names in the working folder."""
@@ -182,23 +180,8 @@ def _first_slots(arguments: Sequence[Argument]) -> list[int]:
     return slots
 
 
-def _passed(slot: int, argument: Argument) -> tuple[str, str]:
-    """Its type, and where its value lies."""
-    return ("void *", f"&at[{slot}]") if argument.is_array else (_c_type(argument.stored.dtype), f"at[{slot}]")
-
-
-def _c_type(dtype: DType) -> str:
-    if dtype.names:
-        fields = (
-            f"{_c_type(dtype[n].base)} m{i}[{np.prod(dtype[n].shape, dtype=int)}];" for i, n in enumerate(dtype.names)
-        )
-        packed = "" if dtype.isalignedstruct else "__attribute__((packed)) "
-        return f"struct {packed}{{ {' '.join(fields)} }}"
-    if dtype.char.lower() in _FLOATS and dtype.kind in "fc":
-        return _FLOATS[dtype.char.lower()] + (" _Complex" if dtype.kind == "c" else "")
-    if dtype.itemsize in (1, 2, 4, 8) and not dtype.name.startswith("void"):
-        return f"__{'' if dtype.kind == 'i' else 'U'}INT{8 * dtype.itemsize}_TYPE__"
-    raise TypeError(f"A C function cannot be given a scalar of type {dtype}. Give its fields, or pass an array of one.")
+def _version_of(compiler: str) -> str:
+    return subprocess.run([compiler, "--version"], capture_output=True, text=True, check=False).stdout
 
 
 def _leads_to_library(flag: str) -> bool:

@@ -12,8 +12,9 @@ from kernelwright.devices.arguments import Outputs
 from kernelwright.devices.program import Program
 from kernelwright.errors import CandidateError
 from kernelwright.sweep.statistics import ratio_interval
+from kernelwright.tuner.bench.failures import failed
 from kernelwright.tuner.bench.timer import Timer
-from kernelwright.tuner.bench.values import Final, Instance, Outcome, failed
+from kernelwright.tuner.bench.values import Final, Instance, Outcome
 
 _CONTENDER_FACTOR = 1.5
 _FINALISTS, _MIN_TURNS, _MAX_TURNS, _RACE_SECONDS = 8, 2, 12, 1.5

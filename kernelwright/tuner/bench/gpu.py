@@ -131,6 +131,7 @@ class CudaBackend(_GridBackend):
         facts = self.device.facts
         self.name = facts.name
         self.environment = {
+            **({} if setup.lang.upper() == "PYCUDA" else facts.details),
             "device_name": facts.name,
             "pci_bus_id": facts.address,
             "cuda_version": int(facts.driver),

@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal
-
-from kernelwright.common.limits import limit
-from kernelwright.errors import CandidateError
 
 Failure = Literal["compile_error", "refused", "crash", "timeout", "wrong"]
 """`refused` is a launch that the device turned down, such as one with too many registers for its block."""
-_LAUNCH_FAILURES: dict[str, Failure] = {"timeout": "timeout", "wrong": "wrong"}
-_REFUSALS = ("OUT_OF_RESOURCES", "INVALID_WORK_GROUP_SIZE", "too many resources requested")
 
 
 class CannotRunError(Exception):
@@ -79,16 +74,6 @@ class Outcome:
     def time(self) -> float:
         """The mean, as in Kernel Tuner."""
         return sum(self.times) / len(self.times)
-
-
-def failed(error: CandidateError, outcome: Outcome) -> Outcome:
-    """`outcome`, after a launch that has failed so."""
-    is_refused = error.reason == "resource_limit" or any(word in error.message for word in _REFUSALS)
-    failure = "refused" if is_refused else _LAUNCH_FAILURES.get(error.reason, "crash")
-    message = error.message.replace(" (--memory-mb)", "")
-    if failure == "timeout":
-        message += f" If it needs longer, set {limit('LAUNCH_SECONDS').variable}."
-    return replace(outcome, times=(), is_lower_bound=False, failure=failure, message=message)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -64,7 +64,7 @@ def test_each_kind_of_failure_is_one_outcome_and_the_next_is_unharmed(measure, m
     assert [o.failure for o in outcomes] == ["compile_error", "crash", "timeout", "wrong", "crash", "crash", None]
     assert "KERNELWRIGHT_MAX_LAUNCH_SECONDS" in outcomes[2].message
     assert "at [0]: 8.0 against 7.0" in outcomes[3].message
-    assert "past the end" in outcomes[4].message
+    assert "past the end of argument 0" in outcomes[4].message
     assert outcomes[-1].times == (7,) * 7
 
 
@@ -89,6 +89,22 @@ def test_a_function_of_the_c_library_never_stands_in(opened):
     first, second = opened().measure([own, missing])
     assert first.time == 4
     assert (second.failure, "no function sync" in second.message) == ("compile_error", True)
+
+
+def test_a_symbol_that_no_library_has_is_a_compile_error(measure):
+    (outcome,) = measure("float absent(); float f() { return absent(); }")
+    assert (outcome.failure, "undefined symbol: absent" in outcome.message) == ("compile_error", True)
+
+
+def test_other_return_types_are_read_and_void_is_timed(opened):
+    codes = ["double f() { return 2.5; }", "int f() { return 3; }", "#include <unistd.h>\nvoid f() { usleep(2000); }"]
+    double, integer, void = opened(iterations=1).measure([Instance(name="f", source=code) for code in codes])
+    assert (double.time, integer.time, void.time >= 2) == (2.5, 3, True)
+
+
+def test_a_c_compiler_gets_a_c_file_as_it_is(opened):
+    made = instances("float f(void) { int *restrict new = 0; return K; }", 4, suffix=".c")
+    assert next(opened(compiler="gcc").measure(made)).time == 4
 
 
 def test_configurations_share_no_static_variable(measure):
