@@ -117,7 +117,7 @@ class OpenCLCompiler(Compiler):
         for geometry, _ in kernels.values():
             self._require_block(geometry)
         launches = {
-            entry: (geometry, self._is_wide(geometry, self._largest)) for entry, (geometry, _) in kernels.items()
+            entry: (geometry, self.is_wide(geometry, self._largest)) for entry, (geometry, _) in kernels.items()
         }
         path, described = self._compile(text, launches, variant)
         for entry, (geometry, alone) in kernels.items():
@@ -151,7 +151,19 @@ class OpenCLCompiler(Compiler):
             self._largest = [np.empty(0) if array.ndim else array for array in arguments]
         # Code for a wide grid is right for any, so only a timing needs the exact kind.
         wide_will_do = not is_timed and True in program.binaries
-        return self._binary(program, wide_will_do or self._is_wide(program.geometry, arguments))
+        return self._binary(program, wide_will_do or self.is_wide(program.geometry, arguments))
+
+    def is_wide(self, geometry: Geometry, arguments: Sequence[Array] | None = None) -> bool:
+        """Whether it needs PoCL's code for a wide grid."""
+        if not self.is_pocl:
+            return False
+        if all(map(str.isdigit, geometry.grid)):
+            grid = tuple(map(int, geometry.grid))
+        elif arguments is None or [a.ndim > 0 for a in arguments] != [p.is_array for p in geometry.signature.slots]:
+            return geometry.threads == geometry.block[0]  # long grids are mostly one-dimensional
+        else:
+            grid = geometry.dimensions(arguments).grid
+        return any(blocks * size >= _WIDE_GRID for blocks, size in zip(grid, geometry.block, strict=True))
 
     def warm_up(self) -> None:
         """PoCL's first build in a process reads its library of built-ins, which takes a second."""
@@ -172,7 +184,7 @@ class OpenCLCompiler(Compiler):
     def _know_original(self, kernel: Kernel) -> None:
         """It was built before its grid was known. A build with the same code must still get its digest."""
         if self._first and self._first.geometry.signature == kernel.signature:
-            self._binary(self._first, self._is_wide(self._first.geometry, self._largest))
+            self._binary(self._first, self.is_wide(self._first.geometry, self._largest))
 
     def _require_block(self, geometry: Geometry) -> None:
         require_within("work-items in a group", geometry.threads, self._facts.max_threads, "Use a smaller block.")
@@ -222,17 +234,6 @@ class OpenCLCompiler(Compiler):
                 library = run_compiler(find_compiler(), source, source.text, flags, self.settings).output
                 self._placeholders[entries] = base64.b64encode(library).decode()
             return self._placeholders[entries]
-
-    def _is_wide(self, geometry: Geometry, arguments: Sequence[Array] | None) -> bool:
-        if not self.is_pocl:
-            return False
-        if all(map(str.isdigit, geometry.grid)):
-            grid = tuple(map(int, geometry.grid))
-        elif arguments is None or [a.ndim > 0 for a in arguments] != [p.is_array for p in geometry.signature.slots]:
-            return geometry.threads == geometry.block[0]  # long grids are mostly one-dimensional
-        else:
-            grid = geometry.dimensions(arguments).grid
-        return any(blocks * size >= _WIDE_GRID for blocks, size in zip(grid, geometry.block, strict=True))
 
 
 def _diagnostics(messages: str) -> str:

@@ -68,11 +68,11 @@ class Bench:
         self._asked_for += len(instances)
         with closing(build_each(self._backend, instances)) as builds:
             for done, (instance, built) in enumerate(zip(instances, builds, strict=True)):
-                if not self._has_scouted and len(instances) - done >= _MIN_SCOUTED and self._cutoff():
+                if not self._has_scouted and len(instances) - done >= _MIN_SCOUTED and self._may_stop():
                     self._scout(instances[done:])
                 outcome = self._outcome(instance, built)
                 # No configuration is blamed for what joining did to it.
-                if (outcome.failure or outcome.disagreement) and _is_draft(built):
+                if outcome.failure and _is_draft(built):
                     outcome = self._outcome(instance, build_alone(self._backend, instance))
                 yield outcome
 
@@ -86,10 +86,11 @@ class Bench:
         """The arguments after one launch, as `run_kernel` returns them. Raises CandidateError."""
         program = self._backend.build(instance)
         try:
-            outputs = self._first_launch(program).outputs
+            first = self._timer.launch(program)
         except CandidateError as error:
             raise CandidateError(error.reason, failed(error, Outcome()).message) from None
-        return [argument.returned(outputs[slot]) for slot, argument in enumerate(self._arguments)]
+        _show(first)
+        return [argument.returned(first.outputs[slot]) for slot, argument in enumerate(self._arguments)]
 
     def close(self) -> None:
         self._cleanup.close()
@@ -101,9 +102,10 @@ class Bench:
         """
         self._has_scouted, scouts = True, random.Random(0).sample(instances, _SCOUTS)
         for instance, built in zip(scouts, list(build_each(self._backend, scouts)), strict=True):
-            if isinstance(built.program, Program) and (cutoff := self._cutoff()):
-                with suppress(Exception):
-                    first = self._timer.launch(built.program, cutoff[0])
+            if not (isinstance(built.program, Program) and self._may_stop()):
+                continue
+            with suppress(Exception):
+                if isinstance(first := self._timer.launch_against(built.program, self._best), Sample):
                     self._timer.learn(first, [])
                     if not self._checker.check(instance, first.outputs):
                         self._best = min(self._best, first.times[0])
@@ -123,7 +125,7 @@ class Bench:
         except CandidateError as error:
             outcome = failed(error, outcome)
         outcome = replace(outcome, benchmark_ms=1e3 * (time.perf_counter() - started) - outcome.verification_ms)
-        if not outcome.failure and not (outcome.disagreement and program.is_draft):
+        if not outcome.failure:
             self._enter(key, Entrant(program, outcome, [instance]))
         return outcome
 
@@ -135,13 +137,10 @@ class Bench:
             self._entrants = dict(sorted(self._entrants.items(), key=lambda item: item[1].time)[:_KEPT])
 
     def _first_look(self, instance: Instance, program: Program, outcome: Outcome) -> Outcome:
-        cutoff = self._cutoff()
-        try:
-            first = self._first_launch(program, cutoff[0] if cutoff else None)
-        except CandidateError as error:
-            if cutoff and error.reason == "timeout":
-                return replace(outcome, times=(cutoff[1],), is_lower_bound=True)
-            raise
+        first = self._timer.launch_against(program, self._best if self._may_stop() else None)
+        if not isinstance(first, Sample):
+            return replace(outcome, times=(first,), is_lower_bound=True)
+        _show(first)
         self._looks, self._look_seconds = self._looks + 1, self._look_seconds + first.seconds
         outcome = self._check(instance, first.outputs, outcome)
         if not self.can_time:
@@ -155,24 +154,17 @@ class Bench:
         self._timer.learn(first, later)
         return replace(outcome, times=tuple(later or first.times))
 
-    def _first_launch(self, program: Program, cutoff: float | None = None) -> Sample:
-        """What a kernel prints is shown once."""
-        first = self._timer.launch(program, cutoff)
-        if first.printed:
-            print(first.printed)
-        return first
-
     def _check(self, instance: Instance, outputs: Outputs, outcome: Outcome) -> Outcome:
         started = time.perf_counter()
         disagreement = self._checker.check(instance, outputs)
         peer, spent = self._checker.peer if disagreement else None, 1e3 * (time.perf_counter() - started)
         return replace(outcome, disagreement=disagreement, disagrees_with=peer, verification_ms=spent)
 
-    def _cutoff(self) -> tuple[float, float] | None:
+    def _may_stop(self) -> bool:
         if not self._setup.may_stop_early or self._setup.iterations or math.isinf(self._best):
-            return None
+            return False
         self._is_long |= self._look_seconds / self._looks * self._asked_for > _LONG_SWEEP_SECONDS
-        return self._timer.cutoff(self._best) if self._is_long else None
+        return self._is_long and self._timer.can_stop
 
 
 def _backend_for(lang: str) -> Callable[[Setup, Sequence[Argument], Instance | None, Path], Backend]:
@@ -186,6 +178,12 @@ def _backend_for(lang: str) -> Callable[[Setup, Sequence[Argument], Instance | N
     from kernelwright.tuner.bench.gpu import CudaBackend, OpenCLBackend
 
     return OpenCLBackend if lang.upper() == "OPENCL" else CudaBackend
+
+
+def _show(first: Sample) -> None:
+    """What a kernel prints is shown once."""
+    if first.printed:
+        print(first.printed)
 
 
 def _is_draft(built: Built) -> bool:

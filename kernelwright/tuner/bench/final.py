@@ -13,7 +13,7 @@ from kernelwright.devices.program import Program
 from kernelwright.errors import CandidateError
 from kernelwright.sweep.statistics import ratio_interval
 from kernelwright.tuner.bench.failures import failed
-from kernelwright.tuner.bench.timer import Timer
+from kernelwright.tuner.bench.timer import Sample, Timer
 from kernelwright.tuner.bench.values import Final, Instance, Outcome
 
 _CONTENDER_FACTOR = 1.5
@@ -86,6 +86,8 @@ class _Final:
     def _duel(self, pair: list[Entrant]) -> dict[Entrant, list[float]]:
         """Their new samples, or none if one has failed."""
         started, samples = time.monotonic(), {entrant: list[float]() for entrant in pair}
+        for entrant in pair:  # what chose them must not flatter their rows
+            self._earlier[entrant], entrant.fresh = (*entrant.fresh, *self._earlier[entrant]), []
         for count in range(1, _LOOKS[-1] + 1):
             for entrant in pair[:: 1 if count % 2 else -1]:
                 if not self._time(entrant):
@@ -121,11 +123,15 @@ class _Final:
         return sorted((e for e in self._entrants if e.time < math.inf), key=lambda entrant: entrant.time)
 
     def _time(self, entrant: Entrant) -> bool:
-        """Once more. False if it has failed."""
+        """Once more. False if it has failed, or was stopped again."""
         try:
             if entrant.outcome.is_lower_bound:
-                outputs = self._timer.launch(entrant.program).outputs
-                entrant.outcome = self._check(entrant.instances[0], outputs, entrant.outcome)
+                best = next((e.time for e in self._ranking() if not e.outcome.is_lower_bound), None)
+                first = self._timer.launch_against(entrant.program, best if best and best > 0 else None)
+                if not isinstance(first, Sample):
+                    entrant.outcome = replace(entrant.outcome, times=(first,))
+                    return False
+                entrant.outcome = self._check(entrant.instances[0], first.outputs, entrant.outcome)
             elif not entrant.fresh:
                 self._timer.warm_up(entrant.program)
             entrant.fresh += self._timer.times(entrant.program, 1)
@@ -134,8 +140,8 @@ class _Final:
             return False
         # The middle samples, so that no interrupted launch decides a mean. Earlier ones only make up the number.
         times = sorted([*entrant.fresh, *self._earlier[entrant]][: max(self._iterations, len(entrant.fresh))])
-        first = max(0, len(times) - self._iterations) // 2
-        entrant.outcome = replace(entrant.outcome, times=tuple(times[first:][: self._iterations]), is_lower_bound=False)
+        middle = times[max(0, len(times) - self._iterations) // 2 :][: self._iterations]
+        entrant.outcome = replace(entrant.outcome, times=tuple(middle), is_lower_bound=False)
         return True
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -100,18 +100,23 @@ class OpenCLBackend(_GridBackend):
         return program
 
     def drafts(self, instances: Sequence[Instance]) -> list[Program] | None:
-        codes = [instance.source for instance in instances]
         # A guarded header would be read with the first copy's macros alone.
-        if any("include" in code or not unity.can_be_joined(code) for code in codes):
+        if any("include" in one.source or not unity.can_be_joined(one.source) for one in instances):
             return None
+        built: dict[Instance, Program] = {}
         try:
-            copies = {
-                unity.name_in_copy(one.name, n): (self._geometry(one), one.source) for n, one in enumerate(instances)
-            }
-            return list(self._compiler.programs(unity.joined(codes, None), copies, Variant.PLAIN))
+            # In one binary, a block's code for a wide grid would take the place of that for a small one.
+            for wide in (False, True):
+                if alike := [one for one in instances if self._compiler.is_wide(self._geometry(one)) == wide]:
+                    built.update(zip(alike, self._joined(alike), strict=True))
         except CandidateError:
             self.max_joined = 1
             return None
+        return [built[one] for one in instances]
+
+    def _joined(self, instances: Sequence[Instance]) -> Iterator[Program]:
+        copies = {unity.name_in_copy(one.name, n): (self._geometry(one), one.source) for n, one in enumerate(instances)}
+        return self._compiler.programs(unity.joined([one.source for one in instances], None), copies, Variant.PLAIN)
 
 
 class CudaBackend(_GridBackend):

@@ -71,21 +71,28 @@ class Timer:
         """What a first launch usually adds, such as for a table that it fills, in milliseconds."""
         return max(0.0, statistics.median_low(self._first_costs or [0.0]))
 
+    @property
+    def can_stop(self) -> bool:
+        """Only while times follow the clock: a C function may time only part of its work, or return a score."""
+        return bool(self._shares) and self._follows_clock
+
     def is_settled(self, first: Sample) -> bool:
         """Whether a first launch tells what later ones would take."""
         is_long = first.seconds >= _SETTLED_SECONDS
         return is_long and bool(self._first_costs) and self.first_cost <= _NEGLIGIBLE * first.times[0]
 
-    def cutoff(self, best: float) -> tuple[float, float] | None:
-        """The seconds after which a first launch has plainly lost to `best`, and the time that it then exceeds.
-
-        None unless times have followed the clock: a C function may time only part of its work, or return a score.
-        """
-        if not (self._shares and self._follows_clock):
-            return None
+    def launch_against(self, program: Program, best: float | None) -> Sample | float:
+        """A first launch. One that plainly loses to `best` is stopped, and gives the time that it has exceeded."""
+        if best is None or not self.can_stop:
+            return self.launch(program)
         bound = _CUTOFF_FACTOR * best + 1e3 * self._backend.restart_seconds
-        seconds = (bound + self.first_cost) / min(1.0, *self._shares) / 1e3
-        return (seconds, bound) if seconds < self.timeout else None
+        cutoff = (bound + self.first_cost) / min(1.0, *self._shares) / 1e3
+        try:
+            return self.launch(program, min(cutoff, self.timeout))
+        except CandidateError as error:
+            if error.reason == "timeout" and cutoff < self.timeout:
+                return bound
+            raise
 
     def launch(self, program: Program, cutoff: float | None = None, calls: int = 1) -> Sample:
         """With several calls, each has its own copy of the arguments, and the first only warms up."""

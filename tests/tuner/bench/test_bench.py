@@ -318,6 +318,19 @@ def test_a_wrong_scout_sets_no_time_to_beat(measure, monkeypatch):
     assert 150 < stopped.time < first.time
 
 
+def test_no_lower_bound_stays_below_the_winners_time(opened, monkeypatch, write):
+    monkeypatch.setattr(bench_module, "_LONG_SWEEP_SECONDS", 0)
+    pause = write("work/pause.txt", "30")
+    read = 'int ms; FILE *file = fopen("pause.txt", "r"); fscanf(file, "%d", &ms); fclose(file); usleep(1000 * ms * K)'
+    code = "#include <stdio.h>\n" + SLEEPER.replace("usleep(1000 * K)", read).replace("TIME", "now() - start")
+    made, bench = instances(code, 1, 1000), opened(least_time_wins=True, may_stop_early=True)
+    outcomes = dict(zip(made, bench.measure(made), strict=True))
+    pause.write_text("150")  # the machine slows down
+    winner, stopped = (outcomes | bench.final().outcomes).values()
+    assert stopped.is_lower_bound
+    assert stopped.time > winner.time
+
+
 def test_a_slow_first_call_is_never_a_rows_time(measure):
     code = "#include <unistd.h>\nfloat f() { static int calls; usleep(11000); return calls++ ? K : 100; }"
     assert [outcome.time for outcome in measure(code, 2, 9, 1, least_time_wins=True)] == [2, 9, 1]
