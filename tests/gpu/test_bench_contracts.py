@@ -110,6 +110,15 @@ class TestCuda(Contract, unittest.TestCase):
         (too_much,) = bench.measure([instance(code, 32, "k<float, 32>", shared_bytes=2**20)])
         assert too_much.failure == "refused", too_much
 
+    def test_a_wrong_name_and_constants_that_do_not_fit_are_named(self):
+        kernel, bench = f"{self.head} }}", self.opened([X, np.int32(N)], cmem_args={"table": X})
+        small, enough = (f"__constant__ float table[{size}];\n{kernel}" for size in (N - 1, N))
+        outcomes = list(bench.measure([instance(kernel, 8), instance(small, 8), instance(enough, 8, "g")]))
+        for outcome, words in zip(
+            outcomes, ("no __constant__ table", "more than it holds", "no kernel g"), strict=True
+        ):
+            assert (outcome.failure, words in outcome.message) == ("compile_error", True), outcome
+
     def test_a_gpus_own_arrays_are_taken_and_left_alone(self):
         made = instance(f"{self.head} if (i < n) a[i] += 1; }}", 64)
         found = [name for name in ("cupy", "torch") if importlib.util.find_spec(name)]

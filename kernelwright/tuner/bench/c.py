@@ -78,7 +78,7 @@ class CBackend(Backend):
         # The versions are cut out as Kernel Tuner does it.
         self.environment = {"CC Version": "".join(self._version.split()[2:3]) if compiler == "g++" else None}
         if nvcc := shutil.which("nvcc"):
-            self.environment["NVCC Version"] = _version_of(nvcc).rpartition(" ")[2].strip()
+            self.environment["NVCC Version"] = str(_version_of(nvcc).encode()).rpartition(" ")[2]
         if sample and _WRITES_FILES.search(sample.source):
             log.warning("kernelwright: the function runs in a sandbox, so any file that it writes is dropped.")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -146,4 +147,16 @@ class CudaBackend(_GridBackend):
 
     def build(self, instance: Instance) -> Program:
         geometry, code = self._geometry(instance), whole_source(instance, self._folder)
-        return self._compiler.program(Kernel(self._source, geometry.signature), code, geometry, Variant.PLAIN)
+        signature = geometry.signature
+        for slot, constant in enumerate(signature.constants, len(signature.parameters)):
+            name, size = constant.name, self.arguments.sizes[slot]
+            code += f'\nstatic_assert(sizeof({name}) >= {size}, "cmem_args gives it {size} bytes, more than it holds");'
+        try:
+            return self._compiler.program(Kernel(self._source, signature), code, geometry, Variant.PLAIN)
+        except CandidateError as error:
+            first = re.search(r'error: (?:identifier "(\w+)" is undefined)?', error.message)
+            if first and first[1] == instance.name.partition("<")[0]:
+                error.message = f"It has no kernel {first[1]}."
+            elif first and first[1] in (constant.name for constant in signature.constants):
+                error.message = f"It has no __constant__ {first[1]}, which cmem_args names."
+            raise
