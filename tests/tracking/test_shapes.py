@@ -34,9 +34,9 @@ def dispatched(record_of):
         )
         rules = Branch("n < 100", "original", {"TILE": 0}), Branch("otherwise", "original", {"TILE": MARKUP})
         result = replace(record.result, shapes=shapes, dispatch=rules, best_candidate="dispatcher", best_params={})
-        result = replace(result, best_source="/runs/best.cl", files=("/runs/best.choices.json",))
+        result = replace(result, best_source="/runs/best.cl", files=("/runs/best.choices.json",), configs_tried=9)
         parts = tuple(record_of(times=(ms,) * 20).trials[0] for ms in times)
-        tests = (ScriptOutcome(Script("user", "", "user"), workloads=workloads),)
+        tests = (ScriptOutcome(Script("user", "", "user"), seed=1, workloads=workloads),)
         trials = (replace(parts[-1], shapes=parts),)
         return replace(record, result=result, tests=tests, trials=trials, files={"best.choices.json": "[1]"})
 
