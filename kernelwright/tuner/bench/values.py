@@ -29,7 +29,7 @@ class Setup:
     atol: float = 1e-6
     verify: Callable[..., Any] | None = None
     iterations: int | None = None
-    """Honoured in full. Without it there are seven, or fewer for a plain loser if `least_time_wins`."""
+    """Honoured in full. Without it there are seven, or fewer long ones if `least_time_wins`."""
     least_time_wins: bool = False
     may_stop_early: bool = False
     """Nothing needs a loser's true time: no cache file, no metric, no strategy that learns from times."""
