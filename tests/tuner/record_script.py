@@ -48,9 +48,11 @@ def serve_the_runtime_from_the_driver():
     runtime.cudaEventElapsedTime = driver.cuEventElapsedTime
 
 
-def let_the_virtual_gpu_time():
+def use_the_virtual_gpu_with_its_test_clock():
+    from kernelwright.devices.cuda import device
     from kernelwright.devices.virtual_gpu.device import VirtualGpu
 
+    device.device_files, device._PCI_DEVICES = lambda patterns: [], Path("no devices")
     VirtualGpu.can_time = True
 
 
@@ -59,7 +61,7 @@ def main(name, script, record):
         if name == "kernel_tuner":
             serve_the_runtime_from_the_driver()
         else:
-            let_the_virtual_gpu_time()
+            use_the_virtual_gpu_with_its_test_clock()
     seed_every_generator()
     library, calls = importlib.import_module(name), []
     library.tune_kernel = recording(library.tune_kernel, calls)

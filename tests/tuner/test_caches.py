@@ -1,6 +1,7 @@
 """Each library resumes the other's cache file, and simulates from it."""
 
 import json
+import shutil
 
 import kernel_tuner
 import numpy as np
@@ -13,6 +14,7 @@ pytestmark = [
     pytest.mark.parametrize(
         ("writer", "reader"), [(kernel_tuner, kernelwright), (kernelwright, kernel_tuner)], ids=["theirs", "ours"]
     ),
+    pytest.mark.skipif(not shutil.which("g++"), reason="Kernel Tuner builds C with g++, which is not installed"),
     pytest.mark.filterwarnings("ignore::UserWarning"),
 ]
 

@@ -17,6 +17,10 @@ from support import ROOT, opencl_toolchain
 
 from kernelwright.devices.virtual_gpu.library import build_library
 
+pytestmark = pytest.mark.skipif(
+    not shutil.which("g++"), reason="Kernel Tuner builds C with g++, which is not installed"
+)
+
 SCRIPTS = Path(__file__).with_name("scripts")
 RECORDER = Path(__file__).with_name("record_script.py")
 NAMES = sorted(path.stem for path in SCRIPTS.glob("*.py") if path.stem != "c_torch")
