@@ -120,6 +120,23 @@ FORMS = {
         "int f(int n) {\n#define LOCAL @\n    struct pair p = {.help = abs(n)};\n    calls = @;\n"
         "    return MUL(help(&p), STEP) + FAST + table[0] + calls + LOCAL;\n}\n"
     ),
+    "target pragmas": both(
+        '#pragma GCC optimize("O@")\n#pragma GCC target("sse4.2")\nstatic int help(int n) { return n * @; }\n'
+        "int f(int n) { return help(n); }\n",
+        flags=("-Wno-unknown-pragmas",),
+    ),
+    "attributes": both('__attribute__((target_clones("avx2", "default"), hot)) int f(int n) { return n * @; }\n'),
+    "directives among the parameters": tiles(
+        f"{KNOB}int f(\n#ifdef WIDE\n    long n\n#else\n    int n\n#endif\n) {{ return n * TILE; }}\n{REST}"
+    ),
+    "a helper with a prototype below a rewrite's entry point": both(
+        "static int help(int n);\nint f(int n) { return help(n); }\nstatic int help(int n) { return n * @; }\n"
+    ),
+    "a buffer for each thread": both(
+        "static int cells[@];\n#pragma omp threadprivate(cells)\nstatic _Thread_local int last;\n"
+        '_Static_assert(sizeof cells == @ * sizeof(int), "");\n'
+        "int f(int n) { last = cells[0] = n; return last * sizeof cells; }\n"
+    ),
     "pointers to functions": both(
         "typedef int row[@];\ntypedef int (*step)(row *);\ntypedef int plain(row *);\nstatic plain *chosen;\n"
         "static int size(row *r) { return sizeof *r; }\nstatic int (*const steps[1])(row *) = {size};\n"
@@ -207,6 +224,14 @@ FORMS = {
             for gain in (10, 20)
         ),
         {},
+        suffix=".cpp",
+    ),
+    "templates, lambdas and aliases": both(
+        "#include <array>\nusing namespace std;\nnamespace {\nconstexpr int rows = @;\nusing Row = array<int, rows>;\n"
+        "enum class Side { left = @, right };\ntemplate <int K> struct Unroll { static constexpr int k = K * @; };\n"
+        "template <> struct Unroll<0> { static constexpr int k = @; };\n"
+        "template <class F> int each(F call) { return call(Unroll<2>::k + Unroll<0>::k); }\n}\n"
+        "auto f(int n) -> int { return each([&](int k) { return n * k + Row{}.size() + int(Side::right); }); }\n",
         suffix=".cpp",
     ),
     "the user's class with a knob": tiles(

@@ -26,8 +26,9 @@ def shippable(result: Result, tournament: Tournament, files: UserFiles | None) -
         code = dispatcher.code if dispatcher else finished(tournament.kernel, tournament.code_of(choice), requirements)
         write_whole(Path(source), code)
         patch, added = Path(source).with_suffix(".patch"), dispatcher.files if dispatcher else {}
+        own = None if dispatcher and not dispatcher.entry else without_template_knobs(code)
         try:
-            return files.write_patch(without_template_knobs(code), patch, is_best, added) if files else None
+            return files.write_patch(own, patch, is_best, added) if files else None
         except (InputError, OSError) as error:
             warnings.append(f"There is no patch for {source}. {error}")
             return None

@@ -63,7 +63,7 @@ class Launcher:
         self._combined, self._launching, self._kernel = combined, launching, combined.kernel
         self._name, self._stream = short_name(launcher_name(combined.kernel)), combined.unused_name("stream")
         self._takes_stream = all(launching.launches)
-        if combined.head is None:
+        if combined.head is None or len(combined.head.parameters) != len(self._kernel.signature.parameters):
             raise refusal(f"directives or macros make up the parameters of {combined.name}.")
         self._head = combined.head
         self._instance = dict(zip(template_names(self._head), split_name(self._kernel.name)[1] or (), strict=False))

@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from kernelwright.dispatch.copying import Copy
 from kernelwright.dispatch.uses import CODE_IN_TEXT
+from kernelwright.dispatch.variants import refusal
 from kernelwright.kernel.device_syntax import PARENTHESES
 from kernelwright.kernel.macros import read_macros, words_in
 from kernelwright.kernel.renaming import OF_A_LIBRARY
@@ -28,7 +29,9 @@ class Spelling:
     """`specifiers` take the place of the entry point's linkage."""
 
     def __init__(self, copy: Copy, specifiers: str) -> None:
-        self._copy, self._own, self._specifiers = copy, copy.own, specifiers
+        self._copy, self._own = copy, copy.own
+        # Clones are out of line already, and `noipa` would forbid them.
+        self._specifiers = "static" if "target_clones" in copy.entries[0].words else specifiers
         self._text = copy.own.source.text
         self.scoped = sorted(copy.changed & copy.own.pasted - {copy.name})
         """These stay as they are written. Macros give them their meaning, for the length of the variant."""
@@ -44,7 +47,8 @@ class Spelling:
             return code
         name = self._names[self._copy.name]
         found = re.search(rf"((?:\w+::)*)\b{name}\b", without_comments(code, strings_too=True))
-        assert found
+        if found is None:
+            raise refusal(f"a macro or parentheses hide the name in a declaration of {self._copy.name}.")
         before = self._without_linkage(code[: found.start()])
         at = len(before) - len(_BEFORE_SPECIFIERS.sub("", without_comments(before), count=1))
         specifiers = "" if unit.tokens[:3] == ("template", "<", ">") else f"{self._specifiers} "

@@ -52,15 +52,15 @@ class UserFiles:
         self._contents = {path: path.read_bytes() for path in self._paths}
 
     def write_patch(
-        self, code: str, path: Path, for_apply: bool = False, added: Mapping[str, str] | None = None
+        self, code: str | None, path: Path, for_apply: bool = False, added: Mapping[str, str] | None = None
     ) -> str | None:
         """Gives `path`, or None if nothing changes. Raises InputError where no diff can say what does.
 
-        `added` has the text of files that go beside the source, by name.
+        With no `code`, the source stays. `added` has the text of files that go beside the source, by name.
         """
         beside = {self._paths[0].with_name(name): text.encode(errors="replace") for name, text in (added or {}).items()}
         before = self._contents | {file: file.read_bytes() for file in beside if file.is_file()}
-        patched = self._patched(code) | beside
+        patched = (self._contents if code is None else self._patched(code)) | beside
         if not (diff := b"".join(_diff(file, before.get(file), data) for file, data in patched.items())):
             return None
         path.write_bytes(diff)

@@ -104,6 +104,8 @@ class Merge:
         if "##" not in new.text:  # which makes names that we cannot see
             called = (unit for unit in own if unit.kind == "function" and "constructor" not in unit.words)
             own -= {unit for unit in called if min(unit.names).isidentifier()}
+        # As a root, a prototype would hide its definition.
+        own -= {unit for unit in own if only_declares(unit) and any(map(new.functions, unit.names))}
         return units & new.reached([*new.functions(self.name), *own], {*swept, *self._launch})
 
     @functools.cached_property

@@ -5,6 +5,7 @@ import re
 import subprocess
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import yaml
 from support import opencl_toolchain
 
 from kernelwright import check, suite
+from kernelwright.devices.virtual_gpu.device import VirtualGpu
 from kernelwright.history.patch import UserFiles, changes_due, read_patch, write_changes
 from kernelwright.kernel.results import ORIGINAL, Candidate, Choice, Dispatch
 from kernelwright.kernel.splice import made_to_fit
@@ -145,6 +147,7 @@ def test_what_cannot_be_combined_is_a_verdict_that_says_why(write, source, why):
 
 
 @needs_nvcc
+@soak
 def test_a_cuda_launcher_chooses_kernel_and_geometry_and_takes_over_the_files_launch(write):
     staged = [STAGED.replace("TYPE", name) for name in ("float", "double")]
     with opened(write("scale.cu", KERNEL + HOST), kernel="scale") as workbench:
@@ -153,6 +156,14 @@ def test_a_cuda_launcher_chooses_kernel_and_geometry_and_takes_over_the_files_la
     assert (found.entry, found.requirements.warnings) == ("scale_launch", ())
     assert KERNEL in found.code
     assert "(void)&blocks, scale_launch_on(side, out, x, n);" in found.code
+
+
+@needs_nvcc
+def test_a_cuda_launcher_passes_the_gate_with_two_geometries_of_one_kernel(write):
+    with opened(write("scale.cu", KERNEL), INPUTS.replace("3000", "600")) as workbench:
+        found = workbench.dispatcher(dispatch_of(workbench, {"block_size_x": 32}, {"ITEMS": 4}))
+    assert found.verdict.accepted, found.verdict
+    assert re.findall(r"(\w+)<<<.* / (\d+), (\d+),", found.code) == [("scale", "32", "32"), ("scale_v2", "1024", "256")]
 
 
 @needs_nvcc
@@ -255,14 +266,16 @@ def test_a_host_uses_the_opencl_table_with_plain_pyopencl(write, monkeypatch, tm
 
 
 def recorded_choices(workbench, name):
-    """Each right rewrite with its defaults, and with the last values of its knobs if those are right too."""
+    """Each right rewrite with its defaults, and with its first knob's first value if its restrictions allow that."""
     for path in sorted((suite.RECORDINGS / name).glob("one_prompt-*.yaml")):
         rewrite = parse_rewrite(yaml.safe_load(path.read_text())["reply"]["text"], workbench.kernel.name)
-        candidate = made_to_fit(Candidate(path.stem, rewrite.code, rewrite.knobs), None, workbench.kernel)
+        candidate = Candidate(path.stem, rewrite.code, rewrite.knobs, rewrite.restrictions)
+        candidate = made_to_fit(candidate, None, workbench.kernel)
         if workbench.check(candidate).accepted:
             yield Choice(candidate)
             for knob, values in list(candidate.knobs.items())[:1]:
-                yield Choice(replace(candidate, knobs={knob: values}), {knob: values[0]})
+                if workbench.check(narrow := replace(candidate, knobs={knob: values[:1]})).accepted:
+                    yield Choice(narrow, {knob: values[0]})
 
 
 @soak
@@ -282,3 +295,45 @@ def test_every_bundled_kernels_rewrites_combine(write, name):
     assert choices
     assert found.verdict.accepted, found.verdict
     assert not [warning for warning in found.requirements.warnings if "build line" in warning or "-Wall" in warning]
+
+
+# MODE 1 is the quickest below n = 2,000, and MODE 2 above.
+MODES = """\
+#ifndef MODE
+#define MODE 0
+#endif
+HEAD {
+    int i = INDEX, steps = MODE == 0 ? 200 : (MODE == 1) == (n < 2000) ? 1 : 100;
+    for (int step = 0; step < steps * WEIGHT && i < n; step++) ((volatile SPACE float *)out)[i] = 2 * x[i];
+}
+"""
+WORDS = {
+    ".cu": ("__global__ void scale(float *out, const float *x, int n)", "blockIdx.x * blockDim.x + threadIdx.x", 1, ""),
+    ".cl": (OPENCL.partition(" {")[0], "get_global_id(0)", 20, "__global"),
+}
+
+
+@soak
+@pytest.mark.parametrize("suffix", [pytest.param(".cu", marks=needs_nvcc), ".cl"])
+def test_a_whole_run_ships_a_dispatcher_that_apply_puts_in_place(cli, write, monkeypatch, tmp_path, suffix):
+    if suffix == ".cl":
+        opencl_toolchain().close()
+    monkeypatch.setattr(VirtualGpu, "can_time", True)
+    words = dict(zip(("HEAD", "INDEX", "WEIGHT", "SPACE"), map(str, WORDS[suffix]), strict=True))
+    source = re.sub("|".join(words), lambda word: words[word[0]], MODES) + (HOST if suffix == ".cu" else "")
+    path, inputs = write(f"scale{suffix}", source), write("inputs.py", INPUTS.replace("100, 3000", "500, 6000"))
+    options = ["--device", "virtual"] if suffix == ".cu" else []
+    options += ["--kernel", "scale", "--inputs", inputs, "--param", "MODE=0,1,2", "--param", "block_size_x=64"]
+    (result,) = cli("tune", path.name, *options, "--json").json["results"]
+    assert [branch["params"]["MODE"] for branch in result["dispatch"]] == [1, 2], result["warnings"]
+    assert cli("apply", "last").exit_code == 0
+    if suffix == ".cl":
+        assert (path.read_text(), result["entry_point"]) == (source, None)
+        assert [(tmp_path / Path(file).name).read_text() for file in result["files"]] == [
+            Path(file).read_text() for file in result["files"]
+        ]
+        assert len(result["files"]) == 3
+    else:
+        assert "scale_launch_on(side, out, x, n);" in path.read_text()
+        old, entry = write("old.cu", source), result["entry_point"]
+        assert check(old, path, inputs=inputs, kernel="scale", candidate_kernel=entry, device="virtual").accepted
