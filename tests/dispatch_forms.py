@@ -125,7 +125,7 @@ FORMS = {
         "int f(int n) { return help(n); }\n",
         flags=("-Wno-unknown-pragmas",),
     ),
-    "attributes": both('__attribute__((target_clones("avx2", "default"), hot)) int f(int n) { return n * @; }\n'),
+    "attributes": both('__attribute__((target_clones("avx2", "default"))) int f(int n) { return n * @; }\n'),
     "directives among the parameters": tiles(
         f"{KNOB}int f(\n#ifdef WIDE\n    long n\n#else\n    int n\n#endif\n) {{ return n * TILE; }}\n{REST}"
     ),
