@@ -16,6 +16,7 @@ SCRIPTS = sorted(path.stem for path in (ROOT / "benchmarks").glob("*.py") if pat
 SMALL = {
     "argument_forms": "16",
     "cuda_compile": "20",
+    "dispatcher": "--largest 24 transpose",
     "false_speedups": "2",
     "large_space": "--evaluations 50",
     "measure_spaces": "nbody --into .",
@@ -24,6 +25,7 @@ SMALL = {
     "overhead": "suite:reduction --model none",
     "scaling": "1000 1",
     "search_quality": f"{SPACES.bundled_folder} --budgets 10 --repeats 1",
+    "shape_cost": "matmul",
     "suite_speedup": "reduction",
     "sweep_speed": "c256",
     "time_to_best": "--seeds 1 --size 128 --seconds 3",

@@ -12,7 +12,7 @@ from kernelwright.kernel.results import Choice, Confirmation, Dispatch, Dispatch
 from kernelwright.sweep.confirm import MIN_GAIN
 from kernelwright.workbench.contest import Contest
 from kernelwright.workbench.protocol import Workbench
-from kernelwright.workbench.variants import BASELINE
+from kernelwright.workbench.variants import BASELINE, NEAR
 
 log = logging.getLogger(__name__)
 
@@ -92,11 +92,25 @@ def _is_slower(speedup: Speedup, is_original: bool) -> bool:
 
 def _field(contests: Sequence[Contest], baseline: Choice) -> Field:
     contenders = [baseline]
-    for choice in (*(contest.best for contest in contests), *_all_rounders(contests)):
+    for choice in (*(contest.best for contest in contests), *_promising(contests), *_all_rounders(contests)):
         if choice not in contenders:
             contenders.append(choice)
-    assert contenders[BASELINE] is baseline
-    return Field(tuple(contenders), tuple(contenders.index(contest.best) for contest in contests))
+    winners = tuple(contenders.index(contest.best) for contest in contests)
+    lost = [[_is_slower(speedup, False) for _, speedup in _challenges(contest)] for contest in contests]
+    pinned = tuple(n for n, each in enumerate(lost) if winners[n] == BASELINE and each and all(each))
+    return Field(tuple(contenders), winners, pinned)
+
+
+def _challenges(contest: Contest) -> Iterator[tuple[Choice, Speedup]]:
+    for trial in contest.trials.values():
+        if trial.choice and trial.confirmation and trial.confirmation.speedup:
+            yield trial.choice, trial.confirmation.speedup
+
+
+def _promising(contests: Sequence[Contest]) -> Iterator[Choice]:
+    """Each shape's last challenger that seemed faster than its best, but had too few samples to show it."""
+    for contest in contests:
+        yield from [choice for choice, speedup in _challenges(contest) if speedup.ratio > NEAR][-1:]
 
 
 def _all_rounders(contests: Sequence[Contest]) -> Iterator[Choice]:
