@@ -24,6 +24,8 @@ pytestmark = pytest.mark.skipif(
 SCRIPTS = Path(__file__).with_name("scripts")
 RECORDER = Path(__file__).with_name("record_script.py")
 NAMES = sorted(path.stem for path in SCRIPTS.glob("*.py") if path.stem != "c_torch")
+# The others cover each of their arguments.
+SOAK = ("c_tunable_precision", "opencl_device_targets", "opencl_partial_sums", "opencl_positional", "opencl_structs")
 LEFT_TO_KERNEL_TUNER = ("c_observer", "c_tunable_precision")
 FALLBACK = "Kernel Tuner's own runner"
 # They say how long tuning took.
@@ -108,7 +110,7 @@ def assert_same_outputs(ours, theirs):
         np.testing.assert_array_equal(our_argument, their_argument, strict=True)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [pytest.param(n, marks=pytest.mark.soak) if n in SOAK else n for n in NAMES])
 def test_a_script_ends_alike_under_both_libraries(name, tmp_path):
     if name.startswith("opencl_"):
         opencl_toolchain().close()
