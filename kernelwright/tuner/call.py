@@ -23,6 +23,8 @@ class Call:
         """Kernel Tuner's arguments by name, as they came."""
         self.name: str = given["kernel_name"]
         self.quiet: bool = given["quiet"]
+        if (options := given["compiler_options"]) and isinstance(options, str):
+            raise ArgumentError("compiler_options should be a list.", f"For example: {options.split()}")
         if given["log"]:
             logging.basicConfig(filename=f"{self.name}{datetime.now():%Y%m%d-%H:%M:%S}.log", level=given["log"])
         try:

@@ -19,15 +19,16 @@ def threads_per_block(call: Call, configuration: Mapping[str, Any]) -> int:
 
 
 def instance_of(call: Call, configuration: Mapping[str, Any]) -> Instance:
-    block, grid = _block(call, configuration), _grid(call, configuration)
+    parameters = dict(configuration)  # what a generator or `problem_size` adds to them is defined too
+    block, grid = _block(call, parameters), _grid(call, parameters)
 
     def prepared(source: Any) -> tuple[str, str]:
-        text = text_of(source, configuration)
+        text = text_of(source, parameters)
         with blamed_on("An entry of `defines`" if call.given["defines"] else "A #define", configuration):
             name, text = util.prepare_kernel_string(
                 call.name,
                 text,
-                dict(configuration),
+                dict(parameters),
                 grid,
                 block,
                 call.block_size_names,
@@ -45,26 +46,28 @@ def instance_of(call: Call, configuration: Mapping[str, Any]) -> Instance:
         source=source,
         block=block,
         grid=grid,
-        shared_bytes=_shared_bytes(call, configuration),
+        shared_bytes=_shared_bytes(call, parameters),
         suffix=call.source.get_user_suffix(),
         files={str(other): prepared(other)[1] for other in others},
     )
 
 
-def text_of(source: Any, configuration: Mapping[str, Any]) -> str:
+def text_of(source: Any, configuration: dict[str, Any]) -> str:
     """Of a string, a file or a generator, with no `#define` lines."""
     with blamed_on(named("The code generator", source) if callable(source) else f"Reading {source}", configuration):
-        text = util.get_kernel_string(source, dict(configuration))
+        text = util.get_kernel_string(source, configuration)
         if not isinstance(text, str):
             raise TypeError(f"it returned {type(text).__name__}, and not the code as a string")
     return text
 
 
-def problem_size(call: Call, configuration: Mapping[str, Any]) -> list[int]:
+def problem_size(call: Call, configuration: dict[str, Any]) -> list[int]:
     """Along x, y and z."""
     given = call.given["problem_size"]
     with blamed_on(named("`problem_size`", given), configuration):
-        size = given(dict(configuration)) if callable(given) else given
+        size = given(configuration) if callable(given) else given
+        if size is None or isinstance(size, float):
+            raise TypeError(f"it is {size}, but should be an integer, an expression, or a tuple of those")
         if isinstance(size, list | tuple) and len(size) > 3:
             raise ValueError(f"it has {len(size)} dimensions, and at most 3 are possible")
         return [int(extent) for extent in util.get_problem_size(size, configuration)]
@@ -88,7 +91,7 @@ def _block(call: Call, configuration: Mapping[str, Any]) -> tuple[int, int, int]
     return x, y, z
 
 
-def _grid(call: Call, configuration: Mapping[str, Any]) -> tuple[int, int, int]:
+def _grid(call: Call, configuration: dict[str, Any]) -> tuple[int, int, int]:
     sizes, divisors = problem_size(call, configuration), grid_divisors(call, configuration)
     x, y, z = (math.ceil(size / divisor) for size, divisor in zip(sizes, divisors, strict=True))
     return x, y, z

@@ -26,6 +26,8 @@ from kernelwright.workbench.tunable import KernelTest
 
 _SUFFIXES = {"C": ".cpp", "OPENCL": ".cl", "CUDA": ".cu", "NVCUDA": ".cu", "PYCUDA": ".cu", "CUPY": ".cu"}
 _DEFINE = re.compile(r"^#define (\w+) ((?:.*\\\n)*.*)\n", re.MULTILINE)
+_ATOL, _RTOL = 1e-6, 1e-5
+"""Kernel Tuner's defaults. Unless the user chose another `atol`, the gate measures its own tolerance."""
 _START = "#line 1\n"
 """Kernel Tuner puts it between its definitions and the user's text."""
 
@@ -42,6 +44,8 @@ def problem_of(call: TuningCall, configuration: Row, folder: Path) -> Problem:
     options = [re.sub(r"^-([IL])\s+", r"-\1", flag) for flag in call.given["compiler_options"] or ()]
     flags = re.sub(r"(^|\0)(-[ILD])\0", r"\1\2", "\0".join([*options, f"-I{Path.cwd()}"])).split("\0")
     problem = Problem(path, instance.name, flags=tuple(flags))
+    if call.given["answer"] is not None and not call.given["verify"] and call.given["atol"] not in (None, _ATOL):
+        problem = replace(problem, rtol=_RTOL, atol=float(call.given["atol"]))
     if call.lang == "C":
         return problem
     stated = {name for name, _ in _DEFINE.findall(code)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -24,6 +25,9 @@ def search_space(call: TuningCall, max_threads: int) -> Any:
     # text, which loses the variables around it, and its errors name neither restriction nor configuration.
     with suppress(Exception):
         return Searchspace(call.tune_params, restrictions, max_threads, **options)
+    for name, values in call.tune_params.items():
+        if repeated := [value for value, count in Counter(map(repr, values)).items() if count > 1]:
+            raise ArgumentError(f"tune_params['{name}'] has {repeated[0]} more than once.", "List each value once.")
     return Searchspace(call.tune_params, _called_in_turn(restrictions, list(call.tune_params)), max_threads, **options)
 
 

@@ -96,3 +96,16 @@ def test_a_tracked_sweep_is_a_run_with_every_row_and_no_speedup(tune, tmp_path):
     table = json.loads(Path(client().download_artifacts(run.info.run_id, "configurations.json", tmp_path)).read_text())
     rows = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
     assert [(row["status"], row["time_ms"]) for row in rows] == [("ok", 2), ("crash", None), ("ok", 1), ("crash", None)]
+
+
+@pytest.mark.parametrize(("chosen", "tolerance"), [({}, None), ({"atol": 0.01}, (1e-5, 0.01))])
+def test_a_chosen_atol_is_the_gates_tolerance(tune, monkeypatch, chosen, tolerance):
+    problems = []
+
+    def refuse(problem, folder):
+        problems.append(problem)
+        raise KernelwrightError("Seen.")
+
+    monkeypatch.setattr("kernelwright.tuner.rewriting.LocalWorkbench", refuse)
+    tune(sizes=[1], model="mock", **chosen)
+    assert [problem.tolerance for problem in problems] == [tolerance]

@@ -160,3 +160,28 @@ def test_the_virtual_gpu_checks_but_gives_no_time_no_best_and_no_cache(tmp_path,
     assert not list(tmp_path.iterdir())
     assert "Timing needs a GPU" in capsys.readouterr().err
     assert run_kernel(*start, {"block_size_x": 32})[0].all()
+
+
+@pytest.mark.parametrize(
+    ("changed", "message"),
+    [
+        ({"sizes": [1, 2, 1]}, r"tune_params\['block_size_x'\] has 1 more than once"),
+        ({"compiler_options": "-O2 -g"}, r"should be a list.\nFor example: \['-O2', '-g'\]"),
+        ({"problem_size": 1e3}, "it is 1000.0, but should be an integer"),
+    ],
+)
+def test_a_common_slip_is_named(tune, changed, message):
+    with pytest.raises(KernelwrightError, match=message):
+        tune(**changed)
+
+
+def test_what_a_callable_adds_to_the_parameters_is_defined(tune):
+    def size(parameters):
+        parameters["TWICE"] = 2 * parameters["block_size_x"]
+        return 64
+
+    def generator(parameters):
+        parameters["MORE"] = parameters["TWICE"] + 1
+        return tune.source.replace(": block_size_x", ": TWICE * MORE")
+
+    assert tune(kernel_source=generator, problem_size=size, sizes=[2])[0][0]["time"] == 20
