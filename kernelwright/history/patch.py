@@ -60,6 +60,7 @@ class UserFiles:
         """
         beside = {self._paths[0].with_name(name): text.encode(errors="replace") for name, text in (added or {}).items()}
         before = self._contents | {file: file.read_bytes() for file in beside if file.is_file()}
+        _require_ours({file: before[file] for file in beside if file in before})
         patched = (self._contents if code is None else self._patched(code)) | beside
         if not (diff := b"".join(_diff(file, before.get(file), data) for file, data in patched.items())):
             return None
@@ -167,6 +168,14 @@ def _edited(path: Path, data: bytes, old: Sequence[str], new: Sequence[str]) -> 
         added = (line.encode(errors="replace") + end for line in new[new_first:new_last])
         edited += lines[first:last] if kind == "equal" else added
     return mark + b"\n".join(edited).removesuffix(b"\r")
+
+
+def _require_ours(existing: Mapping[Path, bytes]) -> None:
+    """A new file may replace only one of an earlier dispatcher, whose table names it."""
+    tables = {file: data for file, data in existing.items() if b"kernelwright-dispatch" in data}
+    for file in existing.keys() - tables.keys():
+        if not any(json.dumps(file.name).encode() in table for table in tables.values()):
+            raise InputError(f"It would replace {file}, which is no dispatcher's.", "Copy the result's files by hand.")
 
 
 def _diff(path: Path, before: bytes | None, after: bytes) -> bytes:

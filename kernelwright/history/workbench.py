@@ -6,6 +6,7 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from kernelwright.errors import InputError, ReplayMismatchError
@@ -88,7 +89,7 @@ class JournalWorkbench:
         return self._step(name, Requirements, lambda live: live.requirements(choice), *about)
 
     def plan_dispatch(self, field: Field) -> Dispatch:
-        about = _chosen(*field.contenders), field.winners, field.pinned, field.may_dispatch
+        about = _chosen(*field.contenders), replace(field, contenders=())
         return self._step("plan_dispatch", Dispatch, lambda live: live.plan_dispatch(field), *about)
 
     def dispatcher(self, dispatch: Dispatch) -> Dispatcher:

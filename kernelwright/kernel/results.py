@@ -248,6 +248,10 @@ class Field:
     pinned: tuple[int, ...] = ()
     """The shapes that must get the original."""
     may_dispatch: bool = True
+    accused: tuple[int, ...] = ()
+    """The variants of a plan that turned out wrong. Unless some of them prove to be at fault, all are dropped."""
+    doubtful_sizes: tuple[Sizes, ...] = ()
+    """Where it may have been wrong. Whatever ships is checked there."""
 
 
 @dataclass(frozen=True)
@@ -259,6 +263,8 @@ class Dispatch:
     edges: tuple[Workload, ...] = ()
     """The nearest sizes on either side of each boundary."""
     warnings: tuple[str, ...] = ()
+    dropped: dict[int, Verdict] = field(default_factory=dict)
+    """By position in the field, the contenders that turned out wrong."""
 
     def choice_at(self, workload: Workload) -> Choice:
         return self.variants[variant_for(self.rules, workload.scalars)]

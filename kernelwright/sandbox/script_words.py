@@ -79,8 +79,6 @@ class Words:
         def valid(size: float, cap: int | None = None) -> int:
             return int(-(-max(min(size, cap or size), at_least) // multiple_of) * multiple_of)
 
-        if at_most < (longest := valid(max(entries))):
-            raise ValueError(f"dim() has at_most={at_most}, which is below its nominal size of {longest}")
         if is_listed:
             self.listed.append(tuple(map(valid, entries)))
         held = written = valid(entries[self._largest or 0] if is_listed else nominal)
@@ -93,6 +91,9 @@ class Words:
         elif is_listed:
             size = valid(amount // multiple_of * multiple_of)
             held = min(self.listed[-1], key=lambda entry: abs(entry - size))
+        # It may be an earlier size, and so be small in a small case.
+        if at_most < (size if kind in ("", "timed") else valid(0)):
+            raise ValueError(f"dim() has at_most={at_most}, which is below its nominal size of {held}")
         self.sizes.append(_Whole(min(size, at_most // multiple_of * multiple_of)))
         self.nominal_sizes.append(nominal)
         self.written_sizes.append(written)

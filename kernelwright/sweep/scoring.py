@@ -18,6 +18,7 @@ from kernelwright.kernel.macros import read_macros
 from kernelwright.kernel.metrics import BUILD_FACTS, BYTES_MOVED, TIME, Metrics
 from kernelwright.kernel.scorer import Facts, Scorer
 from kernelwright.kernel.workloads import scalars_of
+from kernelwright.verify.cases import Case
 
 if TYPE_CHECKING:
     from kernelwright.sweep.stopwatch import Stopwatch
@@ -53,12 +54,18 @@ def scorer_for(
         return None
     oracle = stopwatch.gate.oracle
     require_known(metrics, oracle.kernel)
-    constants: dict[str, Value] = {BYTES_MOVED: stopwatch.group.cases[0].nbytes, **_size_macros(oracle.kernel)}
-    constants |= stopwatch.scalars
     used = frozenset().union(*map(metrics.inputs_of, metrics.names)) - {TIME}
-    constants = {name: value for name, value in constants.items() if name in used and _is_finite(value)}
+
+    def constants(case: Case) -> dict[str, Value]:
+        found: dict[str, Value] = {BYTES_MOVED: case.nbytes, **_size_macros(oracle.kernel)}
+        found |= scalars_of(oracle.kernel.signature, case.inputs)
+        return {name: value for name, value in found.items() if name in used and _is_finite(value)}
+
     built = {name: value for name, value in oracle.program.details.items() if name in BUILD_FACTS}
-    scorer = _directed(Scorer(metrics, constants=constants, defaults=built | oracle.kernel.defaults), oracle.kernel)
+    # A metric may have no value at a shape of size zero, so the nominal one says whether it works.
+    nominal = constants(stopwatch.gate.judges[0].reference.nominal.cases[0])
+    scorer = _directed(Scorer(metrics, constants=nominal, defaults=built | oracle.kernel.defaults), oracle.kernel)
+    scorer = replace(scorer, constants=constants(stopwatch.group.cases[0]))
     own = built if kernel.code == oracle.kernel.code else {}
     return replace(scorer, defaults=own | kernel.defaults | (values or {}))
 

@@ -9,7 +9,6 @@ from kernelwright.devices.base import Timing, Worker
 from kernelwright.devices.host_memory import same_bytes
 from kernelwright.devices.layout import Placement
 from kernelwright.devices.program import Program
-from kernelwright.kernel.workloads import scalars_of
 from kernelwright.sandbox.policy import MIB
 from kernelwright.verify.cases import Case, Group
 from kernelwright.verify.gate import Gate
@@ -34,10 +33,6 @@ class Stopwatch:
     @property
     def timeout(self) -> float:
         return self.gate.timeout(self.group.cases[0])
-
-    @functools.cached_property
-    def scalars(self) -> dict[str, int | float]:
-        return scalars_of(self.gate.oracle.kernel.signature, self.group.cases[0].inputs)
 
     def time(self, worker: Worker, program: Program, cutoff: float | None = None) -> Timing:
         """For ranking, on resident data. `cutoff` is per call, and replaces the time limit if it is shorter."""

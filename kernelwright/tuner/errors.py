@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 import site
 import sysconfig
 import traceback
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,6 +44,12 @@ def blamed_on(what: str, configuration: Mapping[str, Any] | None = None) -> Iter
         raise
     except Exception as error:
         raise UserCodeError(what, error, configuration) from error
+
+
+def warn_at_users_line(text: str) -> None:
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(inspect.currentframe())]
+    level = next((level for level, file in enumerate(files, 1) if not file.startswith(_LIBRARIES)), 1)
+    warnings.warn(text, stacklevel=level)
 
 
 def described(configuration: Mapping[str, Any]) -> str:

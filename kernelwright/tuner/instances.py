@@ -18,8 +18,9 @@ def threads_per_block(call: Call, configuration: Mapping[str, Any]) -> int:
     return math.prod(_block(call, configuration))
 
 
-def instance_of(call: Call, configuration: Mapping[str, Any]) -> Instance:
-    parameters = dict(configuration)  # what a generator or `problem_size` adds to them is defined too
+def instance_of(call: Call, configuration: Mapping[str, Any], derived: dict[str, Any] | None = None) -> Instance:
+    """What a generator or `problem_size` adds to the parameters is defined too, and is put in `derived`."""
+    parameters = dict(configuration)
     block, grid = _block(call, parameters), _grid(call, parameters)
 
     def prepared(source: Any) -> tuple[str, str]:
@@ -41,6 +42,8 @@ def instance_of(call: Call, configuration: Mapping[str, Any]) -> Instance:
     if not all(isinstance(other, Path) or util.looks_like_a_filename(other) for other in others):
         raise ArgumentError("When passing multiple kernel sources, the secondary entries must be filenames.")
     name, source = prepared(primary)
+    if derived is not None:
+        derived.update({key: value for key, value in parameters.items() if key not in configuration})
     return Instance(
         name=name,
         source=source,

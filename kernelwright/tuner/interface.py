@@ -86,7 +86,7 @@ def tune_kernel(
     def sweep() -> tuple[list[Row], dict[str, Any]]:
         try:
             require_ours(given)
-            return Search(TuningCall(given), None if iterations is _SEVEN else iterations).run()
+            return Search(TuningCall(given), None if iterations is _SEVEN else int(iterations)).run()
         except CannotRunError as error:
             reason = error
         results, env = hand_over("tune_kernel", given, reason)

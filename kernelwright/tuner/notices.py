@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ from kernel_tuner import util
 
 from kernelwright.tuner.bench.values import Outcome
 from kernelwright.tuner.call import TuningCall
-from kernelwright.tuner.errors import KernelFailedError, described
+from kernelwright.tuner.errors import KernelFailedError, described, warn_at_users_line
 from kernelwright.tuner.rows import REASON, Row, best_of, key_of, say
 
 _FAILURES = {
@@ -63,7 +62,7 @@ class Notices:
         unsaid = dict(list(self._disagreements.items())[_MAX_WARNINGS:])
         for row in best_of(self._call, results):
             if warning := unsaid.get(described(self._call.configuration_of(row))):
-                warnings.warn(warning, stacklevel=1)
+                warn_at_users_line(warning)
 
     def _failed(self, configuration: Row, failure: str, message: str) -> None:
         where = described(configuration)
@@ -86,7 +85,7 @@ class Notices:
         where, peer = described(configuration), described(other) if other else "another configuration"
         warning = f"{where} disagrees with {peer}: {how} Pass answer= or verify= to say which is right."
         if where not in self._disagreements and len(self._disagreements) < _MAX_WARNINGS:
-            warnings.warn(warning, stacklevel=1)
+            warn_at_users_line(warning)
         self._disagreements[where] = warning
 
     def _once(self, text: str) -> None:

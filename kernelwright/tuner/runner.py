@@ -41,6 +41,7 @@ class Runner:
         self.notices = Notices(call)
         self._call, self._cache = call, cache
         self._configurations: WeakKeyDictionary[Instance, Row] = WeakKeyDictionary()
+        self._derived: dict[str, Row] = {}
         self._strategy_seconds, self._last_run = 0.0, time.perf_counter()
 
     def add_strategy_time(self, seconds: float) -> None:
@@ -119,7 +120,7 @@ class Runner:
     def _instance(self, configuration: Row) -> Instance | None:
         if threads_per_block(self._call, configuration) > self.dev.max_threads:
             return None
-        instance = instance_of(self._call, configuration)
+        instance = instance_of(self._call, configuration, self._derived.setdefault(key_of(configuration.values()), {}))
         self._configurations[instance] = configuration
         return instance
 
@@ -135,7 +136,8 @@ class Runner:
                     raise UserCodeError(error.what, error.error, self._configurations[instance]) from error.error
 
     def _recorded(self, configuration: Row, outcome: Outcome | None) -> Row:
-        key, row = key_of(configuration.values()), configuration | rows.results_of(outcome)
+        key = key_of(configuration.values())
+        row = configuration | self._derived.get(key, {}) | rows.results_of(outcome)
         log.debug("%s: %s", described(configuration), outcome)
         other = outcome and outcome.disagrees_with
         self.notices.tell(configuration, outcome, self._configurations[other] if other else None)

@@ -27,6 +27,11 @@ class Environment(dict[str, Any]):
     confirmation: dict[str, Any] | None = None
     """How the best compared with the runner-up, when both were timed again."""
 
+    def __missing__(self, key: str) -> Any:
+        if key == "best_config":
+            raise KeyError("There is no 'best_config': no row has a time. A failed row's '__reason__' says why.")
+        raise KeyError(key)
+
 
 class Search:
     """Raises CannotRunError, before anything is printed or written, if Kernel Tuner's runner is needed."""
@@ -143,8 +148,11 @@ class Search:
             print_row(self._call, row, units, names)
         if confirmation:
             low, high = confirmation["interval"]
-            verdict = "confirmed" if confirmation["confirmed"] else "the two cannot be told apart"
-            say(
-                f"Timed again in turns, the best is {confirmation['ratio']:.2f}x ({low:.2f} to {high:.2f}) "
-                f"as fast as {described(confirmation['runner_up'])}: {verdict}."
+            other, gain = (
+                described(confirmation["runner_up"]),
+                f"{confirmation['ratio']:.2f}x ({low:.2f} to {high:.2f})",
             )
+            if confirmation["confirmed"]:
+                say(f"Timed again in turns, the best is {gain} as fast as {other}: confirmed.")
+            else:
+                say(f"Timed again in turns, the best and {other} cannot be told apart: {gain}.")

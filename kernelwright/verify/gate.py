@@ -68,6 +68,7 @@ class Gate:
         self._accepted: dict[tuple[str, str], Verdict] = {}
         self._screened: dict[tuple[str, bool], CandidateError | None] = {}
         """These two spare each further timed shape the work of the first."""
+        self._late: set[tuple[str, bool]] = set()
 
     def add(self, test: Test, runner: ScriptRunner, seed: int, validate: bool = True) -> Judge:
         """The gate owns `runner` from here on. Without `validate`, cases are made as they are needed."""
@@ -238,6 +239,9 @@ class Gate:
                 self._screen(worker, program)
                 self._screened[key] = None
             except CandidateError as error:
+                if error.reason == "timeout" and key not in self._late:  # a busy machine may be to blame, once
+                    self._late.add(key)
+                    raise
                 self._screened[key] = error
         if failure := self._screened[key]:
             raise failure

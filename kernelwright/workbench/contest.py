@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 
 from kernelwright.kernel.results import ORIGINAL, Choice, Confirmation, Speedup, Trial, Verdict
@@ -73,8 +73,11 @@ class Contest:
         self._confirmations += confirmation != Confirmation()
         return confirmation
 
-    def disqualify(self, choices: Collection[Choice]) -> None:
-        self.wins = [win for win in self.wins if win.choice not in choices]
+    def disqualify(self, choice: Choice, verdict: Verdict) -> None:
+        self.wins = [win for win in self.wins if win.choice != choice]
+        self.trials |= {
+            name: replace(own, verdict=verdict) for name, own in self.trials.items() if own.choice == choice
+        }
 
     def final_speedup(self, warn: Callable[[str], object]) -> Speedup | None:
         """A chain of wins does not multiply into a claim: the last winner meets the baseline itself."""

@@ -8,7 +8,7 @@ import logging
 import math
 import textwrap
 import time
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Collection, MutableMapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
@@ -41,7 +41,7 @@ from kernelwright.kernel.scorer import Scorer
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.splice import code_in_file
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
-from kernelwright.kernel.workloads import at_shape
+from kernelwright.kernel.workloads import Sizes, at_shape
 from kernelwright.languages.toolchain import Toolchain
 from kernelwright.sandbox.policy import confinement
 from kernelwright.sandbox.script_job import ScriptJob
@@ -321,9 +321,11 @@ class LocalWorkbench:
         except CandidateError as error:
             return Confirmation(verdict=self.gate.rejection(error, self._saved_choice(choice)))
 
-    def _accept(self, choice: Choice) -> Verdict:
+    def _accept(self, choice: Choice, sizes: Collection[Sizes]) -> Verdict:
         kernel = self._load(choice.candidate)
-        return self.gate.check(kernel, kernel.code_with(choice.values), self._saved_choice(choice), fresh_seeds=True)
+        code, path = kernel.code_with(choice.values), self._saved_choice(choice)
+        verdict = self.gate.check(kernel, code, path, fresh_seeds=True)
+        return (verdict.accepted and self.gate.check_at(self._build(choice), path, sizes)) or verdict
 
     def _gate_of(self, original: Kernel) -> Gate:
         tolerance = self._problem.tolerance and Tolerance(*self._problem.tolerance)

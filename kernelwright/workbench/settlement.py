@@ -8,7 +8,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from kernelwright.kernel.results import Choice, Confirmation, Dispatch, Dispatcher, Field, Speedup
+from kernelwright.kernel.knobs import spelled
+from kernelwright.kernel.results import Choice, Confirmation, Dispatch, Dispatcher, Field, Speedup, Verdict
 from kernelwright.sweep.confirm import MIN_GAIN
 from kernelwright.workbench.contest import Contest
 from kernelwright.workbench.protocol import Workbench
@@ -23,6 +24,8 @@ _SUSPECT = 0.95
 _CHOOSING_MS = 1e-5
 """What a compare and a jump may cost, with the code at another address."""
 _MAX_PLANS = 4
+_UNWRITABLE = ("unsupported", "compile_error")
+"""These reasons say nothing against a variant."""
 
 
 @dataclass(frozen=True)
@@ -35,45 +38,61 @@ class Settlement:
     speedups: tuple[Speedup | None, ...]
     """By shape. None where the original's own binary runs."""
     warnings: tuple[str, ...]
+    dropped: tuple[tuple[Choice, Verdict], ...]
+    """Those that turned out wrong."""
 
 
 def settle(workbench: Workbench, contests: Sequence[Contest], baseline: Choice) -> Settlement:
-    """No shape gets slower: where one does, it is given the original, and the plan is made again."""
-    field, warnings = _field(contests, baseline), list[str]()
+    """No shape gets slower, and nothing ships that was seen to be wrong: either has the plan made again."""
+    field, warnings, dropped = _field(contests, baseline), list[str](), dict[int, Verdict]()
+
+    def settled(dispatch: Dispatch, dispatcher: Dispatcher | None, speedups: Sequence[Speedup | None]) -> Settlement:
+        wrong = tuple((field.contenders[position], verdict) for position, verdict in dropped.items())
+        notes = (f"{_name(choice)} was dropped ({verdict.reason}): {verdict.detail}" for choice, verdict in wrong)
+        return Settlement(dispatch, dispatcher, tuple(speedups), (*warnings, *notes), wrong)
+
     for _ in range(_MAX_PLANS if any(field.winners) else 0):
-        dispatch, dispatcher = workbench.plan_dispatch(field), None
+        dispatch = workbench.plan_dispatch(field)
         warnings += dispatch.warnings
+        dropped |= dispatch.dropped
         if dispatch.variants == (baseline,):
             break
-        if len(dispatch.variants) > 1:
-            dispatcher = workbench.dispatcher(dispatch)
-        found = (
-            [] if dispatcher and not dispatcher.verdict.accepted else list(_confirmed(workbench, contests, dispatch))
-        )
-        verdicts = [dispatcher and dispatcher.verdict, *(confirmation.verdict for confirmation in found)]
-        if rejection := next((verdict for verdict in verdicts if verdict and not verdict.accepted), None):
-            what = "No dispatcher can ship, so one variant serves every shape" if dispatcher else "A winner was dropped"
-            warnings.append(f"{what} ({rejection.reason}): {rejection.detail}")
-            if dispatcher is None:
-                break
-            field = replace(field, may_dispatch=False)
+        dispatcher = workbench.dispatcher(dispatch) if len(dispatch.variants) > 1 else None
+        rejection = dispatcher.verdict if dispatcher and not dispatcher.verdict.accepted else None
+        if rejection and rejection.reason in _UNWRITABLE:
+            warnings.append(f"No dispatcher can ship, so one variant serves every shape. {rejection}")
+            field = replace(field, may_dispatch=False, accused=())
             continue
-        speedups = tuple(confirmation.speedup for confirmation in found)
+        found = [] if rejection else list(_confirmed(workbench, contests, dispatch))
+        if rejection := rejection or found[-1].verdict:
+            warnings.append(f"What was about to ship failed, so the plan was made again. {rejection}")
+            sizes = (*field.doubtful_sizes, *(edge.sizes for edge in dispatch.edges))
+            field = replace(field, accused=tuple(map(field.contenders.index, dispatch.variants)), doubtful_sizes=sizes)
+            continue
+        speedups = [confirmation.speedup for confirmation in found]
         is_original = [dispatch.choice_at(contest.workload) == baseline for contest in contests]
         slower = [n for n, speedup in enumerate(speedups) if speedup and _is_slower(speedup, is_original[n])]
         if not slower:
-            if not any(confirmation.confirmed for confirmation in found):
-                warnings.append("The winners were dropped: their gains did not repeat.")
-                break
-            return Settlement(dispatch, dispatcher, speedups, tuple(warnings))
+            if any(confirmation.confirmed for confirmation in found):
+                return settled(dispatch, dispatcher, speedups)
+            warnings.append("The winners were dropped: their gains did not repeat.")
+            break
         for n in slower:
             log.info("at %s it is slower than the original: %s", contests[n].workload.name, speedups[n])
         pinned = sorted({*field.pinned, *(n for n in slower if not is_original[n])})
-        field = replace(field, pinned=tuple(pinned))
+        field = replace(field, pinned=tuple(pinned), accused=())
     else:
         if any(field.winners):
-            warnings.append("Some shapes have faster winners, but each way to ship them made another shape slower.")
-    return Settlement(Dispatch((baseline,)), None, (None,) * len(contests), tuple(warnings))
+            warnings.append(
+                "Some shapes have faster winners, but each way to ship them failed, or slowed another shape."
+            )
+        untried = Verdict("wrong_output", "What it was to ship in failed.")
+        dropped = {position: untried for position in field.accused if position != BASELINE} | dropped
+    return settled(Dispatch((baseline,)), None, [None] * len(contests))
+
+
+def _name(choice: Choice) -> str:
+    return " with ".join(filter(None, (choice.candidate.name, spelled(choice.values))))
 
 
 def _confirmed(workbench: Workbench, contests: Sequence[Contest], dispatch: Dispatch) -> Iterator[Confirmation]:

@@ -232,12 +232,21 @@ class Tournament:
             own = contest.enter(earlier.get(contest.shape or 0, trial), share)
             if self.workloads:
                 log.info("%s at %s: %s", name, contest.workload.name, summary(own))
-        trials = [contest.trials[name] for contest in self.contests]
-        caught = [own.choice for own in trials if own.choice and not own.verdict.accepted]
-        for contest in self.contests:
-            contest.disqualify(caught)
+        for own in [contest.trials[name] for contest in self.contests]:
+            if own.choice and not own.verdict.accepted:
+                self._disqualify(own.choice, own.verdict)
         self.best = self._nominal.best
-        return self._record(replace(self._nominal.trials[name], shapes=tuple(trials) if self.workloads else ()))
+        return self._record(self._combined(name))
+
+    def _combined(self, name: str) -> Trial:
+        shapes = tuple(contest.trials[name] for contest in self.contests) if self.workloads else ()
+        return replace(self._nominal.trials[name], shapes=shapes)
+
+    def _disqualify(self, choice: Choice, verdict: Verdict) -> None:
+        """At every shape."""
+        for contest in self.contests:
+            contest.disqualify(choice, verdict)
+        self.trials[choice.candidate.name] = self._combined(choice.candidate.name)
 
     def _record(self, trial: Trial) -> Trial:
         is_rejected_rewrite = trial.candidate.name != ORIGINAL and trial.candidate.code and not trial.verdict.accepted
@@ -255,6 +264,8 @@ class Tournament:
             speedups, self.best = settled.speedups, settled.dispatch.choice_at(self._nominal.workload)
             self.dispatcher, self.dispatch = settled.dispatcher, settled.dispatch if settled.dispatcher else None
             self.warnings += settled.warnings
+            for choice, verdict in settled.dropped:
+                self._disqualify(choice, verdict)
             verdicts = [win.verdict for contest in self.contests for win in contest.wins if win.choice == self.best]
         else:
             contest, before = self._nominal, self._nominal.best

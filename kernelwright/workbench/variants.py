@@ -35,14 +35,14 @@ class Split:
 Tree = Split | int
 
 
-def serving(times: Times, winner: int) -> set[int]:
+def serving(times: Times, winner: int | None) -> set[int]:
     """The contenders that may run at a shape. None is slower than the original.
 
     A confirmation has more samples than `times`, so its winner stays unless it is clearly beaten.
     """
     best = min(times.values())
     found = {contender for contender, time in times.items() if time <= min(NEAR * best, times[BASELINE])}
-    return found | {winner} if times.get(winner, math.inf) <= _CLEARLY_SLOWER * best else found
+    return found | {one for one, time in times.items() if one == winner and time <= _CLEARLY_SLOWER * best}
 
 
 def grow_tree(workloads: Sequence[Workload], times: Sequence[Times], allowed: Sequence[Collection[int]]) -> Tree:

@@ -107,3 +107,16 @@ def test_a_file_that_patch_cannot_read_is_named(main):
     main.write_text(MAIN, encoding="utf-16")
     with pytest.raises(InputError, match=r"k\.c is UTF-16"):
         patch_of(main)
+
+
+def test_a_dispatchers_files_replace_only_those_of_an_earlier_dispatcher(tmp_path):
+    (main := tmp_path / "k.cl").write_text("kernel void k(global int *a) { a[0] = 1; }\n")
+    (tmp_path / "k_v1.cl").write_text("// mine\n")
+    added = {"k_v1.cl": "// new\n", "k.dispatch.json": '{"format": "kernelwright-dispatch", "source": "k_v1.cl"}\n'}
+    files = UserFiles(read_source(main))
+    with pytest.raises(InputError, match=r"would replace .*k_v1\.cl"):
+        files.write_patch(None, tmp_path / "best.patch", added=added)
+
+    (tmp_path / "k.dispatch.json").write_text(added["k.dispatch.json"])
+    files.write_patch(None, tmp_path / "best.patch", added=added)
+    assert "-// mine\n+// new\n" in (tmp_path / "best.patch").read_text()

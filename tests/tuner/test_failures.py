@@ -42,11 +42,14 @@ def test_a_crashed_row_is_never_the_best(tune):
     rows, env = tune(faults=[2], sizes=[1])
     assert len(rows) == 1
     assert "best_config" not in env
+    with pytest.raises(KeyError, match="no row has a time"):
+        env["best_config"]
 
 
 def test_with_no_answer_disagreement_is_a_warning(tune):
-    with pytest.warns(UserWarning, match="FAULT=3 disagrees with block_size_x=1, FAULT=0"):
+    with pytest.warns(UserWarning, match="FAULT=3 disagrees with block_size_x=1, FAULT=0") as caught:
         rows, _ = tune(faults=[0, 3], sizes=[1], answer=None)
+    assert caught[0].filename.endswith("conftest.py")
     assert [row["time"] for row in rows] == [1, 0.5]
 
 
@@ -184,4 +187,5 @@ def test_what_a_callable_adds_to_the_parameters_is_defined(tune):
         parameters["MORE"] = parameters["TWICE"] + 1
         return tune.source.replace(": block_size_x", ": TWICE * MORE")
 
-    assert tune(kernel_source=generator, problem_size=size, sizes=[2])[0][0]["time"] == 20
+    (row,), _ = tune(kernel_source=generator, problem_size=size, sizes=[2])
+    assert (row["time"], row["TWICE"], row["MORE"]) == (20, 4, 5)

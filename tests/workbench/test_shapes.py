@@ -106,6 +106,30 @@ def test_with_a_rejected_dispatcher_one_variant_ships_that_slows_no_shape(two_wi
     assert any("No dispatcher can ship" in warning and "Two clash." in warning for warning in result.warnings)
 
 
+def test_a_variant_that_is_wrong_only_near_a_boundary_ships_in_no_form_and_holds_no_shape(start, tmp_path):
+    source = MODES.replace(
+        "MODE == 1 ? 21L * n : MODE == 2 ? 40000L + n : 12000L + 80L * n", "(MODE == 1) == (n < 1050) ? 9 : 50000"
+    )
+    source = source.replace("long steps = ", "long steps = !MODE ? 200000 : ")
+    source = source.replace("2 * x[i]", "(MODE == 2 && n > 1030 && n < 1070 ? 3 : 2) * x[i]")
+    tournament = start(source, INPUTS.format((1000, 1100)), knobs={"MODE": (0, 1, 2)}, seed=1)
+    tournament.tune_original(listed=True)
+    result = tournament.finish("scale", tmp_path)
+
+    assert (result.status, result.best_params) == ("improved", {"MODE": 1})
+    assert all(contest.best.values.get("MODE") != 2 for contest in tournament.contests)
+
+
+def test_a_size_may_be_bounded_by_another_and_a_metric_may_lack_a_value_at_one_shape(start):
+    script = INPUTS.format((0, 100, 900)).replace("\n", "\nn = dim((0, 10, 500), at_least=0, at_most=n)\n", 1)
+    script = script.replace("900))", "900), at_least=0)")
+    tournament = start(SCALE, script, metrics=("rate=n/time", "cost=time/n"), objective="rate")
+    trial = tournament.tune_original(listed=False)
+
+    assert [workload.sizes for workload in tournament.workloads] == [(0, 0), (100, 10), (900, 500)]
+    assert [sorted(own.sweep.winner.metrics) for own in trial.shapes] == [["rate"], ["cost", "rate"], ["cost", "rate"]]
+
+
 @pytest.mark.parametrize("for_good", [False, True])
 def test_a_shape_that_got_slower_is_given_the_original_or_nothing_ships(two_winners, tmp_path, monkeypatch, for_good):
     def confirm(self, dispatch, attempt, shape):

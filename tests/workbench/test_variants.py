@@ -31,7 +31,7 @@ class Machine:
         gate = SimpleNamespace(device=SimpleNamespace(lock=contextlib.nullcontext()), worker=lambda: worker)
         return SimpleNamespace(
             gate=gate,
-            group=SimpleNamespace(cases=[SimpleNamespace(seconds=1)]),
+            group=SimpleNamespace(cases=[SimpleNamespace(seconds=1, label="")], sizes=sizes),
             time=lambda _, program, cutoff: SimpleNamespace(seconds=1e-9 * program(*sizes)),
         )
 
@@ -48,7 +48,12 @@ class Machine:
         costs = list(programs.values())
         winners = tuple(min(range(len(costs)), key=lambda n: costs[n](*w.sizes)) for w in self.workloads)
 
-        def accept(choice):
+        def accept(choice, sizes):
+            try:
+                for each in sizes:
+                    programs[choice.candidate.name](*each)
+            except CandidateError as error:
+                return Verdict(error.reason, error.message)
             return Verdict("wrong_output" if choice.candidate.name in rejected else None, "Its sum is off.")
 
         planner = DispatchPlanner(self, contenders, lambda choice: programs[choice.candidate.name], accept, Deadline())
@@ -89,7 +94,7 @@ def test_one_that_wins_nowhere_ships_alone_if_it_is_near_the_best_everywhere():
     assert names(Machine(100, 10**6).plan(programs)) == ["both"]
 
     dispatch = Machine(100, 10**6).plan(programs, rejected=["both"])
-    assert (names(dispatch), dispatch.warnings) == (["simd", "threads"], ("both was dropped: Its sum is off.",))
+    assert (names(dispatch), dispatch.dropped) == (["simd", "threads"], {3: Verdict("wrong_output", "Its sum is off.")})
 
 
 def test_the_original_stays_where_all_else_is_slower_however_little():
@@ -116,8 +121,35 @@ def test_a_variant_that_is_wrong_between_the_shapes_is_dropped():
             raise CandidateError("wrong_output", "out[7] is 0.")
         return 30_000 + n
 
-    dispatch = Machine(100, 10**6).plan(THREE | {"threads": broken})
-    assert (names(dispatch), dispatch.warnings) == (["simd"], ("threads was dropped: out[7] is 0.",))
+    dispatch = Machine(100, 10**6).plan(THREE | {"threads": broken, "twin": lambda n: 2 * broken(n)})
+    assert (names(dispatch), list(dispatch.dropped)) == (["simd"], [2, 3])
+
+
+def test_accused_variants_all_go_unless_one_of_them_is_to_blame():
+    def broken(n):
+        if n == 77:
+            raise CandidateError("wrong_output", "out[7] is 0.")
+        return 30_000 + n
+
+    machine, programs = Machine(100, 10**6), THREE | {"threads": broken}
+    assert names(machine.plan(programs, accused=(1, 2), doubtful_sizes=((77,),))) == ["simd"]
+    assert names(machine.plan(programs, accused=(1, 2), doubtful_sizes=((78,),))) == ["original"]
+
+
+def test_the_original_gets_the_sizes_between_at_which_it_beats_both_winners():
+    programs = {"original": lambda n: 1000 + 10 * n, "tiny": lambda n: n * n, "threads": lambda n: 10**6 + n}
+    dispatch = Machine(10, 10**7).plan(programs)
+
+    assert names(dispatch) == ["tiny", "original", "threads"]
+    for n in (round(1.1**power) for power in range(170)):
+        assert programs[chosen(dispatch, m=n)](n) <= 1.12 * programs["original"](n)
+
+
+def test_a_variant_that_wins_two_shapes_is_tried_between_them():
+    programs = {"original": lambda n: 2 * n, "tiled": lambda n: 5 * n if 3000 < n < 30_000 else n}
+    dispatch = Machine(100, 10**6).plan(programs)
+
+    assert [chosen(dispatch, m=n) for n in (2500, 3500, 25_000, 35_000)] == ["tiled", "original", "original", "tiled"]
 
 
 def test_sizes_that_grow_together_are_judged_by_their_product_and_others_by_the_axis_that_matters():

@@ -80,7 +80,7 @@ class CBackend(Backend):
         if nvcc := shutil.which("nvcc"):
             self.environment["NVCC Version"] = str(_version_of(nvcc).encode()).rpartition(" ")[2]
         if sample and _WRITES_FILES.search(sample.source):
-            log.warning("kernelwright: the function runs in a sandbox, so any file that it writes is dropped.")
+            log.warning("The function runs in a sandbox, so any file that it writes is dropped.")
 
     def build(self, instance: Instance) -> Program:
         code, number = whole_source(instance, self._folder), next(self._numbers)
