@@ -28,9 +28,9 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache.json"
 
 
-def tune(library, session, problem_size=(64, 2), knobs=KNOBS, **options):
-    """A time's thousands tell which session measured it. A block of 2048 is too large, and so a row with an error."""
-    code = f"float marked() {{ return {1000 * session} + BX + sizeof(real); }}"
+def tune(library, sitting, problem_size=(64, 2), knobs=KNOBS, **options):
+    """A time's thousands tell which sitting measured it. A block of 2048 is too large, and so a row with an error."""
+    code = f"float marked() {{ return {1000 * sitting} + BX + sizeof(real); }}"
     return library.tune_kernel(
         "marked", code, problem_size, [], knobs, block_size_names=["BX"], cache="cache", **options
     )

@@ -44,7 +44,8 @@ _DEVICE_CODE = re.compile(r"__global|__syncthreads\(\)|threadIdx|#include <(?:cu
 _OFFLOADING = re.compile(r"-fopenacc|-foffload=(?!disable)|-fopenmp-targets|--offload|-fsycl|-l(?:cuda|cublas|OpenCL)")
 _FILE_NAME = re.compile(r'"(?:\./)?(\w[^"/\n]{0,200})[^"\n]{0,999}"(?!\s*,\s*"[wa])')
 _WRITES_FILES = re.compile(r'\bfopen\s*\([^;]{0,200},\s*"[wa]|\bofstream\b')
-_NOT_PASSED_ON = ("HOME", "TMPDIR", "PWD", "LD_PRELOAD")
+_FOR_LIBRARIES = re.compile(r"(?:G?OMP|KMP|MKL|OPENBLAS|GOTO|BLIS|TBB|MALLOC|GLIBC|LC)_\w+|LANG|TZ")
+_READ_VARIABLE = re.compile(r'getenv\s*\(\s*"(?!LD_PRELOAD"|HOME"|TMPDIR"|PWD")(\w+)"')
 _UNDEFINED = r"(?:undefined reference to|hidden symbol:?) [`']?"
 _ONLY_CODE = re.compile(r"-O.*|-m[\w=.-]+|-std=.*|-f(?:openmp|fast-math|unroll-loops|PIC)|-W[\w-]+|-pthread|-g")
 _BUILDS_BEFORE_PRECOMPILING = 4
@@ -73,7 +74,7 @@ class CBackend(Backend):
         self._libraries = [path for flag in self._settings.flags if _leads_to_library(flag) for path in paths_in(flag)]
         self.arguments = Arguments([*(argument.flat for argument in arguments), np.zeros(1, np.float32)])
         self.restart_seconds = 0.005 + sum(self.arguments.sizes) / _BYTES_A_SECOND
-        self.device = Processor(self._run_time_environment())
+        self.device = Processor(self._run_time_environment(sample))
         self.name, self.units = platform.processor(), {}
         # The versions are cut out as Kernel Tuner does it.
         self.environment = {"CC Version": "".join(self._version.split()[2:3]) if compiler == "g++" else None}
@@ -149,9 +150,15 @@ class CBackend(Backend):
         readable += folders_in({name: value for name, value in self._variables.items() if "LIBRARY" in name})
         return Runtime(runner, Policy(self._settings.limits, readable), links)
 
-    def _run_time_environment(self) -> dict[str, str]:
+    def _run_time_environment(self, sample: Instance | None) -> dict[str, str]:
+        """The settings of threading and maths libraries, and what the source asks for by name."""
+        named = _READ_VARIABLE.findall("".join([sample.source, *sample.files.values()])) if sample else []
         ours = library_path(self._compiler, self._settings.folders("-L")).get("LD_LIBRARY_PATH")
-        passed = {name: value for name, value in environment_without_secrets().items() if name not in _NOT_PASSED_ON}
+        passed = {
+            name: value
+            for name, value in environment_without_secrets().items()
+            if name in named or _FOR_LIBRARIES.fullmatch(name)
+        }
         return passed | {"LD_LIBRARY_PATH": ":".join(filter(None, [self._variables.get("LD_LIBRARY_PATH"), ours]))}
 
 

@@ -186,6 +186,8 @@ def test_headers_libraries_and_data_are_found_from_the_working_folder(opened, wr
 def test_a_function_sees_the_environment_but_no_secret_and_no_other_file(run, monkeypatch, write):
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     monkeypatch.setenv("SOME_API_KEY", "hidden")
+    monkeypatch.setenv("GH_PAT", "hidden")
+    monkeypatch.setenv("SCALE", "7")
     monkeypatch.delenv("OMP_PROC_BIND", raising=False)
     private = write("private.txt", "x")
     code = f"""#include <omp.h>
@@ -194,8 +196,10 @@ def test_a_function_sees_the_environment_but_no_secret_and_no_other_file(run, mo
     void f(int *a) {{
         a[0] = omp_get_max_threads(), a[1] = omp_get_proc_bind(), a[2] = !!getenv("SOME_API_KEY");
         a[3] = !!fopen("{private}", "r"), a[4] = !!fopen("{os.getcwd()}/new.txt", "w");
+        const char *unnamed = "GH_PAT";
+        a[5] = !!getenv(unnamed), a[6] = atoi(getenv("SCALE"));
     }}"""
-    assert run(code, np.ones(5, "i"), compiler_options=["-fopenmp"])[0].tolist() == [3, 0, 0, 0, 0]
+    assert run(code, np.ones(7, "i"), compiler_options=["-fopenmp"])[0].tolist() == [3, 0, 0, 0, 0, 0, 7]
 
 
 def test_what_a_kernel_prints_is_shown_once(measure, capsys):
