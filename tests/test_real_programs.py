@@ -15,7 +15,7 @@ CASES = {
     for path in sorted(PROGRAMS.glob("*/*/case.toml"))
 }
 # One of each form. The soak takes the rest.
-QUICK = ("cuda_samples/greyLevels", "ggml/dot_codebook", "llm_c/token_loss", "polybench/zscore", "sgemm/coalesced")
+QUICK = ("cuda_samples/greyLevels", "ggml/dot_codebook", "llm_c/token_loss", "polybench/gram", "sgemm/coalesced")
 
 
 def each(names):

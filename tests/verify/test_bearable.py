@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from kernelwright import check, suite
 
 ROW_SUM = """__global__ void sum(int *out, const int *x, int rows, int cols) {
@@ -33,6 +35,7 @@ def test_a_mistake_that_needs_whole_rows_is_still_found(write):
     assert (found.reason, "cols=8192" in found.shape) == ("wrong_output", True)
 
 
+@pytest.mark.soak
 def test_a_replayed_rewrite_is_listed_with_its_counts_and_its_source(cli):
     done = cli("tune", "suite:cuda_half_matmul", "--device", "virtual", "--max-configs", "1", "--json")
     (result,) = done.json["results"]

@@ -76,6 +76,7 @@ def test_a_refusal_exits_with_2_and_gives_the_cause_and_the_way_out(write, comma
     assert all(words in said for words in ("cannot fail", "'out'", "fewer steps", "`observe`"))
 
 
+@pytest.mark.soak
 def test_derived_data_that_gives_nan_is_made_positive_definite(verdict_on):
     dropped = CHOLESKY.replace("k < j;", "k < j && k < 20;")
     verdict = verdict_on(dropped, CHOLESKY, None)

@@ -56,7 +56,10 @@ def printed(*command):
     return subprocess.run(["./program"], capture_output=True, check=True).stdout
 
 
-@pytest.mark.parametrize("name", ["gram", "tropical", "zscore", "smooth-2d", "modemul", "tridiag"])
+SLOWER = [pytest.param(name, marks=pytest.mark.soak) for name in ("zscore", "smooth-2d", "modemul", "tridiag")]
+
+
+@pytest.mark.parametrize("name", ["gram", "tropical", *SLOWER])
 def test_a_patched_program_gives_the_originals_output_at_three_sizes(name, tmp_path):
     shutil.copytree(POLYBENCH, tmp_path, dirs_exist_ok=True)
     os.chdir(name)

@@ -46,7 +46,7 @@ UNWRITTEN = """\
 #define block_size_x 32
 __global__ void kernel(int *out, int kind) {
     __shared__ volatile char cells[36];
-    int t = threadIdx.x;
+    int t = threadIdx.x; out += 32 * blockIdx.x;  // Only a launch's first race is named, so blocks must not have one.
     cells[t] = 1;
     if (t == 0) cells[32] = 1;
     if (kind != 3) __syncthreads();
@@ -70,7 +70,7 @@ __global__ void kernel(int *out, int kind) {
 def test_a_read_of_what_may_be_junk_is_named_with_its_line(gpu, kind, words):
     gpu.run(UNWRITTEN, ints(32), 0)
     assert gpu.timing.findings == ()
-    gpu.run(UNWRITTEN, ints(32), kind, size=32 * 8)
+    gpu.run(UNWRITTEN, ints(32 * 8), kind, size=32 * 8)
     assert words in " ".join(gpu.timing.findings)
 
 
