@@ -85,6 +85,8 @@ def explore(kernel: Kernel, settings: SweepSettings, batch: int, measure: Measur
             among = Space.listing({knob.name: knob.values for knob in kernel.knobs}, settings.built)
             search(among, GUIDED, budget - settings.max_new_builds, hints=hints, earlier=earlier)
             hints, earlier = (), list(rows.values())
+            # The first shape's seed would open with the same random picks, which are built already.
+            search = functools.partial(search, seed=(settings.seed or 0) + len(settings.built))
         search(space, name, budget, hints=hints, earlier=earlier)
     except _OutOfTimeError:
         return "seconds"
