@@ -14,8 +14,8 @@ CASES = {
     str(path.parent.relative_to(PROGRAMS)): tomllib.loads(path.read_text())
     for path in sorted(PROGRAMS.glob("*/*/case.toml"))
 }
-# One of each form. The soak takes the rest.
-QUICK = ("cuda_samples/greyLevels", "ggml/dot_codebook", "llm_c/token_loss", "polybench/gram", "sgemm/coalesced")
+# The soak takes the rest.
+QUICK = ("ggml/dot_codebook", "llm_c/token_loss", "polybench/gram", "sgemm/coalesced")
 
 
 def each(names):

@@ -164,6 +164,7 @@ __global__ void scale(float *out, const float *x, int n) {
 }"""
 
 
+@pytest.mark.soak
 def test_a_whole_sweep_finds_the_least_work_and_confirms_it(clock, write, tmp_path):
     knobs = {"block_size_x": (64, 2048), "ITEMS": (1, 2, 16)}
     inputs = 'n = dim(100_000)\ninput = [np.zeros(n, "f"), rng.random(n, "f"), n]'

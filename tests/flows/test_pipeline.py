@@ -133,6 +133,7 @@ def test_a_useless_model_leaves_the_kernel_unchanged(cli, tune, tmp_path):
     assert result["model_calls"] == 5
 
 
+@pytest.mark.soak
 def test_a_budget_ends_the_run_with_its_best_so_far(cli, tune, tmp_path):
     model = ScriptedModel(tmp_path, fenced(PREFIX_INPUTS, "python"), fenced(PREFIX_FAST))
     done = cli(*tune, "--model", model.name, "--max-calls", 2)
@@ -151,6 +152,7 @@ def test_a_model_that_stays_down_fails_the_kernel(cli, write, tmp_path):
     assert "the model is down" in done.stderr
 
 
+@pytest.mark.soak
 def test_a_pipeline_names_a_users_own_strategies(cli, write):
     examples = Path(__file__).parents[2] / "examples" / "strategies"
     for name in ("my_tester.py", "my_tuner.py"):

@@ -22,6 +22,7 @@ int main(void) {
 """
 
 
+@pytest.mark.soak
 def test_a_file_of_5000_lines_is_prompted_in_part_and_patched_in_place(cli, write, tmp_path):
     write("include/sums.h", "#define TOTAL long\n#define NOT_USED 1\n")
     kernel = "static " + PREFIX.replace("long *out", "TOTAL *out")

@@ -43,6 +43,7 @@ def test_a_refused_resume_says_what_changed_and_leaves_the_run_as_it_was(cli, wr
     assert (again["run_id"], again["baseline_ms"]) == (result["run_id"], result["baseline_ms"])
 
 
+@pytest.mark.soak
 def test_the_last_run_is_the_last_of_this_kernel(cli, write):
     inputs = ("--inputs", write("inputs.py", SCALE_INPUTS), "--json")
     first, second, third = (write(f"{name}/scale.c", SCALE.replace("2 *", f"{name} *")) for name in "345")

@@ -118,6 +118,7 @@ def test_a_killed_run_is_marked_as_crashed_and_resumes(cli, prefect, write):
     assert run.finish(prefect) == {"Crashed", "Completed"}
 
 
+@pytest.mark.soak
 def test_ctrl_c_ends_the_run_everywhere_and_it_resumes(cli, prefect, write):
     run = Attempts(write, "interrupted")
     process = run.start()

@@ -70,6 +70,7 @@ def test_a_run_is_logged_resumed_and_replayed_with_every_shape(night, prefect):
 FRAGILE = fenced(waiting("n < 500 ? SMALL : 600000").replace("i < n", "i < LIMIT"))
 
 
+@pytest.mark.soak
 def test_each_shape_keeps_its_champion_and_one_that_slows_is_named(night, prefect):
     assert night(FOR_LARGE, FRAGILE)["shape_champions"] == {"16": "first", "4,000": "first"}
 

@@ -73,6 +73,7 @@ __kernel void scale(__global float *out, __global const float *x, int n) {
 """
 
 
+@pytest.mark.soak
 def test_opencl_drafts_have_the_machine_code_of_programs_built_alone_and_each_runs_as_its_own(write, tmp_path):
     with closing(opencl_toolchain()) as toolchain:
         if "PoCL" not in toolchain.environment()["compiler"]:

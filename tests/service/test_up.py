@@ -122,7 +122,8 @@ def test_a_pasted_kernel_is_confined_and_job_variables_run_nothing(service, tmp_
     assert re.search("PermissionError|FileNotFoundError", service.subflows(flow_run)[0]["state"]["message"])
 
 
-@pytest.mark.parametrize("retried", [False, pytest.param(True, marks=pytest.mark.soak)])
+@pytest.mark.soak
+@pytest.mark.parametrize("retried", [False, True])
 def test_cancelling_frees_the_device_and_a_retry_resumes(retried, service, wait_for):
     knobs = f"PASSES={','.join(str(10_000_000 + n) for n in range(12))}"
     flow_run = service.trigger("pasted-kernel", source=SLOW, inputs=SCALE_INPUTS, knobs=knobs)

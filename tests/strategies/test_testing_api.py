@@ -40,6 +40,7 @@ class Custom(BaseTestingStrategy):
         return state
 
 
+@pytest.mark.soak
 def test_a_custom_tester_retries_and_yields_a_test_for_cuda_with_no_gpu():
     kernel, llm = TunableKernel(VECTOR_ADD), FakeListChatModel(responses=["input = [", TEN_MILLION])
 

@@ -82,6 +82,7 @@ def test_autonomous_plans_again_after_it_sees_the_measurements():
     assert (trials["autonomous-2"].won, "against original: confirmed" in prompts["autonomous-3"]) == (True, True)
 
 
+@pytest.mark.soak
 def test_evolve_remembers_failures_and_sweeps_the_promising_further():
     wide = fenced(str({"UNUSED_STEP": list(range(40))}).replace("'", '"'), "json")
     slow = fenced("#define UNUSED_STEP 1\n" + PREFIX.replace("long sum", "volatile long sum")) + wide

@@ -81,6 +81,7 @@ def test_a_rate_picks_the_fastest_and_agrees_with_the_reported_times(start, fini
     assert [one["name"] for one in best["measurements"]] == ["time", "MFLOP/s", "moved", "odd"]
 
 
+@pytest.mark.soak
 def test_a_far_slower_winner_is_not_cut_off_and_is_not_called_faster(start, finish):
     tournament = start("work=PASSES**2/time", passes=(4, 40, 40_000), objective="work")
     result = finish(tournament)

@@ -24,8 +24,10 @@ pytestmark = pytest.mark.skipif(
 SCRIPTS = Path(__file__).with_name("scripts")
 RECORDER = Path(__file__).with_name("record_script.py")
 NAMES = sorted(path.stem for path in SCRIPTS.glob("*.py") if path.stem != "c_torch")
-# The others cover each of their arguments.
-SOAK = ("c_tunable_precision", "opencl_device_targets", "opencl_partial_sums", "opencl_positional", "opencl_structs")
+SOAK = (
+    *("c_strategies", "c_tunable_precision", "cuda_constant_memory", "cuda_shared_memory"),
+    *("opencl_device_targets", "opencl_partial_sums", "opencl_positional", "opencl_structs"),
+)
 LEFT_TO_KERNEL_TUNER = ("c_observer", "c_tunable_precision")
 FALLBACK = "Kernel Tuner's own runner"
 # They say how long tuning took.

@@ -55,6 +55,7 @@ def test_a_right_rewrite_of_a_chaotic_kernel_passes_and_is_told_how(verdict_on):
     assert any("tolerance for 'out' is so wide" in said and "steps divided by" in said for said in verdict.warnings)
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize(
     ("suffix", "prefix", "index"), [("cu", "__global__", "threadIdx.x"), ("cl", "__kernel", "get_local_id(0)")]
 )

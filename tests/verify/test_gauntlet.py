@@ -14,8 +14,18 @@ from kernelwright.devices.base import UnavailableError
 CASES = sorted(path for path in GAUNTLET.glob("*/*/*") if path.parent.name in ("right", "wrong"))
 REPEATS = int(os.environ.get("SOAK_REPEATS", "10"))
 ON_THE_PROCESSOR = [case for case in CASES if case.suffix in (".c", ".cpp")]
-# A wrong C kernel fails in a moment. Of the slower kinds, `make test` takes one a folder and the soak all.
-QUICK = [c for c in CASES if (c in ON_THE_PROCESSOR and c.parent.name == "wrong") or c == min(c.parent.iterdir())]
+# A wrong C kernel fails in a moment. `make test` takes those, and one of each verdict from these; the soak takes all.
+SAMPLED = (
+    *("c_argmax", "c_histogram", "c_layer_norm", "c_matmul", "c_prefix_sum", "c_softmax", "c_spmv", "c_stencil"),
+    *("cpp_kmeans_assign", "cuda_histogram", "cuda_matmul", "gpu_bfloat16_norm", "gpu_half_matmul", "gpu_row_sum"),
+    *("hard_gemv", "hard_relu", "launcher_sum", "opencl_histogram", "opencl_matmul"),
+)
+QUICK = [
+    case
+    for case in CASES
+    if (case in ON_THE_PROCESSOR and case.parent.name == "wrong")
+    or (case.parts[-3] in SAMPLED and case == min(case.parent.iterdir()))
+]
 
 
 def each(cases):

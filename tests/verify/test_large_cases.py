@@ -21,6 +21,7 @@ def little_room(monkeypatch):
     monkeypatch.setattr(cases, "_MIN_ROOM", 0)
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("is_seeded", [True, False])
 def test_a_case_is_freed_and_made_again_unless_no_seed_decides_its_data(write, tmp_path, is_seeded):
     script = SCALE_INPUTS if is_seeded else SCALE_INPUTS.replace("rng.", "np.random.default_rng().")

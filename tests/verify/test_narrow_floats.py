@@ -256,6 +256,7 @@ __global__ void k({T}2 *out, const {T}2 *x, {T} scale, int n) {{
 """
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize(
     ("header", "T", "name", "dtype"),
     [("fp16", "half", "half", "np.float16"), ("bf16", "__nv_bfloat16", "bfloat16", "ml_dtypes.bfloat16")],

@@ -66,6 +66,7 @@ def written_out(message):
     return textwrap.dedent(message[message.index("    def observe(") :]) + "\n"
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_rejection_shows_the_observe_that_accepts_it(verdict_on, kind):
     original, right, wrong, inputs = KINDS[kind]
@@ -88,6 +89,7 @@ def test_a_plain_mistake_gets_no_such_hint(verdict_on):
     assert "observe" not in verdict_on(SCALE.replace("i < n", "i < n - 1")).detail
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize(
     ("suffix", "head"),
     [
@@ -187,6 +189,7 @@ def test_precision_allows_rounded_operands_and_no_more(verdict_on, dropped, prec
     assert (f"with --precision {precision}" if said is None else said) in verdict.detail
 
 
+@pytest.mark.soak
 def test_tensor_cores_pass_with_the_option_that_their_rejection_names():
     folder = GAUNTLET / "gpu_float_matmul"
     words = "check", folder / "original.cu", folder / "wrong/tf32.cu", "--inputs", folder / "inputs.py"

@@ -153,6 +153,7 @@ def test_one_kind_in_the_original_excuses_no_other(verdict_on):
     assert verdict_on(both, original=OVERFLOW).reason == "leak"
 
 
+@pytest.mark.soak
 @pytest.mark.usefixtures("compiler")
 @pytest.mark.parametrize(
     ("body", "reason"),

@@ -45,9 +45,13 @@ SCALARS = {
 }
 
 
-@pytest.mark.parametrize(
-    ("name", "suffix"), [*((name, "c") for name in SCALARS), ("factor", "cu"), ("stride", "cu"), ("seed", "cl")]
-)
+ON_DEVICES = [
+    ("factor", "cu"),
+    *(pytest.param(*one, marks=pytest.mark.soak) for one in (("stride", "cu"), ("seed", "cl"))),
+]
+
+
+@pytest.mark.parametrize(("name", "suffix"), [*((name, "c") for name in SCALARS), *ON_DEVICES])
 def test_a_scalar_varies_unless_it_is_fixed(verdict_on, name, suffix):
     declared, value, *bodies = SCALARS[name]
     original, candidate = (kernel(body, declared, suffix=suffix) for body in bodies)
@@ -156,6 +160,7 @@ def test_an_overflow_in_the_original_is_not_held_against_a_candidate(verdict_on)
     assert verdict_on(candidate, original, script(INTEGERS)).accepted
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("suffix", HEADS)
 def test_a_parallel_scatter_keeps_its_permutation(verdict_on, suffix):
     original = kernel("out[x[i]] = i;", element="int", suffix=suffix).replace(

@@ -226,6 +226,7 @@ def evaluated(formula, values):
     return a // b if operator == "/" else {"+": a + b, "-": a - b, "*": a * b, "min": min(a, b)}[operator]
 
 
+@pytest.mark.soak
 def test_a_host_uses_the_opencl_table_with_plain_pyopencl(write, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     with opened(write("scale.cl", OPENCL)) as workbench:

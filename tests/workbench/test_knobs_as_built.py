@@ -169,6 +169,7 @@ def test_a_model_varies_neither_the_problem_nor_what_a_flag_sets(start, listing)
     assert rows == [(u, 64, 2, "ok") for u in (1, 2, 4)]
 
 
+@pytest.mark.soak
 def test_a_block_size_of_another_name_is_swept_and_shipped_or_pointed_out(start, write, tmp_path):
     adaptive = knob("BLOCK_SIZE", 64) + TYPED["k.cu"].replace("T *", "float *")
     tournament = start(adaptive.replace("blockDim.x", "BLOCK_SIZE"), file="k.cu", knobs={"BLOCK_SIZE": (32, 512)})

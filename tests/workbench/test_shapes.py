@@ -130,6 +130,7 @@ def test_a_size_may_be_bounded_by_another_and_a_metric_may_lack_a_value_at_one_s
     assert [sorted(own.sweep.winner.metrics) for own in trial.shapes] == [["rate"], ["cost", "rate"], ["cost", "rate"]]
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("for_good", [False, True])
 def test_a_shape_that_got_slower_is_given_the_original_or_nothing_ships(two_winners, tmp_path, monkeypatch, for_good):
     def confirm(self, dispatch, attempt, shape):

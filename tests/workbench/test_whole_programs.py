@@ -56,10 +56,12 @@ def printed(*command):
     return subprocess.run(["./program"], capture_output=True, check=True).stdout
 
 
-SLOWER = [pytest.param(name, marks=pytest.mark.soak) for name in ("zscore", "smooth-2d", "modemul", "tridiag")]
+SLOWER = [
+    pytest.param(name, marks=pytest.mark.soak) for name in ("tropical", "zscore", "smooth-2d", "modemul", "tridiag")
+]
 
 
-@pytest.mark.parametrize("name", ["gram", "tropical", *SLOWER])
+@pytest.mark.parametrize("name", ["gram", *SLOWER])
 def test_a_patched_program_gives_the_originals_output_at_three_sizes(name, tmp_path):
     shutil.copytree(POLYBENCH, tmp_path, dirs_exist_ok=True)
     os.chdir(name)
@@ -225,6 +227,7 @@ __global__ void axpy(float *y, const float *x, int n) {
 """
 
 
+@pytest.mark.soak
 @pytest.mark.skipif(find_nvcc() is None, reason="needs nvcc")
 def test_host_code_launches_a_patched_kernel_with_the_geometry_that_was_checked(write):
     script = (
@@ -255,6 +258,7 @@ template __global__ void neg<float, 2>(float *, int);
 """
 
 
+@pytest.mark.soak
 @pytest.mark.skipif(find_nvcc() is None, reason="needs nvcc")
 def test_a_tuned_template_argument_reaches_the_files_own_launch(write):
     path, inputs = write("neg.cu", TEMPLATE), write("inputs.py", "n = dim(700)\ninput = [rng.random(n, np.float32), n]")
@@ -275,6 +279,7 @@ def _with_nvcc():
     return os.environ | {"PATH": f"{find_nvcc().path.parent}:{os.environ['PATH']}"}
 
 
+@pytest.mark.soak
 def test_a_launch_with_an_axis_that_the_test_lacks_is_left_to_the_user(write):
     text = SAXPY.replace("y[i]", "y[blockIdx.y * n + i]")
     inputs = write("inputs.py", "n = dim(300)\ninput = [rng.random(n, np.float32), rng.random(n, np.float32), n]")
