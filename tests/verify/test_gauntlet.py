@@ -29,7 +29,8 @@ QUICK = [
 
 
 def each(cases):
-    return pytest.mark.parametrize("case", cases, ids=lambda path: str(path.relative_to(GAUNTLET)))
+    marked = [pytest.param(case, marks=() if case in QUICK else pytest.mark.soak) for case in cases]
+    return pytest.mark.parametrize("case", marked, ids=lambda path: str(path.relative_to(GAUNTLET)))
 
 
 def assert_right_verdict(case, folder, seed=None):
@@ -68,7 +69,7 @@ def processor_flags():
         return info.read().split()
 
 
-@each(QUICK)
+@each(CASES)
 def test_verdict(case, tmp_path):
     assert_right_verdict(case, tmp_path, seed=1)
 
