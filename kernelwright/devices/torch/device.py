@@ -35,8 +35,12 @@ GPU = "gpu"
 INSTALL = "Run: pip install 'kernelwright[torch]'"
 _SERVICE = "kernelwright.devices.torch.service"
 _START_UP = "kernelwright.devices.torch.start_up"
-_TIMING_THREADS = {"OMP_PROC_BIND": "true", "GOMP_SPINCOUNT": "10000"}
-"""Two threads that share a core spin for each other. By default that costs milliseconds at every barrier."""
+_TIMING_THREADS = {"OMP_PROC_BIND": "true"}
+"""Two threads that share a core spin for each other, for milliseconds at every barrier.
+
+They must still spin as long as in users' programs. Threads that slept between operators would slow eager PyTorch, which
+has many, more than a fused kernel: on a virtual machine, by half.
+"""
 _LDCONFIG = (Path("/sbin/ldconfig"), Path("/sbin/ldconfig.real"))
 """Triton asks it where the driver is."""
 _PACKAGES = ("numpy", "torch", "triton", "ml_dtypes")
