@@ -206,7 +206,7 @@ def test_a_dispatch_for_an_older_pytorch_is_named(torch_device):
 )
 def test_the_real_headers_are_used_where_ours_would_differ(text, flags):
     light = LightHeaders(host_compiler(BuildSettings()))
-    assert light.suit("#include <torch/extension.h>", ["-DTILE=4", "-DNDEBUG"])
+    assert light.suit("#include <torch/extension.h>", ["-DTILE=4", "-DNDEBUG", "-DHINT=3"])  # a macro's parameter
     assert not light.suit(text, flags)
 
 

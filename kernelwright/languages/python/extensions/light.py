@@ -55,6 +55,8 @@ _UNDECLARED = re.compile(
 )
 _MACRO = r"(?:AT|C10|TORCH|PYBIND11|Py|THP|HANDLE|END|__)\w*_"
 _OF_PYTORCH = re.compile(rf"\b(?:(?:at|c10|torch|py|pybind11|kernelwright|std)::|incomplete|{_MACRO})|[Tt]ensor")
+_DEFINITION = r"(?m)^#define (\w+).*"
+"""Only its name counts. No flag can touch its parameters, and its body is seen where it is used."""
 _SHORT_NAME = 3
 """Such as `i` or `idx`, which the real headers hold too, but never at the top level."""
 
@@ -136,10 +138,12 @@ class LightHeaders:
             arguments = [*common_flags(), STANDARD, "-fopenmp", "-w", "-E", "-P", "-dU", "all.cpp", "-o", "out"]
             self._compiler.run(arguments, {"all.cpp": "#include <torch/extension.h>\n"}, {"out": folder / "words"})
             text = re.sub(r'"(?:\\.|[^"\\\n])*"', "", (folder / "words").read_text(errors="replace"))
+            text = re.sub(_DEFINITION, r"\1", text)
             groups = re.findall(r"[A-Za-z_]\w*", text), re.findall(r"(?m)^#undef (\w+)", text)
             (folder / "words").write_text("\n".join(" ".join(set(group)) for group in groups))
 
-        words, _, asked = (kept("words", surroundings(self._compiler), make) / "words").read_text().partition("\n")
+        folder = kept("words", (_DEFINITION, surroundings(self._compiler)), make)
+        words, _, asked = (folder / "words").read_text().partition("\n")
         return set(words.split()), set(asked.split())
 
 
