@@ -57,7 +57,8 @@ class _Progress(logging.Handler):
 
 
 @contextmanager
-def live_progress() -> Iterator[None]:
+def live_progress(may_idle: bool = False) -> Iterator[None]:
+    """For a service, which `may_idle`, silence is no news."""
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text
@@ -72,7 +73,7 @@ def live_progress() -> Iterator[None]:
     def show(text: str) -> None:
         live.update(Text(text, "dim", no_wrap=True), refresh=True)
 
-    with live, _listening(_Progress(say, show if live.console.is_terminal else None, logging.INFO)):
+    with live, _listening(_Progress(say, show if live.console.is_terminal else None, logging.INFO), may_idle):
         yield
 
 
@@ -84,12 +85,14 @@ def heartbeat() -> Iterator[None]:
 
 
 @contextmanager
-def _listening(progress: _Progress) -> Iterator[None]:
+def _listening(progress: _Progress, may_idle: bool = False) -> Iterator[None]:
     log, done = logging.getLogger("kernelwright"), threading.Event()
     level, propagated = log.level, log.propagate
     log.setLevel(logging.DEBUG)
     log.propagate = False
     log.addHandler(progress)
+    if may_idle:
+        done.set()
     (beat := threading.Thread(target=progress.break_silences, args=(done,), daemon=True)).start()
     try:
         yield

@@ -53,5 +53,5 @@ def worker(
 def _until_stopped() -> Iterator[None]:
     from kernelwright.cli.progress import live_progress
 
-    with common.reporting_errors(as_json=False), live_progress(), suppress(KeyboardInterrupt):
+    with common.reporting_errors(as_json=False), live_progress(may_idle=True), suppress(KeyboardInterrupt):
         yield

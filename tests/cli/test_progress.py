@@ -16,3 +16,11 @@ def test_a_silence_is_broken_with_the_step_under_way_even_with_no_terminal(liste
             assert time.monotonic() < deadline
             time.sleep(0.01)
             said += capsys.readouterr().err
+
+
+def test_an_idle_service_says_nothing(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0.001)
+    with progress.live_progress(may_idle=True):
+        logging.getLogger("kernelwright.service").info("a run has ended")
+        time.sleep(0.1)
+    assert capsys.readouterr().err.strip() == "a run has ended"
