@@ -18,7 +18,8 @@ from kernelwright.kernel.appraisal import COMPILED, EAGER
 
 def tuned(name):
     command = [sys.executable, "-m", "kernelwright", "tune", f"suite:{name}", "--strategy", "one_prompt", "--json"]
-    return json.loads(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
+    (result,) = json.loads(subprocess.run(command, capture_output=True, text=True, check=True).stdout)["results"]
+    return result
 
 
 def main():

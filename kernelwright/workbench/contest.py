@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from kernelwright.kernel.results import ORIGINAL, Choice, Confirmation, Speedup, Trial, Verdict
@@ -94,6 +94,10 @@ class Contest:
                 return confirmation.speedup
             warn(f"{self.wins.pop().candidate.name} was dropped: its gain did not repeat.")
         return _speedup(self.wins[0]) if self.wins else None
+
+
+def nominal_of(contests: Sequence[Contest]) -> Contest:
+    return next((contest for contest in contests if contest.workload.is_nominal), contests[-1])
 
 
 def _speedup(trial: Trial | None) -> Speedup | None:

@@ -9,6 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kernelwright.common.files import safe_name
+from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.knobs import Configuration
+from kernelwright.kernel.results import Candidate
 from kernelwright.kernel.test import Test
 
 log = logging.getLogger(__name__)
@@ -33,6 +36,9 @@ class WorkFolder:
         except OSError as error:
             log.warning("cannot save %s: %s", path, error.strerror)
         return str(path)
+
+    def store_candidate(self, candidate: Candidate, kernel: Kernel, values: Configuration) -> str:
+        return self.store("candidates", candidate.name, kernel.source.suffix, kernel.code_with(values))
 
     def with_path(self, test: Test) -> Test:
         return test if test.path else replace(test, path=self.store("tests", test.name, ".py", test.script))

@@ -36,8 +36,15 @@ from kernelwright.kernel.templates import template_parameters
 from kernelwright.kernel.units import short_name, top_level
 from kernelwright.languages.registry import language_of
 from kernelwright.languages.toolchain import Toolchain
+from kernelwright.verify.gate import GateSettings
+from kernelwright.verify.tolerance import Tolerance
 from kernelwright.workbench.imports import imported_by
 from kernelwright.workbench.problem import Problem
+
+
+def gate_settings(problem: Problem) -> GateSettings:
+    tolerance = problem.tolerance and Tolerance(*problem.tolerance)
+    return GateSettings(problem.timeout, tolerance, problem.precision, problem.training)
 
 
 def load_original(problem: Problem) -> tuple[Kernel, Toolchain]:

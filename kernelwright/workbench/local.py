@@ -19,7 +19,7 @@ from kernelwright.devices.program import Program
 from kernelwright.errors import CandidateError, InputError, KnobError, OriginalError, ScriptError
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.knobs import Configuration, spelled
+from kernelwright.kernel.knobs import spelled
 from kernelwright.kernel.listing import listing_of, without_line_directives
 from kernelwright.kernel.results import (
     ORIGINAL,
@@ -46,26 +46,23 @@ from kernelwright.sandbox.policy import confinement
 from kernelwright.sandbox.script_job import ScriptJob
 from kernelwright.sandbox.scripts import ScriptRunner
 from kernelwright.sweep.bandwidth import peak_bandwidth
-from kernelwright.sweep.cache_file import read_cache
 from kernelwright.sweep.confirm import MIN_PAIRS, confirm
-from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, require_search
 from kernelwright.sweep.saving import save_sweep
 from kernelwright.sweep.scoring import require_knobs, require_known, scorer_for
 from kernelwright.sweep.space import space_of
 from kernelwright.sweep.stopwatch import Stopwatch
 from kernelwright.sweep.sweeper import Sweeper
 from kernelwright.sweep.untimed import check_each
-from kernelwright.verify.gate import Gate, GateSettings, new_seed
+from kernelwright.verify.gate import Gate, new_seed
 from kernelwright.verify.mutation import MutationScorer
 from kernelwright.verify.reference import seed_for
 from kernelwright.verify.shapes import NOMINAL
-from kernelwright.verify.tolerance import Tolerance
 from kernelwright.workbench.boundaries import DispatchPlanner
 from kernelwright.workbench.declared_types import other_types
 from kernelwright.workbench.derived_test import derive_test
 from kernelwright.workbench.dispatching import Dispatching
 from kernelwright.workbench.folder import WorkFolder
-from kernelwright.workbench.loading import load_candidate, load_given, load_original
+from kernelwright.workbench.loading import gate_settings, load_candidate, load_given, load_original
 from kernelwright.workbench.other_sizes import OtherSizes, tie
 from kernelwright.workbench.problem import Problem
 from kernelwright.workbench.requirements import find_requirements
@@ -153,9 +150,7 @@ class LocalWorkbench:
     def dry_run(self, test: Test | None) -> None:
         require_known(self._problem.scoring, self.kernel)
         space_of(self.kernel)
-        require_search(self._problem.search or BRUTE_FORCE)
-        for path in self._problem.warm_start:
-            read_cache(path)
+        self._sweeps.require_usable()
         if test is None:
             return
         judge = self.gate.add(test, ScriptRunner(test, self._problem.limits), self._seed, validate=False)
@@ -174,7 +169,7 @@ class LocalWorkbench:
             return Verdict("bad_knobs", str(error))
         except CandidateError as error:
             return Verdict(error.reason, error.message)
-        verdict = self.gate.check(kernel, kernel.code, self._save(candidate, kernel, {}), races=False)
+        verdict = self.gate.check(kernel, kernel.code, self._folder.store_candidate(candidate, kernel, {}), races=False)
         if verdict.accepted and kernel.code != self.kernel.code and self._other_sizes.are_meant_to_vary:
             outcome = self._other_sizes.check(kernel, kernel.code, larger=False)
             if outcome.verdict and outcome.failed:
@@ -210,7 +205,7 @@ class LocalWorkbench:
 
     def sweep(self, candidate: Candidate, share: float = 1.0, shape: int | None = None) -> Sweep:
         kernel = self._load(candidate)
-        save = functools.partial(self._save, candidate, kernel)
+        save = functools.partial(self._folder.store_candidate, candidate, kernel)
         if not self.toolchain.device.can_time:
             scorer = scorer_for(self._problem.scoring, kernel, self._shapes.stopwatch(None))
             return check_each(kernel, self.gate, replace(self._sweeps.untimed(candidate, share), scorer=scorer), save)
@@ -327,8 +322,7 @@ class LocalWorkbench:
         return (verdict.accepted and self.gate.check_at(self._build(choice), path, sizes)) or verdict
 
     def _gate_of(self, original: Kernel) -> Gate:
-        tolerance = self._problem.tolerance and Tolerance(*self._problem.tolerance)
-        settings = GateSettings(self._problem.timeout, tolerance, self._problem.precision)
+        settings = gate_settings(self._problem)
         return Gate(original, self.toolchain, settings, functools.partial(self._reproduce, original))
 
     def _require_declared_types(self, candidate: Candidate) -> None:
@@ -366,11 +360,8 @@ class LocalWorkbench:
         kernel = self._load(choice.candidate)
         return self.toolchain.build(kernel, kernel.code_with(choice.values))
 
-    def _save(self, candidate: Candidate, kernel: Kernel, values: Configuration) -> str:
-        return self._folder.store("candidates", candidate.name, kernel.source.suffix, kernel.code_with(values))
-
     def _saved_choice(self, choice: Choice) -> str:
-        return self._save(choice.candidate, self._load(choice.candidate), choice.values)
+        return self._folder.store_candidate(choice.candidate, self._load(choice.candidate), choice.values)
 
     def _reproduce(self, original: Kernel, path: str, test: Test, seed: int) -> str:
         problem = replace(self._problem, inputs=Path(test.path), seed=seed)

@@ -11,7 +11,7 @@ from kernelwright.kernel.results import ORIGINAL, Candidate, Measurement, Sweep
 from kernelwright.kernel.workloads import at_shape
 from kernelwright.sweep.cache_file import read_cache
 from kernelwright.sweep.exploration import DEFAULT_BUDGET, SweepSettings
-from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE
+from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, require_search
 from kernelwright.sweep.untimed import UNTIMED_BUDGET
 from kernelwright.workbench.problem import Problem
 from kernelwright.workbench.timed_shapes import TimedShapes
@@ -32,6 +32,12 @@ class Sweeps:
         self._problem, self._deadline, self._finished, self._seed = problem, deadline, finished, seed
         self._done: dict[str | None, dict[int | None, Sweep]] = {}
         """By candidate and shape."""
+
+    def require_usable(self) -> None:
+        """Raises InputError for a search or a warm start that the first sweep would fail on."""
+        require_search(self._problem.search or BRUTE_FORCE)
+        for path in self._problem.warm_start:
+            read_cache(path)
 
     def add(self, candidate: Candidate, shape: int | None, sweep: Sweep) -> None:
         self._done.setdefault(candidate.name, {})[shape] = sweep

@@ -7,45 +7,36 @@ import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from kernelwright.common.files import safe_name, write_whole
 from kernelwright.errors import InputError
 from kernelwright.kernel.appraisal import Appraisal
-from kernelwright.kernel.counts import counts_in
-from kernelwright.kernel.figures import factors, geometric_mean, times_in_ratio, times_of
-from kernelwright.kernel.knobs import Configuration, defaults, nearby_values, with_values
-from kernelwright.kernel.python import knobs as python_knobs
+from kernelwright.kernel.figures import times_of
+from kernelwright.kernel.knobs import nearby_values
 from kernelwright.kernel.results import (
-    DISPATCHER,
     ORIGINAL,
-    Branch,
     Candidate,
     Choice,
     Dispatch,
     Dispatcher,
-    Measurement,
     Profile,
     Requirements,
     Result,
-    RightRewrite,
-    ShapeResult,
     Speedup,
     Trial,
     Verdict,
 )
-from kernelwright.kernel.splice import code_in_file
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
 from kernelwright.kernel.workloads import Workload
 from kernelwright.sweep.space import Space
 from kernelwright.sweep.untimed import UNTIMED_BUDGET
-from kernelwright.workbench.appraising import confirmed_gain, fastest_rewrite, shortfall, with_gain
-from kernelwright.workbench.contest import Contest
+from kernelwright.workbench.appraising import confirmed_gain, fastest_rewrite
+from kernelwright.workbench.conclusion import Conclusion, baseline_of, code_of, counted_row
+from kernelwright.workbench.contest import Contest, nominal_of
 from kernelwright.workbench.protocol import Workbench
 from kernelwright.workbench.settlement import settle
-from kernelwright.workbench.unchanged import why_unchanged
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +52,7 @@ class Tournament:
         """Of every test, failed ones too."""
         self.trials: dict[str, Trial] = {}
         self.warnings: list[str] = list(filter(None, [self.kernel.block_advice()]))
-        self._baseline = Choice(Candidate(ORIGINAL, self.kernel.code))
+        self._baseline = baseline_of(self.kernel)
         self.best = self._baseline
         """At the nominal shape. With several shapes, `finish` makes it the variant that ships for that one."""
         self.dispatch: Dispatch | None = None
@@ -136,6 +127,7 @@ class Tournament:
         for earlier in self.trials.values():
             if replace(earlier.candidate, name=candidate.name, parent=candidate.parent) == candidate:
                 return self.reject(candidate, Verdict("duplicate", f"It is the same as {earlier.candidate.name}."))
+        log.debug("checking %s", candidate.name, extra={"transient": True})
         verdict = self.workbench.check(candidate)
         if not verdict.accepted:
             return self.reject(candidate, verdict)
@@ -173,69 +165,27 @@ class Tournament:
         return self._requirements[key]
 
     def code_of(self, choice: Choice) -> str:
-        """The user's whole source, with the candidate in it."""
-        source, kept = (
-            replace(self.kernel.source, text=code_in_file(self.kernel, choice.candidate)),
-            choice.values.keys(),
-        )
-        return with_values(source, choice.values, kept - choice.candidate.knobs.keys(), self.kernel.flagged)
+        return code_of(self.kernel, choice)
 
     def finish(self, name: str, folder: Path, spent: str | None = None) -> Result:
         """Settles the speedup, and writes the best source into `folder`. `spent` is a model's budget that ran out."""
         speedups = self._settle()
         appraisal = self._appraise() if self.kernel.source.is_python else None
-        environment, path = self.workbench.environment, folder / f"best{self.kernel.source.suffix}"
-        write_whole(path, self.best_code)
-        rows = [row for contest in self.contests for _, row in _rows(contest.trials)]
-        result = Result(
-            kernel=name,
-            status="unchanged",
-            speedup=1.0,
-            speedup_interval=(1.0, 1.0),
-            tuning_speedup=1.0,
-            rewriting_speedup=1.0,
-            best_params=self._values(self.best),
-            best_source=str(path),
-            best_candidate=self.best.candidate.name,
-            launch=self._launch(self.best, self._nominal),
-            configs_tried=len(rows),
-            configs_failed=dict(Counter(row.status for row in rows if row.failed)),
-            cache=environment["cache"],
-            appraisal=appraisal,
-        )
-        if environment["timings"] == "none":
-            result = self._untimed(result, folder)
-        elif appraisal:
-            result = self._appraised(result, appraisal, folder, spent)
+        if appraisal:  # its timings are the ones that are claimed
+            self.warnings += appraisal.warnings
         else:
-            result = self._timed(result, list(map(self._shape_result, self.contests, speedups)), spent)
-        if self.dispatch and self.dispatcher:
-            result = self._dispatched(result, self.dispatch, self.dispatcher, folder)
+            self.warnings += next((one.warnings for one in reversed(speedups) if one and one.warnings), ())
+        if self.workbench.environment["timings"] == "none":
+            self.warnings.append(
+                "Timing needs a GPU. Without one, configurations are only checked, and by default"
+                f" only {UNTIMED_BUDGET} of each candidate (--max-configs)."
+            )
+        conclusion = Conclusion(
+            self.kernel, self.trials, self.contests, self.best, self.dispatch, self.dispatcher, folder, spent
+        )
+        result = conclusion.result(name, self.workbench.environment, speedups, appraisal)
         seconds = time.perf_counter() - self._started
         return replace(result, sweep_seconds=seconds, warnings=tuple(dict.fromkeys(self.warnings)))
-
-    def counted_row(self, name: str) -> Measurement | None:
-        """Where nothing is timed: the candidate's defaults if they were right, or else any values that were."""
-        trial = self.trials.get(name)
-        if not (trial and trial.sweep and trial.verdict.accepted):
-            return None
-        is_python = self.kernel.source.is_python
-        read = python_knobs.defaults if is_python else defaults
-        written = self.kernel.defaults if name == ORIGINAL else read(trial.candidate.code)
-        rows = [row for row in trial.sweep.measurements if counts_in(row.build) or (is_python and not row.failed)]
-        return min(rows, key=lambda row: written | row.values != written, default=None)
-
-    def _right_rewrites(self, folder: Path) -> Iterator[RightRewrite]:
-        """Those that were not timed."""
-        for name, trial in self.trials.items():
-            if name != ORIGINAL and trial.time_ms is None and (row := self.counted_row(name)):
-                yield self._right_rewrite(trial.candidate, row, folder)
-
-    def _right_rewrite(self, candidate: Candidate, row: Measurement, folder: Path) -> RightRewrite:
-        path = folder / f"{safe_name(candidate.name)}{self.kernel.source.suffix}"
-        write_whole(path, self.code_of(Choice(candidate, row.values)))
-        launch = str(row.build.get("launch", ""))
-        return RightRewrite(candidate.name, row.values, str(path), launch, counts_in(row.build))
 
     def _appraise(self) -> Appraisal:
         """Of the best, or else of the nearest. Only what beats both baselines stays the best."""
@@ -248,31 +198,16 @@ class Tournament:
             self._disqualify(choice, judged.verdict)
             self.warnings.append(f"{choice.candidate.name} was dropped. {judged.verdict}")
         self.best = choice if confirmed_gain(judged.appraisal) else self._baseline
-        self.warnings += judged.appraisal.warnings
         return judged.appraisal
 
     def _first_untimed(self) -> Choice:
         """The first right rewrite, or else the original."""
-        rows = ((trial, self.counted_row(name)) for name, trial in self.trials.items() if name != ORIGINAL)
+        rows = ((trial, counted_row(self.kernel, trial)) for name, trial in self.trials.items() if name != ORIGINAL)
         return next((Choice(trial.candidate, row.values) for trial, row in rows if row), self._baseline)
-
-    def _appraised(self, result: Result, appraisal: Appraisal, folder: Path, spent: str | None) -> Result:
-        result = self._timed(result, [with_gain(self._shape_result(self._nominal, None), appraisal)], spent)
-        rewrites = tuple(self._right_rewrites(folder))
-        if result.status == "improved":
-            return replace(result, right_rewrites=rewrites)
-        if rewrites and not appraisal.gains:
-            detail = "The right rewrites need a GPU. The virtual GPU checks them, but cannot time them."
-            return replace(result, right_rewrites=rewrites, unchanged_reason="not_timed", unchanged_detail=detail)
-        # What beats only eager may still serve a program that cannot use torch.compile.
-        if (wins := self._nominal.wins) and wins[-1].sweep and (winner := wins[-1].sweep.winner):
-            rewrites = (self._right_rewrite(wins[-1].candidate, winner, folder), *rewrites)
-            result = replace(result, unchanged_reason="no_gain", unchanged_detail=shortfall(appraisal))
-        return replace(result, right_rewrites=rewrites)
 
     @property
     def _nominal(self) -> Contest:
-        return next((contest for contest in self.contests if contest.workload.is_nominal), self.contests[-1])
+        return nominal_of(self.contests)
 
     def _contest(self, trial: Trial, share: float = 1.0) -> Trial:
         """The smallest shape goes first: it is the cheapest to search, and each is a start for the next."""
@@ -323,70 +258,7 @@ class Tournament:
             verdicts = [win.verdict for win in contest.wins]
         for verdict in [self.dispatcher.verdict] if self.dispatcher else verdicts[-1:]:
             self.warnings += verdict.warnings
-        noisy = [speedup.warnings for speedup in speedups if speedup and speedup.warnings]
-        self.warnings += noisy[-1] if noisy else ()
         return speedups
-
-    def _shape_result(self, contest: Contest, speedup: Speedup | None) -> ShapeResult:
-        workload, ms = contest.workload, contest.baseline_ms
-        choice = self.dispatch.choice_at(workload) if self.dispatch else self.best
-        found = ShapeResult(
-            workload.label, workload.sizes, 1.0, (1.0, 1.0), False, ms, ms,
-            self._values(choice), choice.candidate.name, self._launch(choice, contest),
-        )  # fmt: skip
-        if speedup is None:
-            return found
-        found = replace(found, speedup=speedup.ratio, speedup_interval=speedup.interval, confirmed=speedup.confirmed)
-        return replace(found, baseline_ms=speedup.baseline_ms, best_ms=speedup.challenger_ms)
-
-    def _timed(self, result: Result, shapes: list[ShapeResult], spent: str | None) -> Result:
-        ratio = geometric_mean([shape.speedup for shape in shapes])
-        baseline_ms, best_ms = times_in_ratio(ratio, geometric_mean([shape.best_ms for shape in shapes]))
-        result = replace(result, shapes=tuple(shapes), baseline_ms=baseline_ms, best_ms=best_ms)
-        if not any(shape.confirmed for shape in shapes):
-            trials = [own for trial in self.trials.values() for own in trial.shapes or (trial,)]
-            reason, detail = why_unchanged(trials, spent)
-            return replace(result, unchanged_reason=reason, unchanged_detail=detail)
-        pairs = zip(shapes, self.contests, strict=True)
-        by_knobs = [shape.speedup if shape.best_candidate == ORIGINAL else own.tuning_gain for shape, own in pairs]
-        tuning, rewriting = factors(ratio, geometric_mean(by_knobs))
-        low, high = (geometric_mean([shape.speedup_interval[end] for shape in shapes]) for end in (0, 1))
-        result = replace(result, status="improved", speedup=ratio, speedup_interval=(low, high))
-        return replace(result, tuning_speedup=tuning, rewriting_speedup=rewriting)
-
-    def _untimed(self, result: Result, folder: Path) -> Result:
-        self.warnings.append(
-            "Timing needs a GPU. Without one, configurations are only checked, and by default"
-            f" only {UNTIMED_BUDGET} of each candidate (--max-configs)."
-        )
-        right = tuple((name, row.values) for name, row in _rows(self.trials) if not row.failed)
-        result = replace(result, timings="none", right_configurations=right, unchanged_reason="not_timed")
-        result = replace(result, unchanged_detail="The virtual GPU checks kernels, but cannot time them.")
-        original = self.counted_row(ORIGINAL)
-        counts = counts_in(original.build) if original else {}
-        return replace(result, right_rewrites=tuple(self._right_rewrites(folder)), original_counts=counts)
-
-    def _dispatched(self, result: Result, dispatch: Dispatch, dispatcher: Dispatcher, folder: Path) -> Result:
-        for name, text in dispatcher.files.items():
-            write_whole(folder / name, text)
-        chosen = [(str(rule), dispatch.variants[rule.variant]) for rule in dispatch.rules]
-        branches = tuple(Branch(when, choice.candidate.name, self._values(choice)) for when, choice in chosen)
-        entry = dispatcher.entry if dispatcher.entry not in ("", self.kernel.name) else None
-        result = replace(result, best_candidate=DISPATCHER, best_params={}, launch=None, dispatch=branches)
-        return replace(result, entry_point=entry, files=tuple(str(folder / name) for name in dispatcher.files))
-
-    def _values(self, choice: Choice) -> Configuration:
-        return self.kernel.defaults if choice == self._baseline else choice.values
-
-    def _launch(self, choice: Choice, contest: Contest) -> str | None:
-        name, values = choice.candidate.name, self._values(choice)
-        rows = (row for other, row in _rows(contest.trials) if (other, values | row.values) == (name, values))
-        launch = next((row.build.get("launch") for row in rows), None)
-        return str(launch) if launch else None
-
-
-def _rows(trials: Mapping[str, Trial]) -> list[tuple[str, Measurement]]:
-    return [(name, row) for name, trial in trials.items() if trial.sweep for row in trial.sweep.measurements]
 
 
 def summary(trial: Trial) -> str:

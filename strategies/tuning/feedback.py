@@ -14,6 +14,7 @@ from kernelwright.kernel.listing import Listing, listing_for
 from kernelwright.kernel.results import HINT, ORIGINAL, Choice, Measurement, Profile, Trial
 from kernelwright.languages.registry import language_of
 from kernelwright.strategies.tuning.aim import aim_of, gains_at, weakest_first
+from kernelwright.workbench.conclusion import counted_row
 from kernelwright.workbench.contest import Contest
 from kernelwright.workbench.scores import goal_lines
 from kernelwright.workbench.tournament import Tournament, summary
@@ -158,7 +159,10 @@ def _listing(tournament: Tournament, trial: Trial) -> Listing:
 
 def _counts(tournament: Tournament, name: str) -> list[str]:
     """PyTorch's own operators are not counted, so for Python the figures would mislead."""
-    if tournament.kernel.source.is_python or (row := tournament.counted_row(name)) is None:
+    if (
+        tournament.kernel.source.is_python
+        or (row := counted_row(tournament.kernel, tournament.trials.get(name))) is None
+    ):
         return []
     counted = describe_counts(counts_in(row.build))
     return [f"Counted in one launch, over all threads: {counted}. It has {row.build['registers']} registers a thread."]

@@ -37,7 +37,7 @@ class GivenTimes:
         old, new = self.times[baseline.candidate.name], self.times[challenger.candidate.name]
         if baseline.candidate.name == challenger.candidate.name:
             return Confirmation()
-        return Confirmation(Speedup(old / new, (old / new,) * 2, old > new, (old,), (new,), 0.98))
+        return Confirmation(Speedup(old / new, (old / new,) * 2, old > new, (old,), (new,), 0.98, ("Noisy at first.",)))
 
     def appraise(self, choice, attempt):
         name = choice.candidate.name
@@ -45,7 +45,7 @@ class GivenTimes:
             return Judgement(Verdict("wrong_output", "It was wrong when it was timed."))
         ms = self.times[name]
         gains = [Gain(by, old / ms, (old / ms,) * 2, old > ms, old, ms) for by, old in self.baselines.items() if ms]
-        return Judgement(RIGHT, Appraisal(name, tuple(gains)))
+        return Judgement(RIGHT, Appraisal(name, tuple(gains), warnings=("Noisy at last.",)))
 
 
 @pytest.fixture
@@ -67,6 +67,10 @@ def test_the_speedup_is_over_the_faster_baseline(result_of, compiled_ms, baselin
     assert (result.status, result.best_candidate) == ("improved", "fused")
     assert (result.speedup, result.baseline_ms, result.best_ms) == (baseline_ms / 2, baseline_ms, 2.0)
     assert result.appraisal.over(EAGER).speedup == 4.0
+
+
+def test_only_the_timings_that_are_claimed_warn_of_noise(result_of):
+    assert result_of(4.0, fused=2.0).warnings == ("Noisy at last.",)
 
 
 def test_a_rewrite_that_beats_only_eager_is_no_improvement_but_is_kept(result_of):

@@ -205,15 +205,15 @@ class ModuleGate:
     def timeout(self, case: Case) -> float:
         return self._settings.timeout or 5 + 30 * case.seconds + case.work / _SLOWEST_WORK_PER_SECOND[self.device.kind]
 
-    def rejection(self, error: CandidateError, path: str, code: str = "") -> Verdict:
-        """With the candidate's `code`, it may name the cause."""
+    def rejection(self, error: CandidateError, path: str, code: str = "", timed: bool = False) -> Verdict:
+        """With the candidate's `code`, it may name the cause. What a `timed` call found may need one to show."""
         if not isinstance(error, CaseError):
             return Verdict(error.reason, error.message)
         case = error.case
         cause, hint = cause_and_hint(error, code, self.original.code, self._settings.training)
         lines = [error.message, cause, f"Case: {case.label} (test {case.test.name}, seed {case.test_seed})."]
         detail = "\n".join(filter(None, lines)) + (f"{HINT}{hint}" if hint else "")
-        reproduce = self._reproduce(path, case.test, case.test_seed)
+        reproduce = self._reproduce(path, case.test, case.test_seed) + (" --time" if timed else "")
         return Verdict(
             error.reason, detail, case.test_seed, case.label, error.mismatch, reproduce, tuple(self._warnings)
         )

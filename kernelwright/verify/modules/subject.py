@@ -8,6 +8,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
+from kernelwright.devices.cpu.facts import memory_bytes
 from kernelwright.devices.torch.values import Values
 from kernelwright.errors import CandidateError, InputError, OriginalError, ScriptError
 from kernelwright.kernel.python.reading import kinds
@@ -138,7 +139,8 @@ class Subject:
         hint = "Give its sizes names at the top of the file, or make them smaller."
         if estimate.nbytes > most.nbytes:
             need = f"{estimate.nbytes / 2**20:,.0f} MB of tensors, and {most.nbytes / 2**20:,.0f} MB fit"
-            hint = f"{hint[:-1]}, or raise --memory-mb to {math.ceil(3 * estimate.nbytes / 2**30) * 1024}."
+            if (enough := math.ceil(3 * estimate.nbytes / 2**30) * 2**30) <= memory_bytes():
+                hint = f"{hint[:-1]}, or raise --memory-mb to {enough // 2**20}."
         at = ", ".join(f"{label}={size}" for label, (_, size) in self.shrunk.items())
         raise OriginalError(
             f"{path} is too large for this machine, and cannot be shrunk{f' further than {at}' if at else ''}: "

@@ -34,6 +34,7 @@ class Baselines:
             EAGER: Timer(self.data, original, original.code),
             COMPILED: Timer(self.data, original, original.code, "compiled"),
         }
+        self._own_shares: dict[tuple[str, str], float | None] = {}
 
     def close(self) -> None:
         for timer in self._timers.values():
@@ -49,7 +50,9 @@ class Baselines:
 
     def describe(self, kernel: Kernel, code: str) -> Appraisal:
         """All that needs no comparison."""
-        own_share = self._observed(kernel, code).own_share
+        if (key := (kernel.name, code)) not in self._own_shares:
+            self._own_shares[key] = self._observed(kernel, code).own_share
+        own_share = self._own_shares[key]
         appraisal = Appraisal(own_share=own_share, conditions=self.gate.conditions, shrunk=dict(self.gate.shrunk))
         return appraisal if self.gate.device.can_time else replace(appraisal, own_share_of="bytes")
 

@@ -135,4 +135,4 @@ class ModuleSweeper:
             with self._gate.device.lock:
                 return replace(row, times_ms=(*row.times_ms, 1e3 * timer.time().seconds))
         except CandidateError as error:
-            return failed_row(row.values, self._gate.rejection(error, self._save(row.values)), row.times_ms)
+            return failed_row(row.values, self._gate.rejection(error, self._save(row.values), timed=True), row.times_ms)

@@ -17,7 +17,6 @@ from kernelwright.errors import CandidateError, InputError, KnobError, OriginalE
 from kernelwright.kernel.appraisal import COMPILED, Appraisal
 from kernelwright.kernel.dtypes import Array
 from kernelwright.kernel.kernel import Kernel
-from kernelwright.kernel.knobs import Configuration
 from kernelwright.kernel.python.reading import kinds, read_candidate
 from kernelwright.kernel.results import (
     ORIGINAL,
@@ -37,15 +36,13 @@ from kernelwright.kernel.results import (
 from kernelwright.kernel.source import Source
 from kernelwright.kernel.test import MutationScore, Test, TestOutcome
 from kernelwright.sandbox.policy import UNCONFINED_WARNING, confinement
-from kernelwright.sweep.cache_file import read_cache
-from kernelwright.sweep.kernel_tuner_adapter import BRUTE_FORCE, require_search
 from kernelwright.sweep.saving import save_sweep
 from kernelwright.sweep.scoring import module_scorer
 from kernelwright.sweep.space import space_of
-from kernelwright.verify.gate import GateSettings, new_seed
+from kernelwright.verify.gate import new_seed
 from kernelwright.verify.modules.gate import ModuleGate
-from kernelwright.verify.tolerance import Tolerance
 from kernelwright.workbench.folder import WorkFolder
+from kernelwright.workbench.loading import gate_settings
 from kernelwright.workbench.modules.baselines import Baselines
 from kernelwright.workbench.modules.devices import DeviceLoan
 from kernelwright.workbench.modules.loading import load_module
@@ -109,9 +106,7 @@ class ModuleWorkbench:
     def dry_run(self, test: Test | None) -> None:
         """Nothing is run: a problem of a set would be run twice, and long before its turn."""
         space_of(self.kernel)
-        require_search(self._problem.search or BRUTE_FORCE)
-        for path in self._problem.warm_start:
-            read_cache(path)
+        self._sweeps.require_usable()
 
     def score_tests(self, seconds: float = math.inf) -> MutationScore:
         return self._gate.score(min(seconds, self._deadline.remaining))
@@ -125,7 +120,9 @@ class ModuleWorkbench:
             return Verdict("bad_knobs", str(error))
         except CandidateError as error:
             return Verdict(error.reason, error.message)
-        verdict = gate.check(kernel, kernel.code_with(kernel.defaults), self._save(candidate, kernel, kernel.defaults))
+        verdict = gate.check(
+            kernel, kernel.code_with(kernel.defaults), self._folder.store_candidate(candidate, kernel, kernel.defaults)
+        )
         return replace(verdict, warnings=(*verdict.warnings, *kernel.warnings))
 
     def judge(self, source: Source, test: Test | None, timed: bool) -> Judgement:
@@ -157,7 +154,9 @@ class ModuleWorkbench:
         if scoring := self._problem.scoring:
             case = baselines.data.warm_up
             settings = replace(settings, scorer=module_scorer(scoring, self.kernel, kernel, case.sizes, case.nbytes))
-        sweep = ModuleSweeper(kernel, baselines.data, settings, functools.partial(self._save, candidate, kernel)).run()
+        sweep = ModuleSweeper(
+            kernel, baselines.data, settings, functools.partial(self._folder.store_candidate, candidate, kernel)
+        ).run()
         if baselines.gate.device.can_time:
             self._sweeps.add(candidate, None, sweep)
             path = self._folder.path("sweeps", f"{safe_name(candidate.name)}.json")
@@ -171,12 +170,14 @@ class ModuleWorkbench:
         try:
             return Confirmation(self._baselines_for(new[0]).compare(old, new, attempt, self._confirming_seconds))
         except CandidateError as error:
-            path = self._save(challenger.candidate, new[0], challenger.values)
-            return Confirmation(verdict=self._gate.rejection(error, path, new[1]))
+            path = self._folder.store_candidate(challenger.candidate, new[0], challenger.values)
+            return Confirmation(verdict=self._gate.rejection(error, path, new[1], timed=True))
 
     def appraise(self, choice: Choice, attempt: int) -> Judgement:
         kernel, code = self._chosen(choice)
-        judged = self._appraised(kernel, code, self._save(choice.candidate, kernel, choice.values), attempt)
+        judged = self._appraised(
+            kernel, code, self._folder.store_candidate(choice.candidate, kernel, choice.values), attempt
+        )
         if judged.appraisal is None:
             return judged
         warnings = (*judged.appraisal.warnings, *filter(None, [_decoy_warning(kernel, judged.appraisal)]))
@@ -228,18 +229,13 @@ class ModuleWorkbench:
         """On the device that it needs, with a gate that has every test so far."""
         device = self._device_for(kernel)
         if device not in self._by_device:
-            gate = self._cleanup.enter_context(closing(self._gate_on(device)))
+            gate = ModuleGate(self.kernel, device, gate_settings(self._problem), self._reproduce)
+            self._cleanup.callback(gate.close)
             self._by_device[device] = self._cleanup.enter_context(closing(Baselines(gate)))
         gate = self._by_device[device].gate
         for test in self._tests[len(gate.references) :]:
             gate.add(test, self._seed)
         return self._by_device[device]
-
-    def _gate_on(self, device: TorchDevice) -> ModuleGate:
-        problem = self._problem
-        tolerance = problem.tolerance and Tolerance(*problem.tolerance)
-        settings = GateSettings(problem.timeout, tolerance, problem.precision, training=problem.training)
-        return ModuleGate(self.kernel, device, settings, self._reproduce)
 
     def _appraised(self, kernel: Kernel, code: str, path: str, attempt: int | None) -> Judgement:
         """With no `attempt`, nothing is timed."""
@@ -251,7 +247,7 @@ class ModuleWorkbench:
         except CandidateError as error:
             if code == self.kernel.code:
                 raise OriginalError(f"The original failed while it was timed. {error.message}") from None
-            return Judgement(baselines.gate.rejection(error, path, code))
+            return Judgement(baselines.gate.rejection(error, path, code, timed=attempt is not None))
 
     def _load(self, candidate: Candidate) -> Kernel:
         is_original = candidate.name == ORIGINAL
@@ -263,9 +259,6 @@ class ModuleWorkbench:
     def _chosen(self, choice: Choice) -> tuple[Kernel, str]:
         kernel = self._load(choice.candidate)
         return kernel, kernel.code_with(choice.values)
-
-    def _save(self, candidate: Candidate, kernel: Kernel, values: Configuration) -> str:
-        return self._folder.store("candidates", candidate.name, ".py", kernel.code_with(values))
 
     def _reproduce(self, path: str, test: Test, seed: int) -> str:
         inputs = None if test.origin == "signature" else Path(test.path)

@@ -233,11 +233,12 @@ def test_sizes_that_do_not_fit_are_shrunk_and_stay_valid(bench):
     ("text", "words"),
     [
         (problem("x", inputs="torch.rand(rows, columns)"), "NameError.*\n.*problem.py:12"),
-        (problem("x", "self.table = nn.Embedding(10**6, 10**5)"), "too large.*--memory-mb"),
+        (problem("x", "self.table = nn.Embedding(10**6, 400)"), "too large.*--memory-mb to 5120"),
+        (problem("x", "self.table = nn.Embedding(10**7, 10**6)"), "too large(?!.*--memory-mb)"),
         (problem("x @ x"), "The original fails on its inputs"),
         (problem("x + __import__('time').perf_counter() * 1e3 % 1"), "disagrees with itself"),
     ],
-    ids=["get_inputs fails", "too large", "forward fails", "unsteady"],
+    ids=["get_inputs fails", "too large", "too large for any limit", "forward fails", "unsteady"],
 )
 def test_a_problem_that_cannot_serve_is_explained(bench, text, words):
     with pytest.raises(OriginalError, match=f"(?s){words}"):

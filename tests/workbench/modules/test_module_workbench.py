@@ -86,6 +86,13 @@ def test_a_candidate_that_remembers_its_inputs_earns_nothing(tournament_of):
     assert min(confirmation.speedup.challenger_times_ms) >= 100
 
 
+def test_the_command_that_reproduces_a_failed_timed_call_times_too(tournament_of):
+    tournament = tournament_of()
+    wrong = Choice(Candidate("wrong", REMEMBERS.replace("x * 3", "x * 4")))
+    assert "--time" not in tournament.workbench.check(wrong.candidate).reproduce.split()
+    assert tournament.workbench.confirm(tournament.best, wrong, 1).verdict.reproduce.endswith(" --time")
+
+
 @pytest.mark.soak
 def test_a_triton_rewrite_is_checked_on_the_virtual_gpu_while_the_original_is_timed(tournament_of, tmp_path):
     tournament = tournament_of(device=None)
