@@ -1,14 +1,17 @@
 """What checking PyTorch code costs.
 
     torch_check.py speed     a further small candidate on a warm worker, beside five trials of allclose in a new process
+    torch_check.py triton    each right Triton candidate of the gauntlet, on a warm worker
     torch_check.py memory    the peak of all processes, beyond what a tiny problem takes, over the bytes of the tensors
 
 Every candidate's text is new, so no build comes from a cache.
 """
 
+import statistics
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from memory import cost
 from peers import cold_start
@@ -64,6 +67,31 @@ class ModelNew(torch.nn.Module):
         return out
 """,
 }
+_GAUNTLET = Path(__file__).resolve().parent.parent / "tests" / "torch_gauntlet"
+_MEMORY = {
+    "elementwise": ("float32", 2, "torch.relu(x[0] * 2 + x[1])", "torch.add(x[1], x[0], alpha=2).relu_()"),
+    "softmax": ("float32", 1, "x[0].softmax(-1)", "(x[0] - x[0].logsumexp(-1, True)).exp_()"),
+    "needs float64": ("float32", 1, "(x[0] * 300.1).sin_()", "(x[0] * 3.001).mul_(100).sin_()"),
+    "bfloat16": ("bfloat16", 2, "torch.sigmoid(x[0]) * x[1]", "x[0].neg().exp_().add_(1).reciprocal_().mul_(x[1])"),
+    "bfloat16 norm": (
+        "bfloat16",
+        1,
+        "torch.nn.functional.silu((x[0] - x[0].mean(-1, True)) * (x[0].var(-1, False, True) + 1e-5).rsqrt())",
+        "torch.nn.functional.silu(torch.layer_norm(x[0], x[0].shape[-1:]), inplace=True)",
+    ),
+    "bfloat16, needs float64": ("bfloat16", 1, "(x[0] * 30.1).sin_()", "(x[0] * 3.01).mul_(10).sin_()"),
+}
+"""The type and number of inputs, the original, and a rewrite that rounds otherwise. An output is an input's size."""
+_OF_MEMORY = """import torch
+class {name}(torch.nn.Module):
+    def forward(self, *x):
+        return {expression}
+rows, columns = {rows}, {columns}
+def get_inputs():
+    return [torch.randn(rows, columns, dtype=torch.{dtype}) for _ in range({count})]
+def get_init_inputs():
+    return []
+"""
 _USUAL_CHECK = """import torch, problem, candidate
 for _ in range(5):
     inputs = problem.get_inputs()
@@ -97,18 +125,36 @@ def speed(folder):
         print(line, flush=True)
 
 
-def memory(folder, rows=6000, columns=5000):
-    tensors = 3 * 4 * rows * columns / 1e9
-    for words in (("check", "problem.py", "candidate.py"), ("check", "problem.py", "candidate.py", "--time")):
-        peaks = []
-        for size in ((8, 8), (rows, columns)):
-            write(folder, "PyTorch", 2, *size)
-            peaks.append(cost(*words)[1])
-        own, whole = peaks
-        print(f"{' '.join(words)}: {own:.2f} GB of PyTorch's and ours, and {(whole - own) / tensors:.2f}x the tensors")
+def triton(folder):
+    write(folder, "Triton", 1, 48, 300)
+    kernelwright.check(folder / "problem.py", folder / "candidate.py")
+    seconds = {}
+    for candidate in sorted(_GAUNTLET.glob("*/right/triton_*.py")):
+        started = time.perf_counter()
+        if not (verdict := kernelwright.check(candidate.parents[1] / "problem.py", candidate)).accepted:
+            sys.exit(f"{candidate}: {verdict}")
+        seconds[candidate] = time.perf_counter() - started
+        print(f"{candidate.relative_to(_GAUNTLET)}: {seconds[candidate]:.1f} s", flush=True)
+    times = seconds.values()
+    print(f"{len(times)} candidates: {min(times):.1f} to {max(times):.1f} s, median {statistics.median(times):.1f} s")
+
+
+def peak(folder, form, rows, columns, *options):
+    dtype, count, original, rewrite = _MEMORY[form]
+    for file, name, expression in (("problem", "Model", original), ("candidate", "ModelNew", rewrite)):
+        text = _OF_MEMORY.format(name=name, expression=expression, dtype=dtype, count=count, rows=rows, columns=columns)
+        (folder / f"{file}.py").write_text(text)
+    return cost("check", "problem.py", "candidate.py", "--memory-mb", "8192", *options)[1]
+
+
+def memory(folder, rows=8000, columns=7000):
+    for form, (dtype, count, *_) in _MEMORY.items():
+        own, tensors = peak(folder, form, 8, 8), (count + 1) * (2 if dtype == "bfloat16" else 4) * rows * columns / 1e9
+        checked, timed = ((peak(folder, form, rows, columns, *options) - own) / tensors for options in ((), ["--time"]))
+        print(f"{form}: {own:.2f} GB and {checked:.2f}x {tensors:.2f} GB of tensors; {timed:.2f}x if timed", flush=True)
 
 
 if __name__ == "__main__":
-    with cold_start() as home:
-        for part in sys.argv[1:] or ["speed", "memory"]:
-            {"speed": speed, "memory": memory}[part](home)
+    for part in sys.argv[1:] or ["speed", "triton", "memory"]:
+        with cold_start() as home:
+            {"speed": speed, "triton": triton, "memory": memory}[part](home)
