@@ -70,9 +70,9 @@ def test_each_shape_gets_its_winner_from_shared_builds_and_one_source_ships_them
 
 
 def test_searches_of_a_large_space_share_their_builds_and_start_from_the_neighbours_winner(start):
-    source = "#ifndef UNUSED\n#define UNUSED 0\n#endif\n" + MODES
+    source = "#ifndef UNUSED\n#define UNUSED 0\n#endif\n" + MODES.replace("< steps", "< 50 * steps")
     knobs = {"MODE": (0, 1, 2), "UNUSED": tuple(range(100))}
-    tournament = start(source, INPUTS.format((400, 50, 200, 100)), knobs=knobs, max_configs=10)
+    tournament = start(source, INPUTS.format((400, 50, 200, 100)), knobs=knobs, max_configs=10, seed=1)
     trials = tournament.tune_original(listed=True).shapes
     tried = [[tuple(row.values.values()) for row in trials[shape].sweep.measurements] for shape in (1, 3, 2, 0)]
 
