@@ -216,17 +216,15 @@ class TorchWorker:
     ) -> list[Call]:
         floats = (array.dtype.name for array in sets[0].arrays if array.dtype.name in _DRAWN_TYPES)
         narrow = next(floats, "float32")
-        if self._is_wide:
-            sets = [inputs.widened() for inputs in sets]
         # The data arrives only once the worker is frozen, so that nothing can work on it before our clock starts.
-        self._send({"sets": Values([inputs.tree for inputs in sets])}, len(sets) if is_timed else 0)
+        self._send({"sets": Values([self._as_sent(inputs).tree for inputs in sets])}, len(sets) if is_timed else 0)
         ran = self._request("run", timeout, seeds=list(map(int, seeds)), narrow=narrow)
         elapsed, printed = self._remote.seconds, self._remote.job.output
         # And the results are taken before it thaws, so that nothing can work on them after our clock stops.
         if len(ran["outputs"]) != len(sets):
             raise garbled()
-        outputs = [self._exchange.read(description, self._max_bytes // len(sets)) for description in ran["outputs"]]
         changed = [self._changed(*pair) for pair in zip(sets, ran["inputs"], strict=True)]
+        outputs = [self._exchange.read(description, self._max_bytes // len(sets)) for description in ran["outputs"]]
         end = self._request("inspect", SETUP_SECONDS, waits=not is_timed)
         if end["has_threads"] and not all(map(self._still_holds, ran["outputs"], outputs)):
             raise failures.hidden_work()
@@ -248,8 +246,12 @@ class TorchWorker:
         pairs = zip(outputs, changed, strict=True)
         return [Call(*pair, _NOTHING, timing, on_host=on_host, views=views, packed=packed) for pair in pairs]
 
+    def _as_sent(self, inputs: Values) -> Values:
+        """A wide copy is made again when it is needed, so that it and the wide outputs are never held together."""
+        return inputs.widened() if self._is_wide else inputs
+
     def _changed(self, inputs: Values, tensors: Any) -> Values:
-        pairs = zip(inputs.named().items(), tensors, strict=True)
+        pairs = zip(self._as_sent(inputs).named().items(), tensors, strict=True)
         changed = {name: tensor for (name, array), tensor in pairs if not self._exchange.holds(tensor, array)}
         return self._read_named(changed)
 

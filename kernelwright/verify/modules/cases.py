@@ -61,6 +61,8 @@ class Case:
     variation: Variation | None = None
     first: Case | None = None
     """The test's first case, which says what size its outputs usually are."""
+    smaller: Case | None = None
+    """For a large case: the same kind of data in fewer rows, on which the original's noise is cheap to measure."""
     named_sizes: Collection[str] = ()
     """Those that its label shows."""
     is_thin: bool = False

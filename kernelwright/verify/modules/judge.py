@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -123,12 +123,9 @@ class ModuleJudge:
             if not bad.size or not case.variation:
                 return bad, Leniency(name, f"within rtol {tolerance.rtol:g} and atol {tolerance.atol:g}")
         if case.first and (name, None) not in case.allowances:
-            # Most pass by the least that noise could be, which saves running the original in float64.
-            if (name, _NOISELESS) not in case.allowances:
-                case.allowances[name, _NOISELESS] = self._measured(case, name, None)
-            least = case.allowances[name, _NOISELESS]
-            if not (bad := leeway.outside(got, wanted, wanted, least)).size:
-                return bad, Leniency(name, str(least), least.share)
+            for least in self._cheap_allowances(case, name, precision):
+                if not (bad := leeway.outside(got, wanted, wanted, least)).size:
+                    return bad, Leniency(name, str(least), least.share)
         allowance, truth = self._allowance(case, name, precision), self._truth(case, name)
         rule = str(allowance)
         if (bad := leeway.outside(got, wanted, truth, allowance)).size:
@@ -136,6 +133,20 @@ class ModuleJudge:
             if not (bad := leeway.unexcused(bad, got, truth, allowance, nearby, self._oracle.has_free_ties)).size:
                 rule += ", but for values that rounding decides"
         return bad, Leniency(name, rule, allowance.share)
+
+    def _cheap_allowances(self, case: Case, name: str, precision: str | None) -> Iterator[Allowance]:
+        """Most pass by one of these, which saves the time and the memory of running this case in float64."""
+        if (name, _NOISELESS) not in case.allowances:
+            case.allowances[name, _NOISELESS] = self._measured(case, name, None)
+        yield (noiseless := case.allowances[name, _NOISELESS])
+        if (
+            case.smaller
+            and name in case.smaller.wanted
+            and (known := self._allowance(case.smaller, name, precision)).scale
+        ):
+            # No looser than it is there, neither outright nor as a share of the values.
+            borrowed = known.absolute * min(1, noiseless.scale / known.scale)
+            yield replace(noiseless, absolute=max(noiseless.absolute, borrowed))
 
     def _grown(self, tolerance: Tolerance, case: Case, name: str) -> Tolerance:
         """The user chose it for the problem's data. On ours, it grows with the values and allows for cancelling."""

@@ -70,7 +70,7 @@ class Reference:
 
         If it `is_fresh`, the test's known seed has a reference too.
         """
-        yield from filter(None, map(self._case, self._recipes(quick)))
+        yield from filter(None, map(self._case, self._recipes(quick, code)))
         if not quick:
             yield from filter(None, map(self._case, self._past_blocks(code)))
             sizing, nominal = self.subject.sizing, self.subject.nominal
@@ -93,18 +93,18 @@ class Reference:
             case = self._cases[recipe] = self._required(recipe)
         return case
 
-    def _recipes(self, quick: bool) -> Iterator[_Recipe]:
+    def _recipes(self, quick: bool, code: str = "") -> Iterator[_Recipe]:
         """Calls of one shape follow each other, so that new values arrive at the same addresses."""
         first = _frozen(self.first.sizes)
         yield from (_Recipe(first), _Recipe(first, 1))
         yield from (_Recipe(first, 2, variation) for variation in (self._variations()[: 1 if quick else None]))
         if quick or self.is_costly:
-            yield from self._larger[:1]
+            yield from self._larger(code)[:1]
             return
         if self.first.instance.tensors and not self._shapes.is_heavy:
             yield _Recipe(first, state=1)
-        yield from self._smaller
-        yield from self._larger
+        yield from self._other_small
+        yield from self._larger(code)
 
     def _variations(self) -> list[Variation]:
         if self.is_costly:
@@ -119,18 +119,17 @@ class Reference:
         return [variation for variation in (*VARIATIONS, SCALARS) if variation not in unfair]
 
     @functools.cached_property
-    def _smaller(self) -> list[_Recipe]:
+    def _other_small(self) -> list[_Recipe]:
         # Each size that is 1 makes Triton compile again.
         shapes = self._shapes.small(each_alone=self._oracle.device.kind != "virtual")
         return [_Recipe(sizes) for sizes in self._distinct(shapes)]
 
-    @functools.cached_property
-    def _larger(self) -> list[_Recipe]:
+    def _larger(self, code: str) -> list[_Recipe]:
         sizing, budgets = self.subject.sizing, self.subject.budgets
         timed = (
             sizing.shrunk(sizes, budgets.cut) if self.subject.shrunk else sizes for sizes in self.subject.timed_shapes
         )
-        long = () if self.is_costly else self._shapes.long()
+        long = () if self.is_costly else self._shapes.long(_has_tiles_that_grow(code))
         shapes = self._distinct([self._shapes.ragged(), *long, *timed])
         return [_Recipe(sizes, 0, MIXED, may_be_plain=True) for sizes in shapes]
 
@@ -150,7 +149,7 @@ class Reference:
         block, sizing = max(map(int, _BLOCK.findall(code)), default=0), self.subject.sizing
         for tie in self._shapes.ties if block and not self.is_costly else ():
             reached = max(
-                dict(recipe.sizes)[tie[0]] for recipe in (*self._larger, _Recipe(_frozen(self.subject.nominal)))
+                dict(recipe.sizes)[tie[0]] for recipe in (*self._larger(code), _Recipe(_frozen(self.subject.nominal)))
             )
             if reached <= block < sizing.written[tie[0]] and (sizes := self._shapes.with_length(tie, block + 3)):
                 yield _Recipe(_frozen(sizes), 0, MIXED, may_be_plain=True)
@@ -241,7 +240,14 @@ class Reference:
         case.named_sizes = [label for tie in sizing.ties for label in tie if not label.startswith(("dim ", "dim("))]
         case.is_thin = any(size <= _THIN and size < self.subject.nominal[label] for label, size in sizes.items())
         case.is_above_written = any(size > max(sizing.written[label], 64) for label, size in sizes.items())
+        case.smaller = self._smaller_than(case) if case.is_large and self._first and not self.is_costly else None
         return case
+
+    def _smaller_than(self, large: Case) -> Case | None:
+        if (sizes := self._shapes.few_rows()) == large.sizes:
+            return None
+        case = self._case(_Recipe(_frozen(sizes), 2, large.variation))
+        return case if case and not (case.is_large or case.is_thin) else None
 
     def _seed_for(self, purpose: str, number: int) -> int:
         return zlib.crc32(f"{self.seed} {purpose} {number}".encode())
@@ -273,6 +279,13 @@ def are_same(one: Values, other: Values) -> bool:
     """Whether their tensors are."""
     pairs = zip(one.arrays, other.arrays, strict=False)
     return all(ours.shape == theirs.shape and same_bytes(numbers(ours), numbers(theirs)) for ours, theirs in pairs)
+
+
+def _has_tiles_that_grow(code: str) -> bool:
+    """And no fixed block above 256. A product of tiles 2,048 wide takes ten seconds to compile, and fits no GPU."""
+    return (
+        "tl.dot(" in code and "next_power_of_2" in code and not re.search(r"\b512\b", code) and not _BLOCK.search(code)
+    )
 
 
 def _attends(code: str) -> bool:

@@ -56,11 +56,12 @@ class Shapes:
         sizes = self._sizing.shrunk(self._nominal, self._small, self._held + self.ties[1:])
         return self._sizing.shrunk(sizes, self._medium, self._held)
 
-    def long(self) -> Iterator[Sizes]:
+    def long(self, has_small_blocks: bool) -> Iterator[Sizes]:
         """Each size alone past the written one, or at least past the usual blocks."""
+        least = _LONG[2] if has_small_blocks else _LONG[1]
         for tie in self.ties[-_MAX_ALONE:]:
             written = self._sizing.written[tie[0]]
-            past = min(max(2 * written + 3, _LONG[0] if written > _LONG[2] else _LONG[1]), self._budgets.longest)
+            past = min(max(2 * written + 3, _LONG[0] if written > _LONG[2] else least), self._budgets.longest)
             lengths = sorted({length for length in (past, written + 3, *_LONG) if length <= past}, reverse=True)
             if sizes := next(filter(None, (self.with_length(tie, length) for length in lengths)), None):
                 yield sizes

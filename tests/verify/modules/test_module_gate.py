@@ -221,6 +221,31 @@ def test_rounding_is_told_from_a_mistake(bench, name, seed):
     held.rejects(wrong)
 
 
+@pytest.mark.parametrize(
+    ("code", "longest"),
+    [("", 1031), ("tl.dot(a, b); next_power_of_2(n)", 259), ("tl.dot(a, b); min(512, next_power_of_2(n))", 1031)],
+)
+def test_a_size_is_stretched_past_any_block_that_the_candidate_could_have(bench, code, longest):
+    (reference,) = bench(problem("2 * x")).gate.references
+    assert max(case.sizes["n"] for case in reference.cases(code)) == longest
+
+
+def test_a_large_case_is_judged_by_the_noise_of_a_smaller_one_which_excuses_no_mistake(bench, monkeypatch):
+    norm = "(x - x.mean(-1, True)) * (x.var(-1, False, True) + 1e-5).rsqrt()"
+    held = bench(problem(norm, inputs="torch.randn(rows, n).bfloat16() + 2", sizes="rows, n = 4500, 1000"))
+    answer, widened_rows = held.gate.oracle.answer, []
+
+    def noted(sizes, instance, inputs, seed, mode="native"):
+        widened_rows.extend([sizes["rows"]] if mode == "wide" and sizes["n"] == 1000 else [])
+        return answer(sizes, instance, inputs, seed, mode)
+
+    monkeypatch.setattr(held.gate.oracle, "answer", noted)
+    held.accepts("F.layer_norm(x, x.shape[-1:])")
+    assert 0 < max(widened_rows) < 4500
+    verdict = held.rejects("y = F.layer_norm(x, x.shape[-1:])\ny[4499:, 7:8] += 0.25 * (len(x) == 4500)\nreturn y")
+    assert "rows=4500" in verdict.detail
+
+
 def test_sizes_that_do_not_fit_are_shrunk_and_stay_valid(bench):
     sizes = "rows, n, groups = 100_000, 3 * 2**16, 3"
     held = bench(problem("F.group_norm(x, groups).sum(1)", sizes=sizes, inputs="torch.rand(rows, n + 0 * groups)"))
