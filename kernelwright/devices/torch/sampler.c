@@ -7,7 +7,7 @@
 #include <sys/time.h>
 #include <ucontext.h>
 
-enum { MAX_SAMPLES = 1 << 16, MAX_RANGES = 64, MAX_FRAMES = 12, OWN_FRAMES = 2, MICROSECONDS = 100 };
+enum { MAX_SAMPLES = 1 << 16, MAX_RANGES = 64, MAX_FRAMES = 12, OWN_FRAMES = 2, MICROSECONDS = 100, PHASE_STEP = 37 };
 
 uintptr_t sampler_samples[MAX_SAMPLES];
 int sampler_count;
@@ -45,7 +45,10 @@ void sampler_start(void) {
     void *frame;
     backtrace(&frame, 1);  // its first use loads a library, which no handler may
     sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = sample, .sa_flags = SA_SIGINFO | SA_RESTART}, &earlier_handler);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, MICROSECONDS}, {0, MICROSECONDS}}, &earlier_timer);
+    // The first sample falls at another time in each call, or a call shorter than the interval would never get one.
+    static int phase;
+    phase = (phase + PHASE_STEP) % MICROSECONDS;
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, MICROSECONDS}, {0, phase + 1}}, &earlier_timer);
 }
 
 void sampler_stop(void) {

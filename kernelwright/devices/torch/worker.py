@@ -193,13 +193,15 @@ class TorchWorker:
         operators = self._observe("time" if self.device.can_time else "nothing")
         own, others = counts.get("bytes_loaded", 0) + counts.get("bytes_stored", 0), operators["bytes"]
         if self.device.can_time:
-            spent, copies = 0.0, 1
+            seconds, copies = list[float](), 1
             for _ in range(_MAX_OBSERVED_BATCHES):
                 batch = self._run([inputs] * copies, [seed] * copies, copies * _OBSERVING_COST * timeout, is_timed=True)
-                if (spent := spent + sum(batch[0].timing.each)) >= _OBSERVED_SECONDS:
+                seconds += batch[0].timing.each
+                # A call that the machine held up gives few samples, however long it took.
+                if (len(seconds) - 1) * min(seconds) >= _OBSERVED_SECONDS:
                     break
                 fitting = _MAX_OBSERVED_BYTES // (inputs.nbytes + call.outputs.nbytes + 1)
-                copies = max(1, min(_MAX_OBSERVED_CALLS, fitting, int(_OBSERVED_SECONDS / batch[0].timing.seconds)))
+                copies = max(1, min(_MAX_OBSERVED_CALLS, fitting, int(_OBSERVED_SECONDS / max(min(seconds), 1e-9))))
             shares = self._observe("nothing")
             own, others = shares["own"], shares["others"]
         self._request("rest", SETUP_SECONDS)

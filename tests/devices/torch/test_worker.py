@@ -141,7 +141,10 @@ def test_own_share_tells_a_decoy_from_a_kernel(torch_device):
     x = np.random.default_rng(0).random(8000, np.float32)
     with started(torch_device, code) as worker:
         decoy, kernel = (worker.call(Values([x, n]), 1, 20, observe=True).own_share for n in (1, 10**7))
+        # It is over before the interval between two samples is.
+        brief = worker.call(Values([x[:1], 8000]), 1, 20, observe=True).own_share
     assert decoy < 0.3 < 0.7 < kernel
+    assert brief > 0.1
 
 
 def poke(tensor, offset):
