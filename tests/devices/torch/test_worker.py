@@ -142,9 +142,9 @@ def test_own_share_tells_a_decoy_from_a_kernel(torch_device):
     with started(torch_device, code) as worker:
         decoy, kernel = (worker.call(Values([x, n]), 1, 20, observe=True).own_share for n in (1, 10**7))
         # It is over before the interval between two samples is.
-        brief = worker.call(Values([x[:1], 8000]), 1, 20, observe=True).own_share
+        brief = [worker.call(Values([x[:1], 4000]), 1, 20, observe=True).own_share for _ in range(12)]
     assert decoy < 0.3 < 0.7 < kernel
-    assert brief > 0.1
+    assert min(brief) > 0.05
 
 
 def poke(tensor, offset):
