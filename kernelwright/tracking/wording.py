@@ -40,8 +40,7 @@ def appraisal_lines(appraisal: Appraisal, whose: str = "") -> list[str]:
         f"speedup{whose}: {gain}, {' to '.join(times_of(gain.baseline_ms, gain.best_ms))}" for gain in appraisal.gains
     ]
     if appraisal.own_share is not None:
-        share = f"{appraisal.own_share:.0%} of its {appraisal.own_share_of}"
-        lines.append(f"own kernels{whose}: {share}; PyTorch and Python have the rest")
+        lines.append(f"own kernels{whose}: {appraisal.own_share:.0%} of its {appraisal.own_share_of}")
     more = {f"roofline{whose}": appraisal.roofline, "conditions": appraisal.conditions}
     more["shrunk to fit this machine"] = shrunk_sizes(appraisal)
     return lines + [f"{label}: {text}" for label, text in more.items() if text]
