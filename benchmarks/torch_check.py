@@ -71,7 +71,7 @@ _GAUNTLET = Path(__file__).resolve().parent.parent / "tests" / "torch_gauntlet"
 _MEMORY = {
     "elementwise": ("float32", 2, "torch.relu(x[0] * 2 + x[1])", "torch.add(x[1], x[0], alpha=2).relu_()"),
     "softmax": ("float32", 1, "x[0].softmax(-1)", "(x[0] - x[0].logsumexp(-1, True)).exp_()"),
-    "needs float64": ("float32", 1, "(x[0] * 300.1).sin_()", "(x[0] * 3.001).mul_(100).sin_()"),
+    "sine": ("float32", 1, "(x[0] * 300.1).sin_()", "(x[0] * 3.001).mul_(100).sin_()"),
     "bfloat16": ("bfloat16", 2, "torch.sigmoid(x[0]) * x[1]", "x[0].neg().exp_().add_(1).reciprocal_().mul_(x[1])"),
     "bfloat16 norm": (
         "bfloat16",
@@ -79,7 +79,7 @@ _MEMORY = {
         "torch.nn.functional.silu((x[0] - x[0].mean(-1, True)) * (x[0].var(-1, False, True) + 1e-5).rsqrt())",
         "torch.nn.functional.silu(torch.layer_norm(x[0], x[0].shape[-1:]), inplace=True)",
     ),
-    "bfloat16, needs float64": ("bfloat16", 1, "(x[0] * 30.1).sin_()", "(x[0] * 3.01).mul_(10).sin_()"),
+    "bfloat16 sine": ("bfloat16", 1, "(x[0] * 30.1).sin_()", "(x[0] * 3.01).mul_(10).sin_()"),
 }
 """The type and number of inputs, the original, and a rewrite that rounds otherwise. An output is an input's size."""
 _OF_MEMORY = """import torch

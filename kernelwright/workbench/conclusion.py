@@ -43,9 +43,10 @@ class Conclusion:
     trials: Mapping[str, Trial]
     contests: Sequence[Contest]
     best: Choice
+    best_source: Path
+    """Written already. Other sources go beside it."""
     dispatch: Dispatch | None
     dispatcher: Dispatcher | None
-    folder: Path
     spent: str | None
     """A model's budget that ran out."""
 
@@ -53,8 +54,6 @@ class Conclusion:
         self, name: str, environment: Mapping[str, str], speedups: Sequence[Speedup | None], appraisal: Appraisal | None
     ) -> Result:
         """There is a speedup for each contest, or None where the original ships."""
-        path = self.folder / f"best{self.kernel.source.suffix}"
-        write_whole(path, self.dispatcher.code if self.dispatcher else code_of(self.kernel, self.best))
         rows = [row for contest in self.contests for _, row in _rows(contest.trials)]
         result = Result(
             kernel=name,
@@ -64,7 +63,7 @@ class Conclusion:
             tuning_speedup=1.0,
             rewriting_speedup=1.0,
             best_params=self._values(self.best),
-            best_source=str(path),
+            best_source=str(self.best_source),
             best_candidate=self.best.candidate.name,
             launch=self._launch(self.best, nominal_of(self.contests)),
             configs_tried=len(rows),
@@ -120,12 +119,14 @@ class Conclusion:
 
     def _dispatched(self, result: Result, dispatch: Dispatch, dispatcher: Dispatcher) -> Result:
         for name, text in dispatcher.files.items():
-            write_whole(self.folder / name, text)
+            write_whole(self.best_source.parent / name, text)
         chosen = [(str(rule), dispatch.variants[rule.variant]) for rule in dispatch.rules]
         branches = tuple(Branch(when, choice.candidate.name, self._values(choice)) for when, choice in chosen)
         entry = dispatcher.entry if dispatcher.entry not in ("", self.kernel.name) else None
         result = replace(result, best_candidate=DISPATCHER, best_params={}, launch=None, dispatch=branches)
-        return replace(result, entry_point=entry, files=tuple(str(self.folder / name) for name in dispatcher.files))
+        return replace(
+            result, entry_point=entry, files=tuple(str(self.best_source.parent / name) for name in dispatcher.files)
+        )
 
     def _shape_result(self, contest: Contest, speedup: Speedup | None) -> ShapeResult:
         workload, ms = contest.workload, contest.baseline_ms
@@ -146,7 +147,7 @@ class Conclusion:
                 yield self._right_rewrite(trial.candidate, row)
 
     def _right_rewrite(self, candidate: Candidate, row: Measurement) -> RightRewrite:
-        path = self.folder / f"{safe_name(candidate.name)}{self.kernel.source.suffix}"
+        path = self.best_source.parent / f"{safe_name(candidate.name)}{self.kernel.source.suffix}"
         write_whole(path, code_of(self.kernel, Choice(candidate, row.values)))
         launch = str(row.build.get("launch", ""))
         return RightRewrite(candidate.name, row.values, str(path), launch, counts_in(row.build))

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from kernelwright.common.files import write_whole
 from kernelwright.errors import InputError
 from kernelwright.kernel.appraisal import Appraisal
 from kernelwright.kernel.figures import times_of
@@ -180,8 +181,10 @@ class Tournament:
                 "Timing needs a GPU. Without one, configurations are only checked, and by default"
                 f" only {UNTIMED_BUDGET} of each candidate (--max-configs)."
             )
+        path = folder / f"best{self.kernel.source.suffix}"
+        write_whole(path, self.best_code)
         conclusion = Conclusion(
-            self.kernel, self.trials, self.contests, self.best, self.dispatch, self.dispatcher, folder, spent
+            self.kernel, self.trials, self.contests, self.best, path, self.dispatch, self.dispatcher, spent
         )
         result = conclusion.result(name, self.workbench.environment, speedups, appraisal)
         seconds = time.perf_counter() - self._started

@@ -147,10 +147,11 @@ class Reference:
     def _past_blocks(self, code: str) -> Iterator[_Recipe]:
         """Where sizes were cut, a kernel may take a whole row to fit a block that the written one does not."""
         block, sizing = max(map(int, _BLOCK.findall(code)), default=0), self.subject.sizing
-        for tie in self._shapes.ties if block and not self.is_costly else ():
-            reached = max(
-                dict(recipe.sizes)[tie[0]] for recipe in (*self._larger(code), _Recipe(_frozen(self.subject.nominal)))
-            )
+        if not block or self.is_costly:
+            return
+        tried = [*(dict(recipe.sizes) for recipe in self._larger(code)), self.subject.nominal]
+        for tie in self._shapes.ties:
+            reached = max(one[tie[0]] for one in tried)
             if reached <= block < sizing.written[tie[0]] and (sizes := self._shapes.with_length(tie, block + 3)):
                 yield _Recipe(_frozen(sizes), 0, MIXED, may_be_plain=True)
 
