@@ -13,7 +13,7 @@ from kernelwright.kernel.results import Candidate, Choice
 
 pytestmark = pytest.mark.xdist_group("flows")
 
-# Right, and at PASSES=2000 far slower than any machine's noise.
+# Right. At PASSES=200 it is far slower than at 10, and at n = 20,000 still well ahead of the original.
 REPEATING = PREFIX_FAST.replace(
     "    long sum = 0;\n    for (",
     "    for (volatile int p = 0; p < PASSES; p++)\n    for (long sum = 0, once = 1; once--;) for (",
@@ -26,7 +26,7 @@ def night(cli, write):
 
     def run(source=PREFIX, passes=10, **more):
         write("prefix.c", source)
-        write("inputs.py", PREFIX_INPUTS)
+        write("inputs.py", PREFIX_INPUTS.replace("3000", "20000"))
         kernel = {"source": "prefix.c", "inputs": "inputs.py", "name": name, "flags": f"-DPASSES={passes}"}
         pipeline = {"kernels": kernel, "champions": True, "slowdown": 3, "testing": [], "budget": {"rewrites": 1}}
         pipeline["strategy"] = "one_prompt"
