@@ -64,6 +64,8 @@ class StageChat(BaseChatModel):
         def answer(prompt: LanguageModelInput) -> Any:
             raw = self.invoke([*self._convert_input(prompt).to_messages(), instruction], schema=wanted)
             try:
+                if fault := raw.response_metadata.get("fault"):
+                    raise ReplyError(fault)
                 parsed, error = _structured(raw.text, schema, wanted), None
             except ReplyError as failure:
                 if not include_raw:
@@ -78,6 +80,7 @@ class StageChat(BaseChatModel):
     ) -> ChatResult:
         reply = self._reply(messages, more.get("schema"))
         metadata = {"model_name": reply.model, "finish_reason": "length" if reply.cut_off else "stop"}
+        metadata |= {"ending": reply.ending, "fault": reply.fault or ""}
         return ChatResult(generations=[ChatGeneration(message=AIMessage(reply.text, response_metadata=metadata))])
 
     def _stream(

@@ -3,7 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol, TypeAlias
+
+Ending: TypeAlias = Literal["complete", "cut_off", "refused", "blocked", "only_reasoning", "ended_early"]
+_FAULTS: dict[Ending, str] = {
+    "cut_off": "The reply was cut off at the limit on output tokens",
+    "refused": "The model refused",
+    "blocked": "The provider blocked the exchange for safety",
+    "only_reasoning": "The model's reasoning used every output token, and left none for an answer",
+    "ended_early": "The reply ended early, before the model had finished",
+}
 
 
 @dataclass(frozen=True)
@@ -52,12 +61,34 @@ class Reply:
     parent: str | None = None
     """Set by a replay: the candidate that the recorded model was looking at."""
     cut_off: bool = False
+    """The text stops short. Older recordings have this and no `ending`."""
     input_tokens: int | None = None
+    """All of them, cached ones too."""
     output_tokens: int | None = None
+    """All of them, reasoning too."""
     dollars: float | None = None
     """None where the price is unknown."""
     seconds: float = 0.0
     replayed: bool = False
+    ending: Ending = "complete"
+    ending_detail: str | None = None
+    """The provider's words: a refusal, or the reason for a block."""
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.ending in ("cut_off", "only_reasoning", "ended_early"):
+            object.__setattr__(self, "cut_off", True)
+        elif self.cut_off and self.ending == "complete":
+            object.__setattr__(self, "ending", "cut_off")
+
+    @property
+    def fault(self) -> str | None:
+        """A sentence that names how the reply ended, unless it is complete."""
+        if self.ending == "complete":
+            return None
+        return f"{_FAULTS[self.ending]}: {self.ending_detail}" if self.ending_detail else f"{_FAULTS[self.ending]}."
 
 
 @dataclass(frozen=True)
