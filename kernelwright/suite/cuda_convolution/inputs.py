@@ -1,4 +1,4 @@
-rows, cols = dim(4096), dim(4096)
+rows, cols = dim(4000), dim(4000)
 image = rng.random((rows + 6, cols + 6), dtype=np.float32)
 weights = rng.random((7, 7), dtype=np.float32)
 input = [np.zeros((rows, cols), np.float32), image, rows, cols]

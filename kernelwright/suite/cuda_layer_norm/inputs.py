@@ -1,6 +1,6 @@
 import ml_dtypes
 
-rows, cols = dim(16384), dim(4096)
+rows, cols = dim(16000), dim(4000)
 x = rng.standard_normal((rows, cols), dtype=np.float32).astype(ml_dtypes.bfloat16)
 gain, bias = rng.standard_normal((2, cols), dtype=np.float32)
 input = [np.zeros_like(x), x, gain, bias, rows, cols]

@@ -1,4 +1,4 @@
-n = dim(4096)
+n = dim(4000)
 a, b = rng.standard_normal((2, n, n), dtype=np.float32)
 input = [np.zeros((n, n), np.float32), a, b, n]
 problem_size = (n, n)

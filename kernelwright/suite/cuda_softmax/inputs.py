@@ -1,4 +1,4 @@
-rows, cols = dim(16384), dim(4096)
+rows, cols = dim(16000), dim(4000)
 x = 3 * rng.standard_normal((rows, cols), dtype=np.float32)
 input = [np.zeros((rows, cols), np.float32), x, rows, cols]
 problem_size = rows

@@ -1,4 +1,4 @@
-rows, cols = dim(768), dim(768)
+rows, cols = dim(750), dim(750)
 image = rng.random((rows + 6, cols + 6), dtype=np.float32)
 weights = rng.random((7, 7), dtype=np.float32)
 input = [np.zeros((rows, cols), np.float32), image, weights, rows, cols]
