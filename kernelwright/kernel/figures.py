@@ -26,10 +26,19 @@ def geometric_mean(numbers: Sequence[float]) -> float:
     return float(math.prod(number ** (1 / len(numbers)) for number in numbers))
 
 
+def number_of(value: float, digits: int = 3) -> str:
+    """To `digits` significant figures, or whole, and with no exponent: 0.0000125, 12.5 or 12,500."""
+    if not 1e-9 <= abs(value) < 1e15:  # nobody counts that many zeros
+        return f"{value:.{digits}g}"
+    text = f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+    return text.rstrip("0").removesuffix(".") if "." in text else text
+
+
 def time_of(ms: float | None, digits: int = 3) -> str:
+    """From a second up, in seconds."""
     if not ms:
         return ""
-    return f"{ms:.{digits}g} ms" if ms < 999 else f"{ms:,.{max(0, digits - len(str(int(ms))))}f} ms"
+    return f"{number_of(ms / 1e3, digits)} s" if float(f"{ms:.{digits}g}") >= 1e3 else f"{number_of(ms, digits)} ms"
 
 
 def times_of(baseline_ms: float | None, best_ms: float | None) -> tuple[str, str]:
@@ -38,7 +47,7 @@ def times_of(baseline_ms: float | None, best_ms: float | None) -> tuple[str, str
         texts = time_of(baseline_ms, digits), time_of(best_ms, digits)
         if not (baseline_ms and best_ms):
             break
-        before, after = (float(text.removesuffix(" ms").replace(",", "")) for text in texts)
+        before, after = map(_milliseconds, texts)
         if f"{before / after:.2f}" == f"{baseline_ms / best_ms:.2f}":
             break
     return texts
@@ -51,6 +60,11 @@ def factors_of(first: float, second: float) -> tuple[str, str]:
         if f"{float(texts[0]) * float(texts[1]):.2f}" == f"{first * second:.2f}":
             break
     return texts
+
+
+def _milliseconds(text: str) -> float:
+    number, unit = text.split()
+    return float(number.replace(",", "")) * (1e3 if unit == "s" else 1)
 
 
 def _nudged(number: float, fits: Callable[[float], bool]) -> float:
