@@ -6,6 +6,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from time import sleep
 from typing import Any
@@ -136,7 +137,7 @@ class _InOrder:
         self._chat = chat
 
     def ask(self, request: Request) -> Reply:
-        return self._chat.ask(Request(self._chat.next_place(), request.messages, request.parent, request.schema))
+        return self._chat.ask(replace(request, place=self._chat.next_place()))
 
 
 def _named(name: str, folder: str | Path | None) -> Path:

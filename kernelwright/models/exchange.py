@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeAlias
 
 Ending: TypeAlias = Literal["complete", "cut_off", "refused", "blocked", "only_reasoning", "ended_early"]
@@ -46,6 +46,10 @@ class Request:
     """The candidate that the model is asked to improve."""
     schema: dict[str, Any] | None = None
     """The JSON Schema that the messages ask for, if any."""
+    cache_marks: tuple[int, ...] = field(default=(), compare=False)
+    """Where, in the first message, each part ends that other calls share. Not recorded."""
+    former_prompt: str | None = field(default=None, compare=False)
+    """The first message as earlier versions laid it out, which their recordings hold. Not recorded."""
 
     @property
     def transcript(self) -> str:

@@ -46,6 +46,7 @@ def exchange_path(recording: Path, place: Place) -> Path:
 
 def write_exchange(recording: Path, exchange: Exchange) -> None:
     request = asdict(exchange.request)
+    del request["cache_marks"], request["former_prompt"]
     request["messages"] = [{**message, "content": redact(message["content"])} for message in request["messages"]]
     reply = asdict(replace(exchange.reply, text=redact(exchange.reply.text)))
     document = {"version": VERSION, "ended": exchange.ended, "request": _given(request), "reply": _given(reply)}
