@@ -35,6 +35,9 @@ class Roofline:
     least_ms: float
     share: float
     """`least_ms` over the time taken."""
+    bytes_per_second: float | None = None
+    flops_per_second: float | None = None
+    """These two are the roofs: what a copy and a matrix product reached."""
 
     def __str__(self) -> str:
         return f"{self.share:.0%} of the {self.bound} roofline"

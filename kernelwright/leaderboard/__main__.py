@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 
+from kernelwright.kernel.figures import time_of
 from kernelwright.leaderboard.command import exiting_on_errors
 from kernelwright.leaderboard.tuning.env import KernelEnv, parse_actions
 
@@ -18,5 +19,5 @@ with exiting_on_errors():
     env = KernelEnv(flags.benchmark, flags.test_dataset, budget=max(len(actions), 1))
     for action in actions:
         *_, info = env.step(action)
-        print(info["configuration"], "failed" if info["time_ms"] is None else f"{info['time_ms']:.6g} ms")
+        print(info["configuration"], "failed" if info["time_ms"] is None else time_of(info["time_ms"], 6))
     print(f"reward {env.episode_reward!r}")

@@ -11,6 +11,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+from kernelwright.kernel.figures import number_of
 from kernelwright.leaderboard.results import Row
 from kernelwright.leaderboard.scores import geometric_mean
 
@@ -36,7 +37,7 @@ def showing_progress(rows: Sequence[Row], total: int) -> Iterator[Callable[[], N
             status = (
                 f"{len(rows)} of {total} runs, {left} left, "
                 f"geometric mean {geometric_mean(row.reward for row in rows):.4f}, "
-                f"{statistics.fmean(row.walltime for row in rows):.3g} s a run"
+                f"{number_of(statistics.fmean(row.walltime for row in rows))} s a run"
             )
             bar.update(task, completed=len(rows), description=status)
             if not console.is_terminal:

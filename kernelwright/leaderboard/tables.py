@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from kernelwright.kernel.figures import number_of
 from kernelwright.leaderboard.ranking import Board, Entry
 from kernelwright.leaderboard.scores import CONFIDENCE
 
@@ -63,7 +64,7 @@ def _summary(entry: Entry) -> list[str]:
         entry.name,
         _number(entry.geometric_mean),
         " to ".join(map(_number, entry.interval)) if entry.interval else "-",
-        "-" if entry.mean_walltime is None else f"{entry.mean_walltime:.3g} s",
+        "-" if entry.mean_walltime is None else f"{number_of(entry.mean_walltime)} s",
     ]
 
 

@@ -17,6 +17,7 @@ import numpy as np
 from kernelwright.devices.base import Timing, Worker
 from kernelwright.devices.program import LauncherProgram, Program
 from kernelwright.errors import CandidateError
+from kernelwright.kernel.figures import time_of
 from kernelwright.kernel.results import Speedup
 from kernelwright.kernel.scorer import Scorer
 from kernelwright.sweep.gains import Objective, objective_of
@@ -219,4 +220,5 @@ def _doubt_of_clock(baseline: list[Timing], challenger: list[Timing]) -> str | N
     # On a busy machine we wake late, by more after some kernels than others. That explains no large gain.
     if hidden - usual <= max(_CLOCK_SLACK_SECONDS + _CLOCK_SLACK_SHARE * claimed, min(gain / 2, _MAX_LATENESS_SECONDS)):
         return None
-    return f"Its process reported {1e3 * claimed:.3g} ms a launch, but took {1e3 * hidden:.3g} ms more by our clock."
+    reported, more = (time_of(1e3 * seconds) or "no time" for seconds in (claimed, hidden))
+    return f"Its process reported {reported} a launch, but took {more} more by our clock."

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from kernelwright.devices.program import Program
 from kernelwright.errors import CandidateError
+from kernelwright.kernel.figures import time_of
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.knobs import Configuration
 from kernelwright.kernel.results import Measurement, Sweep, Verdict
@@ -69,7 +70,7 @@ class Sweeper:
         deadline, hints = self._settings.deadline, self._settings.hints
         for n, program in built(self._kernel, self._gate.toolchain, configurations, deadline, hints):
             measured[n] = self._add_row(configurations[n], program)
-            best = f", best {self._best[1]:.3g} ms" if math.isfinite(self._best[1]) else ""
+            best = f", best {time_of(self._best[1])}" if math.isfinite(self._best[1]) else ""
             log.debug("%d configurations%s", len(self._rows), best, extra={"transient": True})
         return [measured[n] for n in range(len(configurations))]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from kernelwright.history.line import changes
 from kernelwright.history.timing import Difference, difference
+from kernelwright.kernel.figures import number_of
 from kernelwright.tracking.history import PastRun
 
 _DIGESTS = {"inputs": "The input scripts differ.", "original": "The original kernels differ."}
@@ -30,7 +31,8 @@ class Comparison:
         if not self.ratio or not self.interval:
             return "other shapes" if _OTHER_SHAPES in self.warnings else "not measured"
         verdict = f"{'slower' if self.ratio > 1 else 'faster'}, beyond noise" if self.beyond_noise else "within noise"
-        return f"{verdict}: {self.ratio:.3g} times the time ({self.interval[0]:.3g} to {self.interval[1]:.3g})"
+        ratio, low, high = map(number_of, (self.ratio, *self.interval))
+        return f"{verdict}: {ratio} times the time ({low} to {high})"
 
 
 def compared(first: PastRun, second: PastRun) -> Comparison:

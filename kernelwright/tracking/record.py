@@ -11,7 +11,7 @@ from kernelwright.common.redaction import redact
 from kernelwright.common.stored import from_json, require_version, restore, to_json
 from kernelwright.errors import InputError
 from kernelwright.history.line import Line, Slowdown
-from kernelwright.kernel.results import Result, Trial
+from kernelwright.kernel.results import Profile, Result, Speedup, Trial, Verdict
 from kernelwright.kernel.test import MutationScore, TestOutcome
 from kernelwright.kernel.workloads import Workload
 from kernelwright.models.exchange import Exchange
@@ -49,6 +49,17 @@ class Record:
     """The text of what ships with `best`, by file name."""
     shape_champions: dict[str, str] = field(default_factory=dict)
     """What became of each shape's champion, if there are several shapes."""
+    rewrite_files: dict[str, str] = field(default_factory=dict)
+    """The source and the patch of each of the result's `right_rewrites`, by file name."""
+    speedups: tuple[Speedup, ...] = ()
+    """The pairs of launches behind the result's claim, at each shape that has one."""
+    dispatcher_verdict: Verdict | None = None
+    profile: Profile | None = None
+    """For the roofline, at the nominal shape."""
+    budget: dict[str, float | None] = field(default_factory=dict)
+    """Each limit, by its key in a pipeline's `budget`. None where the user set none."""
+    spent: dict[str, float] = field(default_factory=dict)
+    """Of the limits that a run's kernels share: by the whole run, when this kernel ended."""
 
     @property
     def workloads(self) -> tuple[Workload, ...]:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from kernelwright.kernel.figures import times_of
+from kernelwright.kernel.figures import number_of, times_of
 from kernelwright.kernel.knobs import Configuration, spelled
 from kernelwright.kernel.results import Result, ShapeResult
 from kernelwright.kernel.workloads import Workload
@@ -39,7 +39,7 @@ def mean_of(result: Result) -> str:
 
 
 def metric_cells(metrics: Mapping[str, float], names: Sequence[str]) -> list[str]:
-    return [f"{metrics[name]:.4g}" if name in metrics else "" for name in names]
+    return [number_of(metrics[name], 4) if name in metrics else "" for name in names]
 
 
 def shape_table(result: Result, champions: Mapping[str, str]) -> list[list[str]]:

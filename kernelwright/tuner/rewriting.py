@@ -17,6 +17,7 @@ from kernelwright.models.exchange import Model
 from kernelwright.models.recorder import Recorder
 from kernelwright.models.registry import ModelSettings, open_model
 from kernelwright.strategies import registry
+from kernelwright.tracking.gathering import with_findings
 from kernelwright.tracking.record import Record
 from kernelwright.tracking.wording import gain_of
 from kernelwright.tuner.bench.values import CannotRunError
@@ -85,9 +86,7 @@ def _run_job(call: TuningCall, configuration: Row, model: Model, folder: Path) -
         test = script_of(call, configuration, workbench.kernel.signature, Path(arrays))
         job = Job(call.name, folder, test, authors, knobs_are_listed=True)
         result = job.run(TunableKernel.of(tournament, workbench.arrays))
-        record = Record(result, 0, 0, environment=workbench.environment, suffix=workbench.kernel.source.suffix)
-        record = replace(record, original=workbench.kernel.code, best=tournament.code_of(tournament.best))
-        return replace(record, tests=tuple(tournament.outcomes), trials=tuple(tournament.trials.values()))
+        return with_findings(Record(result, 0, 0), tournament)
 
 
 def _summary(result: Result) -> str:

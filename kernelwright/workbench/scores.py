@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from kernelwright.kernel.figures import number_of
 from kernelwright.kernel.knobs import spelled
 from kernelwright.kernel.metrics import BUILD_FACTS
 from kernelwright.kernel.results import ORIGINAL, Result, ShapeResult, Sweep, Trial
@@ -36,7 +37,7 @@ def metric_lines(result: Result) -> list[str]:
     lines = []
     for name, best in result.metrics.items():
         before = result.baseline_metrics.get(name, best)
-        change = f"{before:.4g} to {best:.4g}" if before != best else f"{best:.4g}"
+        change = f"{number_of(before, 4)} to {number_of(best, 4)}" if before != best else number_of(best, 4)
         direction = "higher" if result.objective_higher_is_better else "lower"
         goal = f" (the objective: {direction} is better)" if name == result.objective else ""
         lines.append(f"{name}: {change}{goal}")

@@ -12,9 +12,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from kernelwright.common.files import write_whole
-from kernelwright.errors import InputError
+from kernelwright.errors import InputError, KernelwrightError
 from kernelwright.kernel.appraisal import Appraisal
-from kernelwright.kernel.figures import times_of
+from kernelwright.kernel.figures import time_of, times_of
 from kernelwright.kernel.knobs import nearby_values
 from kernelwright.kernel.results import (
     ORIGINAL,
@@ -61,6 +61,10 @@ class Tournament:
         """These two are set where several variants ship."""
         self.score: MutationScore | None = None
         """Of the tests in use, once it has been asked for."""
+        self.speedups: Sequence[Speedup | None] = ()
+        """Of what ships, at each shape, once `finish` has settled that."""
+        self.nominal_profile: Profile | None = None
+        """Of any configuration at the nominal shape: all have the same bytes to move."""
         self._profiles: dict[object, Profile] = {}
         self._requirements: dict[object, Requirements] = {}
         self._started = time.perf_counter()
@@ -157,7 +161,18 @@ class Tournament:
         key = choice.candidate.name, shape, *choice.values.items()
         if key not in self._profiles:
             self._profiles[key] = self.workbench.profile(choice, shape)
+        if shape == self._nominal.shape:
+            self.nominal_profile = self._profiles[key]
         return self._profiles[key]
+
+    def measure_bandwidth(self) -> None:
+        """For a roofline, unless a strategy has asked already. PyTorch's comes with its appraisal."""
+        if self.nominal_profile or self.kernel.source.is_python or self.workbench.environment["timings"] == "none":
+            return
+        try:
+            self.profile(self._baseline, self._nominal.shape)
+        except KernelwrightError as error:  # as from a recording that holds none; the result stands without it
+            log.debug("no roofline: %s", error)
 
     def requirements(self, choice: Choice) -> Requirements:
         key = choice.candidate.name, *choice.values.items()
@@ -172,6 +187,7 @@ class Tournament:
         """Settles the speedup, and writes the best source into `folder`. `spent` is a model's budget that ran out."""
         speedups = self._settle()
         appraisal = self._appraise() if self.kernel.source.is_python else None
+        self.speedups = () if appraisal else speedups
         if appraisal:  # its timings are the ones that are claimed
             self.warnings += appraisal.warnings
         else:
@@ -276,7 +292,7 @@ def summary(trial: Trial) -> str:
         rejected = f"rejected ({trial.verdict.reason}): {_first_line(trial.verdict.detail)}"
         return f"{rejected} Tried {swept}." if rows else rejected
     if not (speedup := trial.confirmation.speedup if trial.confirmation else None):
-        return f"{swept}, best {trial.time_ms:.3g} ms"
+        return f"{swept}, best {time_of(trial.time_ms)}"
     against = "its defaults" if trial.candidate.name == ORIGINAL else trial.against
     before, after = times_of(speedup.baseline_ms, speedup.challenger_ms)
     outcome = "confirmed" if trial.won else "no confirmed gain"

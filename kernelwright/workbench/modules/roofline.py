@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import closing
+from dataclasses import replace
 
 from kernelwright.devices.torch.worker import Call
 from kernelwright.kernel.appraisal import Roofline
@@ -23,4 +24,6 @@ def measure_roofline(gate: ModuleGate, original: Call) -> Roofline | None:
         size = min(max(nbytes, _MIN_BYTES), _MAX_BYTES)
         peaks, _ = worker.ask("peaks.measure", device=device.kind, nbytes=size, dtype=dtype if flops else None)
     moving, computing = nbytes / peaks["bytes_per_second"], flops / peaks["flops_per_second"] if flops else 0.0
-    return Roofline(nbytes, flops, "compute" if computing > moving else "memory", 1e3 * max(moving, computing), 0.0)
+    found = Roofline(nbytes, flops, "compute" if computing > moving else "memory", 1e3 * max(moving, computing), 0.0)
+    flops_per_second = peaks["flops_per_second"] if flops else None
+    return replace(found, bytes_per_second=peaks["bytes_per_second"], flops_per_second=flops_per_second)

@@ -16,6 +16,7 @@ from kernelwright.devices.torch.device import TorchDevice
 from kernelwright.errors import CandidateError, InputError, KnobError, OriginalError, ScriptError
 from kernelwright.kernel.appraisal import COMPILED, Appraisal
 from kernelwright.kernel.dtypes import Array
+from kernelwright.kernel.figures import time_of
 from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.python.reading import kinds, read_candidate
 from kernelwright.kernel.results import (
@@ -191,9 +192,9 @@ class ModuleWorkbench:
         if not baselines.gate.device.can_time:
             return Profile(" ".join(remarks), 0, None)
         if not baselines.compile_failure:
-            remarks.append(f"Under torch.compile the original takes {baselines.milliseconds(COMPILED):.3g} ms.")
+            remarks.append(f"Under torch.compile the original takes {time_of(baselines.milliseconds(COMPILED))}.")
         if roofline := baselines.roofline:
-            remarks.append(f"The {roofline.bound} roofline is at {roofline.least_ms:.3g} ms.")
+            remarks.append(f"The {roofline.bound} roofline is at {time_of(roofline.least_ms)}.")
         return Profile(" ".join(remarks), 0, None)
 
     def requirements(self, choice: Choice) -> Requirements:
