@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import errno
 import os
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kernelwright.errors import InputError, KernelwrightError, SetupError
@@ -52,9 +53,9 @@ def free_bytes(folder: Path) -> float:
     return disk.f_bavail * disk.f_frsize if disk.f_blocks else float("inf")  # some file systems do not count
 
 
-def says_full(output: str) -> bool:
-    """Whether a program's output has the C library's words for it. Anyone can print them, so they prove nothing."""
-    return any(os.strerror(number) in output for number in _FULL)
+def said_to_be_full(output: str) -> OSError | None:
+    """The error, if a program's output has the C library's words for it. From a job's mouth they prove nothing."""
+    return next((OSError(number, os.strerror(number)) for number in _FULL if os.strerror(number) in output), None)
 
 
 def scratch_root() -> Path:
@@ -74,7 +75,8 @@ def disk_error(error: BaseException, path: Path | None = None) -> DiskError | No
             named = cause.filename2 or cause.filename
             if path or isinstance(named, str | Path):
                 return cannot_write(path or Path(named), cause)
-            return _first_fault(cause.errno) or cannot_write("the output", cause)  # only opening a file names it
+            unnamed = "a file" if cause.errno == errno.EFBIG else "the output"  # only opening a file names it
+            return _first_fault(cause.errno) or cannot_write(unnamed, cause)
         if getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL":
             database = path or _our_folders()["KERNELWRIGHT_HOME"]
             return cannot_write(database, OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
@@ -93,6 +95,27 @@ def disk_errors(path: Path | None = None) -> Iterator[None]:
         if (found := disk_error(error, path)) and found is not error:
             raise found from error
         raise
+
+
+@contextmanager
+def exiting_on_a_full_disk() -> Iterator[None]:
+    """Around a whole program, whose stdout and stderr may be files on such a disk too."""
+    try:
+        with disk_errors():
+            try:
+                yield
+            finally:
+                with suppress(BrokenPipeError):
+                    print(end="", flush=True)
+    except DiskError as error:
+        with suppress(OSError):
+            print(f"Error: {error}", file=sys.stderr, flush=True)
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            try:
+                stream.flush()
+            except OSError:  # as it would once more on Python's way out, which then exits with 120
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        sys.exit(error.exit_status)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
