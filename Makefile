@@ -9,7 +9,7 @@ install = { ! $(BIN)/python -m pip config list | grep -q '\.index-url' && $(PIP)
 # Twice as quick as pip's own compiling, because it uses every core. A few packages hold files that do not compile.
 COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests?/' .venv/lib kernelwright flows tasks strategies >/dev/null 2>&1 || true
 
-.PHONY: run test soak oldest lint pycuda torch torch-wheel requirements
+.PHONY: run test soak oldest lint pycuda llamacpp torch torch-wheel requirements
 
 run: .venv/installed
 	@$(BIN)/kernelwright run
@@ -18,6 +18,7 @@ test: .venv/installed-dev
 	@$(BIN)/pytest -n 2 --dist loadgroup
 
 soak: .venv/installed-dev
+	@.ci/install-llamacpp || echo "The local model could not be set up, so its tests are skipped." >&2
 	@$(BIN)/pytest -m soak -n 2 --dist loadgroup
 	@FUZZ_ROUNDS=3000 $(BIN)/pytest -n 2 tests/test_fuzz.py
 
@@ -37,6 +38,10 @@ lint: .venv/installed-dev
 # For the tests that run the real pycuda on the virtual GPU. It needs g++ and Python's headers, but no CUDA toolkit.
 pycuda: .venv/installed-dev
 	@.ci/install-pycuda
+
+# For the soak's tests with a real model. The first time, it builds llama.cpp with g++ and downloads 270 MB.
+llamacpp: .venv/installed-dev
+	@.ci/install-llamacpp
 
 # For the tests of PyTorch and Triton. A build of PyTorch that is already in .venv is kept.
 torch: .venv/installed-dev torch-wheel
