@@ -8,7 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kernelwright.common.disk import disk_errors
 from kernelwright.common.files import home
+from kernelwright.common.limits import require_sound_limits
 from kernelwright.errors import CandidateError, KnobError, OriginalError
 from kernelwright.kernel.source import (
     HEADER_SUFFIXES,
@@ -69,7 +71,9 @@ def _spelled(params: Mapping[str, Value] | None) -> tuple[str, ...]:
     return tuple(f"{name}={value}" for name, value in (params or {}).items())
 
 
+@disk_errors()
 def check_against(problem: Problem, candidate: Path) -> Verdict:
+    require_sound_limits()
     if problem.is_python:
         from kernelwright.workbench.modules.judging import judge_solutions
 

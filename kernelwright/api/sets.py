@@ -10,6 +10,7 @@ from pathlib import Path
 
 from kernelwright.api.checking import check_against
 from kernelwright.api.pairing import Pairing, pair
+from kernelwright.common.disk import disk_error
 from kernelwright.common.files import read_text
 from kernelwright.errors import InputError, KernelwrightError, SetupError, described
 from kernelwright.kernel import file_sets
@@ -78,6 +79,8 @@ def judge_set(template: Problem, pairing: Pairing, timed: bool = True) -> Iterat
                 has_begun = True
                 yield Entry(name, file, waiting.pop(0), verdict, appraisal)
         except Exception as error:
+            if full := disk_error(error):
+                raise full from None
             if isinstance(error, SetupError) and not has_begun:  # such as no PyTorch, which all would say
                 raise
             log.debug("%s failed", name, exc_info=error)

@@ -11,6 +11,7 @@ import sys
 import typer
 
 from kernelwright.cli import apply, check, compare, doctor, init, leaderboard, tune, up
+from kernelwright.common.disk import exiting_on_a_full_disk
 
 app = typer.Typer(
     help="A kernel goes in, a checked and faster one comes out.",
@@ -38,4 +39,5 @@ def main() -> None:
     atexit.register(gc.freeze)  # nor need they be collected on the way out
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII locale must not cost a finished run its table
-    app(prog_name="kernelwright")
+    with exiting_on_a_full_disk():
+        app(prog_name="kernelwright")

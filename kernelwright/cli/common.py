@@ -11,6 +11,8 @@ from typing import Annotated, Any
 
 import typer
 
+from kernelwright.common.disk import disk_errors
+from kernelwright.common.limits import require_sound_limits
 from kernelwright.errors import KernelwrightError
 
 Inputs = Annotated[
@@ -34,7 +36,8 @@ def print_json(value: Any) -> None:
 def reporting_errors(as_json: bool, **keys: Any) -> Iterator[None]:
     """Keeps stdout clean while the work runs, and turns our errors into a message and an exit status."""
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), disk_errors():
+            require_sound_limits()
             yield
     except (KernelwrightError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)

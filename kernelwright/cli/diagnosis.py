@@ -10,8 +10,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import urlsplit
 
+from kernelwright.common.disk import disk_errors, require_room, scratch_root
+from kernelwright.common.files import home
 from kernelwright.devices.cuda.device import find_sanitizer
 from kernelwright.devices.torch.device import INSTALL, open_torch_device
 from kernelwright.errors import KernelwrightError
@@ -51,6 +54,8 @@ def diagnose() -> list[Finding]:
         ("compilers", "sanitizers", False, _sanitizers),
         ("compilers", "compute-sanitizer", False, _compute_sanitizer),
         ("sandbox", "confinement", False, _sandbox),
+        ("disks", "home", True, lambda: _disk(home())),
+        ("disks", "scratch", True, lambda: _disk(scratch_root())),
         *(("backends", name, name == "c", functools.partial(_backend, name)) for name in BACKENDS),
         ("backends", "torch", False, functools.partial(_torch, "torch", needs_gpu=False)),
         ("backends", "triton", False, functools.partial(_torch, "triton", needs_gpu=True)),
@@ -64,7 +69,8 @@ def diagnose() -> list[Finding]:
 
 def _try(area: str, name: str, required: bool, probe: Callable[[], str]) -> Finding:
     try:
-        return Finding(area, name, True, probe(), required=required)
+        with disk_errors():
+            return Finding(area, name, True, probe(), required=required)
     except KernelwrightError as error:
         return Finding(area, name, False, error.message, error.hint, required)
     except OSError as error:
@@ -121,6 +127,11 @@ def _sandbox() -> str:
     return kind
 
 
+def _disk(folder: Path) -> str:
+    require_room(folder)
+    return f"{folder} can be written"
+
+
 def _backend(name: str) -> str:
     first_gpu = "0" if name == "cuda" else None  # or the virtual one would answer for it
     with closing(Toolchain(BACKENDS[name], BuildSettings(backend=name, device=first_gpu))) as toolchain:
@@ -168,10 +179,13 @@ def _server(variable: str, otherwise: str) -> str:
         return f"{variable} names a store, which was not tried"
     import httpx
 
+    from kernelwright.flows.server import tls_context
+
+    verify = tls_context() if variable == "PREFECT_API_URL" and url.startswith("https://") else True
     fix = f"Run `kernelwright up` there, or: unset {variable}"
     try:
         host = urlsplit(url).netloc.rpartition("@")[2]
-        status = httpx.get(f"{url.rstrip('/')}/health", timeout=_SERVER_SECONDS).status_code
+        status = httpx.get(f"{url.rstrip('/')}/health", timeout=_SERVER_SECONDS, verify=verify).status_code
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         raise KernelwrightError(f"{variable} does not answer ({type(error).__name__}).", fix) from None
     if status != 200:

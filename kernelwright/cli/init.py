@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from kernelwright.cli import common
+from kernelwright.common.disk import cannot_write
+from kernelwright.common.shell import path_word
 from kernelwright.errors import InputError
 
 _STARTER = Path(__file__).with_name("starter")
@@ -28,6 +31,9 @@ def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Pa
             for name, text in texts.items():
                 write_whole(folder / name, text)
         except OSError as error:
-            raise InputError(f"Cannot write in {folder}: {error.strerror}.", "Name another folder.") from None
-    enter = f"  cd {shlex.quote(str(folder))}\n" if folder != Path() else ""
+            for name in _FILES:  # or else they would stand in the way of the next try
+                with suppress(OSError):
+                    (folder / name).unlink()
+            raise cannot_write(folder, error) from None
+    enter = f"  cd {shlex.quote(path_word(folder))}\n" if folder != Path() else ""
     print(f"Wrote {', '.join(texts)}. Next:\n{enter}  kernelwright run\n  kernelwright up")

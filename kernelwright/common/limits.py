@@ -24,10 +24,10 @@ DEFAULTS = {
 _LARGEST = 2**40
 # Each has its option, the shell's unit for it, the least with which a small kernel can be checked, and its subject.
 _ULIMITS = {
-    resource.RLIMIT_NOFILE: ("-n", 1, 64, "open files"),
+    resource.RLIMIT_NOFILE: ("-n", 1, 128, "open files"),
     resource.RLIMIT_FSIZE: ("-f", 1024, 16 * 2**20, "the size of files, and of a kernel's arguments"),
-    resource.RLIMIT_AS: ("-v", 1024, 2**30, "address space"),
-    resource.RLIMIT_DATA: ("-d", 1024, 2**28, "memory"),
+    resource.RLIMIT_AS: ("-v", 1024, 2**28, "address space"),
+    resource.RLIMIT_DATA: ("-d", 1024, 2**27, "memory"),
     resource.RLIMIT_NPROC: ("-u", 1, 32, "processes and threads"),
 }
 

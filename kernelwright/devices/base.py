@@ -14,6 +14,7 @@ from kernelwright.devices.cpu.facts import usable_cores
 from kernelwright.devices.layout import LARGE_BYTES, Layout, Placement, Zone
 from kernelwright.devices.program import Program
 from kernelwright.errors import CandidateError, SetupError
+from kernelwright.kernel.figures import number_of
 from kernelwright.sandbox.policy import MIB
 
 CPU = "cpu"
@@ -55,7 +56,7 @@ class AbsentError(UnavailableError):
 
 
 def overdue(timeout: float) -> CandidateError:
-    return CandidateError("timeout", f"It did not finish within {timeout:.3g} s.")
+    return CandidateError("timeout", f"It did not finish within {number_of(timeout)} s.")
 
 
 def impossible_time() -> CandidateError:

@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from kernelwright.common.disk import disk_errors
 from kernelwright.devices.base import Device
 from kernelwright.devices.program import Program, Variant
 from kernelwright.errors import CandidateError
@@ -79,7 +80,8 @@ class Compiler(ABC):
         """Its path, and a digest of it and of how it is launched."""
         digest = hashlib.sha256(binary + launch.encode()).hexdigest()
         draft = self.folder / f"{digest}.{threading.get_ident()}"
-        draft.write_bytes(binary)
+        with disk_errors(self.folder):
+            draft.write_bytes(binary)
         return draft.replace(self.folder / digest), digest  # a worker may be reading an equal one
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from kernelwright.common.shell import path_word
 from kernelwright.devices.cpu.facts import NATIVE
 from kernelwright.errors import CandidateError
 from kernelwright.kernel.listing import listing_of
@@ -137,9 +138,10 @@ def _first_that_builds(
     """A program if the file has a `main` and nothing is missing; or else an object file."""
     stem, object_file = Path(build.source.path).stem, [*flags, "-c"]
     program = [*map(str, build.others), *flags, *libraries]
-    ways = [(program, stem)] if top_level(build.source.text).functions("main") else []
+    name = stem if Path(build.source.path).suffix else f"{stem}.out"  # never the source's own
+    ways = [(program, name)] if top_level(build.source.text).functions("main") else []
     for words, output in (*ways, (object_file, f"{stem}.o")):
-        line = _line(build, compiler, told, [*words, "-o", output])
+        line = _line(build, compiler, told, [*words, "-o", path_word(output)])
         try:
             run([*words, "-w", "-o", "out"])
         except CandidateError as error:
@@ -152,8 +154,7 @@ def _first_that_builds(
 def _line(build: Build, compiler: str, told: str, words: Sequence[str]) -> str:
     """`told` names the language to the compiler, where the file's extension does not."""
     path = Path(build.source.path)
-    name = _shortened(str(path.absolute()))
-    file = [f"./{name}" if name.startswith("-") else name]
+    file = [_shortened(str(path.absolute()))]
     if LANGUAGES.get(path.suffix) != build.source.language:
         file = ["-x", told, *file, *([] if told == "cu" else ["-x", "none"])]
     return shlex.join([compiler, *file, *map(_shortened, words)])
@@ -163,4 +164,4 @@ def _shortened(word: str) -> str:
     """A path is given from the folder where the command ran, if that is shorter."""
     option = word[:2] if word.startswith(("-I", "-L")) else ""
     path = word.removeprefix(option)
-    return option + min(path, os.path.relpath(path), key=len) if os.path.isabs(path) else word
+    return option + path_word(min(path, os.path.relpath(path), key=len)) if os.path.isabs(path) else word

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
+from kernelwright.common.disk import cannot_write, disk_errors, exiting_on_a_full_disk
+from kernelwright.common.limits import require_sound_limits
 from kernelwright.errors import InputError, KernelwrightError
 from kernelwright.leaderboard.contest import Contest
 from kernelwright.leaderboard.dataset import DatasetKind
@@ -51,15 +53,17 @@ def run_command(
             rows = Evaluation(contest, policy, plan, results).run(flags.max_benchmarks, flags.resume)
             if flags.validate and (found := faults(contest, rows)):
                 raise KernelwrightError(f"{len(found)} of {len(rows)} rows fail validation.", "\n".join(found))
-    checked = "validated" if flags.validate else "not validated"
-    print(f"Geometric mean reward {geometric_mean(row.reward for row in rows):.4f} over {len(rows)} runs, {checked}.")
+        checked, mean = "validated" if flags.validate else "not validated", geometric_mean(row.reward for row in rows)
+        print(f"Geometric mean reward {mean:.4f} over {len(rows)} runs, {checked}.")
     sys.exit(0)
 
 
 @contextmanager
 def exiting_on_errors() -> Iterator[None]:
     try:
-        yield
+        with exiting_on_a_full_disk():
+            require_sound_limits()
+            yield
     except KeyboardInterrupt:
         print(f"Interrupted. {KEPT}", file=sys.stderr)
         sys.exit(_INTERRUPTED)
@@ -72,7 +76,7 @@ def exiting_on_errors() -> Iterator[None]:
 def _logging_to(path: Path) -> Iterator[None]:
     """Everything goes to the file, and what the user should see goes to stderr too."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    file, screen = logging.FileHandler(path, encoding="utf-8", errors="replace"), logging.StreamHandler()
+    file, screen = _LogFile(path, encoding="utf-8", errors="replace"), logging.StreamHandler()
     file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     screen.setLevel(logging.INFO)
     logger = logging.getLogger("kernelwright.leaderboard")
@@ -84,4 +88,13 @@ def _logging_to(path: Path) -> Iterator[None]:
     finally:
         logger.setLevel(before[0])
         logger.handlers, logger.propagate = before[1:]
-        file.close()
+        with disk_errors(path):
+            file.close()
+
+
+class _LogFile(logging.FileHandler):
+    def handleError(self, record: logging.LogRecord) -> None:
+        """The default prints a traceback for each line that a full disk refuses."""
+        if isinstance(error := sys.exception(), OSError):
+            raise cannot_write(Path(self.baseFilename), error)
+        super().handleError(record)

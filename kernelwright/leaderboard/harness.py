@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from kernelwright.common.disk import disk_error, disk_errors
 from kernelwright.common.files import home
 from kernelwright.common.locks import locked
 from kernelwright.errors import InputError, KernelwrightError
@@ -54,7 +55,8 @@ class Evaluation:
                 for name, run in left:
                     rows.append(self._run(name, run))
                     checkpoints.save(rows)
-                    append_result(self.results, rows[-1])
+                    with disk_errors(self.results):
+                        append_result(self.results, rows[-1])
                     update()
         return rows
 
@@ -94,7 +96,7 @@ class Evaluation:
             self.policy(env)
         except (Exception, SystemExit) as error:
             log.debug("The policy failed on %s.", env.benchmark, exc_info=True)
-            raise _blamed(error, f"{env.benchmark}, run {run}") from None
+            raise _blamed(disk_error(error) or error, f"{env.benchmark}, run {run}") from None
         walltime = time.perf_counter() - started
         log.debug("%s, run %d: reward %r in %.3f s", env.benchmark, run, env.episode_reward, walltime)
         location = self.contest.dataset.location

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import errno
 import fcntl
 import functools
 import os
 import re
+import resource
 import select
 import signal
 import socket
@@ -18,9 +20,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Protocol, Self
 
+from kernelwright.common import disk
 from kernelwright.errors import CandidateError, KernelwrightError, SetupError, WorkerLostError
+from kernelwright.kernel.figures import number_of
 from kernelwright.sandbox import framing, usage
-from kernelwright.sandbox.policy import MIB, Policy, confined_command, scrubbed_environment, warden
+from kernelwright.sandbox.policy import MIB, Limits, Policy, confined_command, scrubbed_environment, warden
 
 _WATCH_SECONDS = 0.025
 _MAX_FRAME_BYTES = 256 * MIB
@@ -83,8 +87,13 @@ class Job:
         inside: Path | None = None,
     ) -> None:
         """In place of a command, `start` is given the scratch folder, which lies `inside`, the lifeline and the fds."""
-        self._folder = tempfile.TemporaryDirectory(prefix="kernelwright-", dir=inside, ignore_cleanup_errors=True)
-        self.scratch = Path(self._folder.name).resolve()
+        self._disks = [disk.scratch_root(), *policy.writable]
+        with disk.disk_errors(self._disks[0]):
+            self._folder = tempfile.TemporaryDirectory(prefix="kernelwright-", dir=inside, ignore_cleanup_errors=True)
+            self.scratch = Path(self._folder.name).resolve()
+            for name, text in (files or {}).items():
+                (self.scratch / name).write_text(text, encoding="utf-8", errors="replace")
+        self._quotes_a_full_disk = any(map(disk.said_to_be_full, (files or {}).values()))
         self.shared_bytes = 0
         """Memory that we lend the job, and that does not count against its limit."""
         self.also_enforce: Callable[[], None] = lambda: None
@@ -92,8 +101,6 @@ class Job:
         self._limits = policy.limits
         self._output = bytearray()
         self._next_watch = time.monotonic() + _WATCH_SECONDS
-        for name, text in (files or {}).items():
-            (self.scratch / name).write_text(text, encoding="utf-8", errors="replace")
         start = start or functools.partial(_start_warden, confined_command(command, policy, self.scratch), policy)
         # The warden kills the job once our end closes, however we end.
         self._lifeline, far_end = socket.socketpair()
@@ -137,6 +144,19 @@ class Job:
                 file.write(contents)
         except (FileExistsError, FileNotFoundError, PermissionError):
             raise CandidateError("crash", "It tampered with its worker's files.") from None
+        except OSError as error:
+            raise disk.cannot_write(self._disks[0], error) from None
+
+    def require_room(self, has_failed: bool = False) -> None:
+        """Raises DiskError if the job's disk is full, since nothing that it does then says anything about its code.
+
+        Only we measure that. A quota shows only in a write, which is tried if the job may have met one.
+        """
+        for folder in self._disks:
+            if has_failed or disk.free_bytes(folder) < disk.MIN_ROOM:
+                # A job that passed its own limit is to blame, even if that filled the disk.
+                usage.enforce(self._limits, self._process.pid, self.scratch, self.shared_bytes)
+                disk.require_room(folder)
 
     def widen_replies(self) -> None:
         with suppress(OSError):
@@ -167,8 +187,12 @@ class Job:
         self._receive_into(buffer, seconds)
 
     def wait(self, seconds: float) -> int:
-        """The exit status, or 128 plus the signal."""
-        return self._wait(time.monotonic() + seconds, seconds)
+        """A tool's exit status, or 128 plus the signal."""
+        status = self._wait(time.monotonic() + seconds, seconds)
+        # A compiler that runs out of room removes its files before we can look, so try for all that it may write.
+        if status and disk.said_to_be_full(self.output) and not self._quotes_a_full_disk:
+            disk.require_room(self._disks[0], min(self._limits.scratch_mb, Limits.scratch_mb) * MIB)
+        return status
 
     def pause(self) -> None:
         """Freezes every thread, so that the job can do no work while nobody times it."""
@@ -181,6 +205,7 @@ class Job:
         """Waiting does this as it goes. A job that only ever runs in short bursts needs it between them."""
         if time.monotonic() >= self._next_watch:
             usage.enforce(self._limits, self._process.pid, self.scratch, self.shared_bytes)
+            self.require_room()
             self.also_enforce()
             self._next_watch = time.monotonic() + _WATCH_SECONDS
 
@@ -226,7 +251,11 @@ class Job:
         if status == 125 and self.output.startswith("warden:"):
             raise SetupError(f"The sandbox could not start a job. {self.output}")
         if status - 128 == signal.SIGXFSZ:
+            if 0 <= resource.getrlimit(resource.RLIMIT_FSIZE)[1] < self._limits.scratch_mb * MIB:
+                raise disk.cannot_write(self._disks[0], OSError(errno.EFBIG, os.strerror(errno.EFBIG)))
             raise usage.scratch_error(self._limits)
+        if status:
+            self.require_room(has_failed=True)
         return status
 
     def _cause_of_death(self, deadline: float, seconds: float) -> KernelwrightError:
@@ -250,7 +279,7 @@ class Job:
                     return
                 self.enforce_limits()
                 if time.monotonic() >= deadline:
-                    raise CandidateError("timeout", f"It did not finish within {seconds:.3g} s.")
+                    raise CandidateError("timeout", f"It did not finish within {number_of(seconds)} s.")
         except BaseException:
             self.kill()
             raise

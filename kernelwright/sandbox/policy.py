@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
 import importlib.util
 import os
@@ -9,11 +10,13 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from kernelwright.common.disk import scratch_root
 from kernelwright.errors import SetupError, suggest
 from kernelwright.kernel.source import Source
 from kernelwright.sandbox.tools import build_tool
@@ -106,7 +109,11 @@ def python_policy(limits: Limits, packages: Sequence[str]) -> Policy:
     prefixes = {Path(sys.prefix), Path(sys.base_prefix), Path(sys.executable).resolve().parent.parent}
     environment = {"PYTHONPATH": ":".join(map(str, folders)), "PYTHONUTF8": "1", "PYTHONHASHSEED": "0"}
     environment["OPENBLAS_NUM_THREADS"] = "1"
-    return Policy(limits, [*folders, *(path for prefix in prefixes for path in software_under(prefix))], environment)
+    readable = [*folders, *(path for prefix in prefixes for path in software_under(prefix))]
+    if landlock_abi() == 1 and confinement() == "landlock":
+        readable.append(library := _renaming_library())
+        environment["LD_PRELOAD"] = str(library)
+    return Policy(limits, readable, environment)
 
 
 def warden() -> Path:
@@ -115,8 +122,12 @@ def warden() -> Path:
 
 
 def warden_library() -> Path:
-    with _building:
-        return build_tool(Path(__file__).with_name("warden.c"), ("-shared", "-fPIC"))
+    return _own_library("warden.c")
+
+
+def landlock_abi() -> int:
+    """The kernel's, or 0. Nothing that a user can set lowers it."""
+    return _kernel_support()[0]
 
 
 def confinement() -> str:
@@ -162,7 +173,7 @@ def confining_options(policy: Policy, scratch: Path) -> list[str]:
     if policy.devices:
         # CUDA's driver names its threads through /proc, and gives up if it cannot.
         writable.append("/proc" if policy.is_parent else "/proc/self/task")
-    options += ["-l", *(word for path in readable for word in ("-r", str(path)))]
+    options += ["-l", str(landlock_abi()), *(word for path in readable for word in ("-r", str(path)))]
     options += [word for path in policy.unlisted for word in ("-u", str(path))]
     return [*options, *(word for path in writable for word in ("-w", str(path)))]
 
@@ -173,14 +184,27 @@ def scrubbed_environment(policy: Policy, scratch: Path) -> dict[str, str]:
 
 
 @functools.cache
+def _renaming_library() -> Path:
+    """A copy, because the loader splits LD_PRELOAD at spaces and colons, which a project's path may well have."""
+    folder = tempfile.mkdtemp(prefix="kernelwright-", dir=scratch_root())
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(shutil.copy(_own_library("rename.c"), folder))
+
+
+def _own_library(source: str) -> Path:
+    with _building:
+        return build_tool(Path(__file__).with_name(source), ("-shared", "-fPIC"))
+
+
+@functools.cache
 def _system_paths() -> tuple[str, ...]:
     prefixes = (Path("/"), Path("/usr"), Path("/usr/local"))
     return (*(str(path) for prefix in prefixes for path in software_under(prefix)), *_SYSTEM_FILES)
 
 
 @functools.cache
-def _kernel_support() -> tuple[bool, bool]:
-    """Whether Landlock and seccomp work."""
+def _kernel_support() -> tuple[int, bool]:
+    """Landlock's ABI, and whether seccomp works."""
     tool = warden()
     try:
         landlock, seccomp = subprocess.check_output([tool, "probe"]).split()
@@ -188,7 +212,7 @@ def _kernel_support() -> tuple[bool, bool]:
         raise SetupError(
             f"Cannot run {tool}: {error}", "Set KERNELWRIGHT_HOME to a folder where programs may run."
         ) from None
-    return int(landlock) > 0, int(seccomp) > 0
+    return max(int(landlock), 0), int(seccomp) > 0
 
 
 def _bubblewrap(readable: Sequence[str], *more: str, writable_proc: bool = False) -> list[str]:

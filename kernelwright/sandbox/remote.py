@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import json
+import os
 import sys
 import threading
 import time
@@ -18,6 +20,7 @@ from kernelwright.sandbox.job import Job, garbled
 from kernelwright.sandbox.policy import Policy
 
 SETUP_SECONDS = 60.0
+_OVER_QUOTA = os.strerror(errno.EDQUOT).encode()
 _SERVE = Path(__file__).with_name("serve.py")
 
 
@@ -83,6 +86,7 @@ class Remote:
                 self.job.send(buffer, SETUP_SECONDS)
             reply = self._receive_reply(timeout)
             self.seconds = time.perf_counter() - started
+            self.job.require_room(has_failed="error" in reply)
             if "error" in reply:
                 raise CandidateError("crash", f"Its worker reported: {printable(reply['error'])}")
             yield reply
@@ -106,7 +110,9 @@ class Remote:
         spent = 0.0
         while True:
             started = time.monotonic()
-            reply = _decode(self.job.receive_frame(timeout, spent))
+            reply = _decode(frame := self.job.receive_frame(timeout, spent))
+            if _OVER_QUOTA in frame:
+                self.job.require_room(has_failed=True)
             if self.call_back is None or "call_back" not in reply:
                 return reply
             spent += time.monotonic() - started

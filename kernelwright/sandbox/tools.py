@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from kernelwright.common.disk import cannot_write, disk_errors, require_room, said_to_be_full
 from kernelwright.common.files import home
 from kernelwright.errors import SetupError
 
@@ -39,7 +40,7 @@ def build_tool(
     identity = repr(([path.read_bytes() for path in (source, *headers)], flags, *identity_of(compiler)))
     tool = home("tools") / f"{source.stem}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
     if not tool.exists():
-        with tempfile.TemporaryDirectory(dir=tool.parent) as folder:
+        with disk_errors(tool.parent), tempfile.TemporaryDirectory(dir=tool.parent) as folder:
             built, language = Path(folder, source.stem), "c++" if source.suffix == ".cpp" else "c"
             compile_own(compiler, [source], built, ("-x", "none", *flags), first=("-x", language))
             built.replace(tool)
@@ -56,8 +57,13 @@ def compile_own(
 ) -> None:
     """Runs the compiler unconfined, so nothing generated is ever compiled here. `first` goes before the inputs."""
     command: list[str | Path] = [compiler, *first, *inputs, "-o", output, *flags]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    # Its temporary files lie beside the output, so that only one disk can be to blame.
+    environment = {**os.environ, "TMPDIR": str(output.parent), "LC_ALL": "C"}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
     if done.returncode:
+        require_room(home("tools"))
+        if full := said_to_be_full(done.stderr):
+            raise cannot_write(home("tools"), full)
         subject = inputs[0] if len(inputs) == 1 else output
         raise SetupError(
             f"{compiler} cannot build {subject.name}:\n{done.stderr.strip()[-1000:]}",

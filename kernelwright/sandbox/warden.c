@@ -6,7 +6,7 @@
 //   warden confine OPTION... -- PROGRAM...
 //       -r PATH  readable     -w PATH  writable     -f BYTES  largest file
 //       -u PATH  readable, but its folders cannot be listed
-//       -l       Landlock     -s       seccomp      -a        no address randomisation
+//       -l ABI   Landlock     -s       seccomp      -a        no address randomisation
 //       -g       what a GPU's driver needs: unconnected local sockets, and anonymous files
 //
 // Built as a library, it does the same for a job that is forked and runs no new program: see parent.py.
@@ -23,6 +23,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -62,8 +63,7 @@ static void allow_path(int ruleset, const char *path, uint64_t access) {
     if (strncmp(path, "/proc/self", strlen("/proc/self"))) close(rule.fd);
 }
 
-static void restrict_files(char **options) {
-    long version = landlock_version();
+static void restrict_files(char **options, int version) {
     uint64_t all = (1 << (version >= 5 ? 16 : version >= 3 ? 15 : version == 2 ? 14 : 13)) - 1;
     struct { uint64_t files, network, scopes; } handled = {all, version >= 4 ? 3 : 0, version >= 6 ? 3 : 0};
     int ruleset = syscall(CREATE_RULESET, &handled, sizeof handled, 0);
@@ -133,6 +133,17 @@ static void allow_local_sockets(int call) {
     answer(SECCOMP_RET_ALLOW);
 }
 
+// Before ABI 3, Landlock guards only opening to write. O_TRUNC empties a file however it is opened.
+static void truncate_only_for_writing(int call, int flags) {
+    skip(call, 0, 6);
+    load(offsetof(struct seccomp_data, args[flags]));
+    emit(BPF_ALU | BPF_AND | BPF_K, O_TRUNC | O_ACCMODE, 0, 0);
+    skip(O_TRUNC | O_RDONLY, 2, 0);
+    skip(O_TRUNC | O_ACCMODE, 1, 0);
+    answer(SECCOMP_RET_ALLOW);
+    answer(SECCOMP_RET_ERRNO | EACCES);
+}
+
 static int restrict_calls(int for_gpu) {
     const uint32_t allow = SECCOMP_RET_ALLOW, deny = SECCOMP_RET_ERRNO | EPERM;
     load(offsetof(struct seccomp_data, arch));
@@ -146,6 +157,10 @@ static int restrict_calls(int for_gpu) {
     // It would take disk space at once. Told that it is unsupported, libc writes the file instead.
     skip(SYS_fallocate, 0, 1);
     answer(SECCOMP_RET_ERRNO | EOPNOTSUPP);
+    truncate_only_for_writing(SYS_openat, 2);
+#ifdef SYS_open
+    truncate_only_for_writing(SYS_open, 1);
+#endif
     if (for_gpu) {
         allow_local_sockets(SYS_socket);
         allow_local_sockets(SYS_socketpair);
@@ -160,6 +175,7 @@ static int restrict_calls(int for_gpu) {
     decide_by_argument(SYS_tgkill, 0, 0, getpid(), allow, deny);
     decide_by_argument(SYS_prlimit64, 0, 0, getpid(), allow, deny);
     decide_by_argument(SYS_fcntl, 1, F_SETOWN, F_SETOWN_EX, deny, allow);
+    decide_by_argument(SYS_ioctl, 1, FIOSETOWN, SIOCSPGRP, deny, allow);
     decide_by_argument(SYS_prctl, 0, PR_SET_PDEATHSIG, PR_SET_DUMPABLE, deny, allow);
     answer(allow);
     return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){filter_length, filter});
@@ -178,7 +194,7 @@ char **warden_confine(char **options) {
     int landlock = 0, seccomp = 0, for_gpu = 0;
     char **at = options;
     for (; strcmp(*at, "--"); at++) {
-        if (!strcmp(*at, "-l")) landlock = 1;
+        if (!strcmp(*at, "-l")) landlock = atoi(*++at);
         else if (!strcmp(*at, "-s")) seccomp = 1;
         else if (!strcmp(*at, "-g")) for_gpu = 1;
         else if (!strcmp(*at, "-a")) personality(ADDR_NO_RANDOMIZE);
@@ -188,7 +204,7 @@ char **warden_confine(char **options) {
     limit(RLIMIT_CORE, 0);
     limit(RLIMIT_NOFILE, 256);
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)) fail("no_new_privs");
-    if (landlock) restrict_files(options);
+    if (landlock) restrict_files(options, landlock);
     drop_capabilities();
     if (seccomp && restrict_calls(for_gpu)) fail("seccomp");
     return at + 1;

@@ -7,6 +7,8 @@ from contextlib import closing
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from kernelwright.common.disk import disk_errors
+from kernelwright.common.limits import require_sound_limits
 from kernelwright.errors import CandidateError
 from kernelwright.tuner.bench.bench import Bench
 from kernelwright.tuner.bench.values import CannotRunError
@@ -82,6 +84,7 @@ def tune_kernel(
     """
     given = dict(locals()) | {"iterations": int(iterations)}
     del given["model"], given["track"]
+    require_sound_limits()
 
     def sweep() -> tuple[list[Row], dict[str, Any]]:
         try:
@@ -92,11 +95,12 @@ def tune_kernel(
         results, env = hand_over("tune_kernel", given, reason)
         return results, env
 
-    if model is None and not track:
-        return sweep()
-    from kernelwright.tuner.extras import with_extras  # the whole engine, which a plain sweep can do without
+    with disk_errors():
+        if model is None and not track:
+            return sweep()
+        from kernelwright.tuner.extras import with_extras  # the whole engine, which a plain sweep can do without
 
-    return with_extras(sweep, given, model, track)
+        return with_extras(sweep, given, model, track)
 
 
 def run_kernel(
@@ -123,9 +127,11 @@ def run_kernel(
 ) -> list[Any]:
     """Runs a kernel once in a sandbox, as `kernel_tuner.run_kernel` does, and returns the arguments afterwards."""
     given = dict(locals())
+    require_sound_limits()
     try:
         require_ours(given)
-        return _run_once(Call(given), params)
+        with disk_errors():
+            return _run_once(Call(given), params)
     except CannotRunError as error:
         reason = error
     return list(hand_over("run_kernel", given, reason))

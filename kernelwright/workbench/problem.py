@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from kernelwright.common.shell import path_word
 from kernelwright.errors import InputError, suggest
 from kernelwright.kernel.metrics import TIME, Metrics
 from kernelwright.kernel.source import HEADER_SUFFIXES, LANGUAGES, Source, language_named, read_source, stated_language
@@ -73,6 +74,8 @@ class Problem:
         numbers = (self.timeout, self.rtol, self.atol)
         if not all(0 <= number < 1e9 for number in numbers if number is not None) or self.timeout == 0:
             raise InputError("The timeout must be a positive number, and tolerances must not be negative.")
+        if self.memory_mb < 1 or (self.seed or 0) < 0:
+            raise InputError("The memory limit must be a positive number, and the seed must not be negative.")
         if self.precision not in (None, *PRECISIONS):
             raise InputError(f"There is no precision '{self.precision}'.", suggest(str(self.precision), PRECISIONS))
         for name in self.allow_libraries:
@@ -136,15 +139,17 @@ class Problem:
 
     def check_command(self, candidate: str) -> str:
         """The command that checks a candidate's file against this problem."""
-        words = ["kernelwright", "check", str(self.source), candidate]
+        words = ["kernelwright", "check", path_word(self.source), path_word(candidate)]
         for part in fields(self):
             value, option = getattr(self, part.name), part.metadata.get("option", f"--{part.name.replace('_', '-')}")
             if value == part.default or not part.metadata.get("is_option_of_check", True):
                 continue
             if isinstance(value, tuple):
                 words += [f"{option}={item}" for item in value]
+            elif value is True:
+                words.append(option)
             else:
-                words += [option] if value is True else [option, str(value)]
+                words += [f"{option}={value}"] if str(value).startswith("-") else [option, str(value)]
         return shlex.join(words)
 
     def _read_other(self, path: Path) -> Source:
@@ -158,9 +163,10 @@ class Problem:
         """Each once. A shell's pattern may well take in the kernel's own file."""
         for path in self.sources:
             if path.suffix in (".o", ".a", ".so"):
+                flags = shlex.join([f"--flag=-L{path.parent}", f"--flag=-l:{path.name}"])
                 raise InputError(
                     f"{path}, given with --source, is compiled already.",
-                    f"Give its source, or link it with --flag=-L{path.parent} --flag=-l:{path.name}.",
+                    f"Give its source, or link it with {flags}.",
                 )
         by_place = {os.path.realpath(path): path for path in self.sources}
         return [path for place, path in by_place.items() if place != os.path.realpath(self.source)]

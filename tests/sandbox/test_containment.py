@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
+from landlock import LANDLOCK_ABIS, force_landlock_abi
 from support import ROOT, SCALE, SCALE_INPUTS
 
 from kernelwright import check
@@ -19,10 +20,14 @@ from kernelwright.sandbox.policy import Limits, confinement
 from kernelwright.sandbox.scripts import ScriptRunner
 
 HEADERS = "".join(f"#include <{h}.h>\n" for h in ("stdio", "stdlib", "string", "unistd", "arpa/inet", "sys/prctl"))
+OLDER_ABIS = [pytest.param(abi, id=f"abi{abi}", marks=pytest.mark.soak) for abi in LANDLOCK_ABIS[:-1]]
 
 
-@pytest.fixture(params=["landlock", "bubblewrap"])
+@pytest.fixture(params=["landlock", "bubblewrap", *OLDER_ABIS])
 def sandbox(request, monkeypatch):
+    if request.param in LANDLOCK_ABIS:
+        force_landlock_abi(request.param, monkeypatch)
+        return
     monkeypatch.setenv("KERNELWRIGHT_SANDBOX", request.param)
     try:
         confinement()

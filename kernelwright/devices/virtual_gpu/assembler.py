@@ -84,8 +84,11 @@ def _flags(library: Path, output: Path) -> list[str]:
 def keep(path: Path, image: bytes) -> None:
     """Those that were used longest ago make room."""
     draft = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
-    draft.write_bytes(image)
-    draft.replace(path)
+    try:
+        draft.write_bytes(image)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
     room = _CACHE_BYTES
     for status, other in sorted(((p.stat(), p) for p in path.parent.iterdir()), key=lambda pair: -pair[0].st_mtime):
         if (room := room - status.st_size) < 0:

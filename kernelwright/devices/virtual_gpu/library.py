@@ -18,7 +18,7 @@ from kernelwright.common.locks import take
 from kernelwright.devices.base import UnavailableError
 from kernelwright.devices.cpu.facts import NATIVE, usable_cores
 from kernelwright.devices.discovery import in_nvidia_wheels
-from kernelwright.errors import SetupError
+from kernelwright.errors import KernelwrightError, SetupError
 from kernelwright.sandbox.tools import compile_own, find_compiler, identity_of
 
 MACHINE = Path(__file__).with_name("machine")
@@ -185,5 +185,5 @@ def _write_lines(path: Path, lines: Iterable[str]) -> None:
 if __name__ == "__main__":
     try:
         print(build_runtime().parent)
-    except SetupError as error:
+    except KernelwrightError as error:
         sys.exit(str(error))

@@ -214,6 +214,7 @@ class OpenCLCompiler(Compiler):
                 self._device.open_in(driver)
                 placeholder = self._placeholder(tuple(kernels))
                 reply = driver.ask("compile", COMPILE_SECONDS, placeholder=placeholder, **request)
+                driver.job.require_room(has_failed="binary" not in reply)  # PoCL does not say why it cannot write
         except CandidateError as error:
             raise stopped(error) from None
         if "binary" not in reply:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from kernelwright.common.disk import disk_errors
 from kernelwright.common.files import home
 from kernelwright.common.locks import take
 from kernelwright.sandbox.policy import MIB
@@ -25,7 +26,7 @@ def kept(kind: str, recipe: object, make: Callable[[Path], None]) -> Path:
     folder = root / f"{kind}-{hashlib.sha256(repr(recipe).encode(errors='replace')).hexdigest()[:32]}"
     if not folder.exists():
         lock = folder.with_suffix(".lock")
-        with take(lock), tempfile.TemporaryDirectory(dir=root) as draft:
+        with disk_errors(), take(lock), tempfile.TemporaryDirectory(dir=root) as draft:
             try:
                 if not folder.exists():
                     (made := Path(draft, "made")).mkdir()
