@@ -62,7 +62,7 @@ class ModelError(KernelwrightError):
     """The model gave no reply."""
 
 
-class ModelOutageError(ModelError, TransientError):
+class ModelOutageError(ModelError):
     """The model gave no reply, but may give one next time."""
 
     def __init__(self, message: str, wait: float = 0.0) -> None:

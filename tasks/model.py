@@ -8,10 +8,10 @@ from kernelwright.tasks.retrying import Retries
 
 
 class TaskModel:
-    """See Model."""
+    """The task is never retried: only `Caller` asks again, since only it counts what that costs."""
 
-    def __init__(self, inner: Model, kind: str, retries: Retries) -> None:
-        self._inner, self._kind, self._retries = inner, kind, retries
+    def __init__(self, inner: Model, kind: str, retries: Retries | None = None) -> None:
+        self._inner, self._kind = inner, kind
 
     def ask(self, request: Request) -> Reply:
         def ask() -> Reply | tuple[ModelError]:
@@ -20,7 +20,7 @@ class TaskModel:
             except (BudgetError, RecordingEndedError) as end:
                 return (end,)  # the usual end of a strategy, which should not show as a failed task
 
-        answer = self._retries.run(self._kind, f"{request.place.kernel} {request.place}", ask)
+        answer = Retries(0, 0).run(self._kind, f"{request.place.kernel} {request.place}", ask)
         if isinstance(answer, tuple):
             raise answer[0]
         return answer

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from prefect.client.schemas.objects import State
 from prefect.exceptions import TerminationSignal
 from prefect.runtime import task_run
 
-from kernelwright.errors import ModelOutageError, TransientError
+from kernelwright.errors import TransientError
 
 T = TypeVar("T")
 
@@ -59,10 +58,7 @@ def interrupts_kept() -> Iterator[None]:
 
 
 def _may_pass(_task: Any, _run: Any, state: State[Any]) -> bool:
-    error = state.result(raise_on_failure=False)
-    if isinstance(error, ModelOutageError):
-        time.sleep(error.wait)
-    return isinstance(error, TransientError)
+    return isinstance(state.result(raise_on_failure=False), TransientError)
 
 
 @task(cache_policy=NO_CACHE, persist_result=False, retry_condition_fn=_may_pass)

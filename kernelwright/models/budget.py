@@ -7,16 +7,21 @@ import time
 
 from kernelwright.common.deadline import Deadline
 from kernelwright.errors import BudgetError
+from kernelwright.kernel.figures import number_of
 from kernelwright.models.exchange import Exchange, Request
 
 _CHARACTERS_PER_TOKEN = 3
 
 
+def estimated_tokens(characters: int) -> int:
+    return characters // _CHARACTERS_PER_TOKEN
+
+
 def tokens_of(exchange: Exchange) -> int:
     """Where a model gives no count, a high estimate."""
     reply = exchange.reply
-    taken = reply.input_tokens or len(exchange.request.transcript) // _CHARACTERS_PER_TOKEN
-    return taken + (reply.output_tokens or len(reply.text) // _CHARACTERS_PER_TOKEN)
+    taken = reply.input_tokens or estimated_tokens(len(exchange.request.transcript))
+    return taken + (reply.output_tokens or estimated_tokens(len(reply.text)))
 
 
 class Budget:
@@ -47,22 +52,36 @@ class Budget:
         return self.deadline
 
     def out_of_time(self, request: Request) -> BudgetError:
-        return BudgetError(f"The budget of {self._seconds:g} seconds ran out before {request.place}.")
+        return BudgetError(f"The budget of {number_of(self._seconds or 0, 6)} seconds ran out before {request.place}.")
+
+    def require_time(self, request: Request) -> None:
+        if self.deadline.remaining_to_search <= 0:
+            raise self.out_of_time(request)
+
+    @property
+    def is_spent(self) -> bool:
+        is_over = any(self._spent[name] >= most for name, most in self._limits.items())
+        return is_over or self.deadline.remaining_to_search <= 0
 
     def admit(self, request: Request) -> None:
         """Counts one more call, or raises BudgetError."""
+        self.require_time(request)
         with self._lock:
-            if self.deadline.remaining_to_search <= 0:
-                raise self.out_of_time(request)
             for name, most in self._limits.items():
                 if self._spent[name] >= most:
-                    raise BudgetError(f"The budget of {most:g} {name} ran out before {request.place}.")
+                    raise BudgetError(f"The budget of {number_of(most, 6)} {name} ran out before {request.place}.")
             self._spent["calls"] += 1
 
     def refund(self) -> None:
-        """For a call that gave no reply."""
+        """For a call that cannot have been billed."""
         with self._lock:
             self._spent["calls"] -= 1
+
+    def carry_over(self, exchange: Exchange) -> None:
+        """Counts what was paid for before a resume. It is never refused, since that would save nothing."""
+        with self._lock:
+            self._spent["calls"] += 1
+        self.charge(exchange)
 
     def charge(self, exchange: Exchange) -> None:
         with self._lock:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from time import sleep
@@ -20,9 +20,12 @@ from pydantic import BaseModel, PrivateAttr, ValidationError
 
 from kernelwright.common.files import safe_name
 from kernelwright.errors import ReplyError
+from kernelwright.models.budget import Budget
+from kernelwright.models.caller import Caller
 from kernelwright.models.exchange import Message, Model, Place, Reply, Request
 from kernelwright.models.mock import MockModel
 from kernelwright.models.parsing import blocks, parse_json, without_thinking
+from kernelwright.models.prices import find_price
 from kernelwright.models.provider import ProviderModel
 from kernelwright.models.recorder import Recorder
 from kernelwright.models.recording import find_recording, recording_folder
@@ -122,8 +125,11 @@ class MockChatModel(StageChat):
         super().__init__(MockModel())
 
 
-def as_model(llm: BaseChatModel) -> Model:
-    return _InOrder(llm) if isinstance(llm, StageChat) else ProviderModel(llm, type(llm).__name__)
+def as_model(llm: BaseChatModel, price: Sequence[float] | None = None) -> Model:
+    if isinstance(llm, StageChat):
+        return _InOrder(llm)
+    rates = find_price("", "", given=price) if price else None
+    return Caller(ProviderModel(llm, type(llm).__name__, price=rates), Budget())
 
 
 def as_messages(messages: list[BaseMessage]) -> tuple[Message, ...]:

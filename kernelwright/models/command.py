@@ -16,6 +16,7 @@ from pathlib import Path
 
 from kernelwright.common.limits import limit
 from kernelwright.errors import ModelError, ModelOutageError, SetupError
+from kernelwright.models.call import Call, current_call
 from kernelwright.models.exchange import Reply, Request
 
 
@@ -38,7 +39,7 @@ class CommandModel:
         self._name = f"command:{Path(program).name}"  # its arguments may hold a key
 
     def ask(self, request: Request) -> Reply:
-        started = time.monotonic()
+        started, call = time.monotonic(), current_call.get() or Call()
         with tempfile.TemporaryFile() as asked, tempfile.TemporaryFile() as said, tempfile.TemporaryFile() as errors:
             asked.write(json.dumps([asdict(message) for message in request.messages]).encode())
             asked.seek(0)
@@ -48,13 +49,14 @@ class CommandModel:
                 )
             except OSError as error:
                 raise SetupError(f"Cannot start {self._name}: {error.strerror}.", "Check its #! line.") from None
+            # What the program has paid for is unknown, so a failure counts as a call.
+            call.spent = lambda: Reply("", self._name, seconds=time.monotonic() - started)
+            call.at_end(lambda: _kill(process))
             try:
-                status = self._wait(process, said.fileno(), started)
+                status = self._wait(process, said.fileno())
             finally:
-                if process.poll() is None:
-                    with suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL)
-                    process.wait()
+                call.end()
+                process.wait()
             if status:
                 errors.seek(max(0, errors.tell() - 300))
                 last_line = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
@@ -62,14 +64,21 @@ class CommandModel:
             said.seek(0)
             return Reply(said.read().decode("utf-8-sig", "replace"), self._name, seconds=time.monotonic() - started)
 
-    def _wait(self, process: subprocess.Popen[bytes], output_fd: int, started: float) -> int:
-        most = limit("REPLY_BYTES")
+    def _wait(self, process: subprocess.Popen[bytes], output_fd: int) -> int:
+        most, size, last_heard = limit("REPLY_BYTES"), 0, time.monotonic()
         while True:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.2)
-            if os.fstat(output_fd).st_size > most.value:
+            if (now := os.fstat(output_fd).st_size) > size:
+                size, last_heard = now, time.monotonic()
+            if size > most.value:
                 raise ModelError(f"The reply of {self._name} is over {most}.", most.hint)
             if process.returncode is not None:
                 return process.returncode
-            if time.monotonic() - started > self._seconds:
-                raise ModelOutageError(f"{self._name} gave no reply within {self._seconds:g} s.")
+            if time.monotonic() - last_heard > self._seconds:
+                raise ModelOutageError(f"{self._name} was silent for {self._seconds:g} s.")
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    if process.poll() is None:
+        os.killpg(process.pid, signal.SIGKILL)

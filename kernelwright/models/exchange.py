@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeAlias
 
-Ending: TypeAlias = Literal["complete", "cut_off", "refused", "blocked", "only_reasoning", "ended_early"]
+Ending: TypeAlias = Literal["complete", "cut_off", "refused", "blocked", "only_reasoning", "ended_early", "lost"]
 _FAULTS: dict[Ending, str] = {
     "cut_off": "The reply was cut off at the limit on output tokens",
     "refused": "The model refused",
     "blocked": "The provider blocked the exchange for safety",
     "only_reasoning": "The model's reasoning used every output token, and left none for an answer",
     "ended_early": "The reply ended early, before the model had finished",
+    "lost": "The request may be billed, but gave no reply",
 }
 
 
@@ -75,6 +76,7 @@ class Reply:
     seconds: float = 0.0
     replayed: bool = False
     ending: Ending = "complete"
+    """A `lost` one is counted and kept, but never given to a strategy."""
     ending_detail: str | None = None
     """The provider's words: a refusal, or the reason for a block."""
     cache_read_tokens: int | None = None

@@ -1,111 +1,146 @@
-"""A LangChain chat model as a model, with one way to back off for every provider."""
+"""A LangChain chat model as a model: one streamed request for each question, and no retry."""
 
 from __future__ import annotations
 
-import logging
-import random
+import math
+import threading
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
-from time import sleep
-from typing import Any
+from dataclasses import replace
 
+from langchain_core.exceptions import IncompleteStreamError
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import BaseMessage
 
-from kernelwright.common.limits import limit
-from kernelwright.common.redaction import redact
 from kernelwright.errors import KernelwrightError, ModelError, ModelOutageError, SetupError
+from kernelwright.models import clients
+from kernelwright.models.call import Call, current_call
+from kernelwright.models.caller import MAX_WAIT_SECONDS
 from kernelwright.models.exchange import Reply, Request
+from kernelwright.models.failures import Failure, diagnose
+from kernelwright.models.prices import Price
+from kernelwright.models.received import Received
+from kernelwright.models.wire import Wire, current_wire, listen_to
 
-log = logging.getLogger(__name__)
-
-TRIES = 4
-_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 1.0, 300.0
-_CUT_OFF = {"length", "max_tokens"}
-_REASON_KEYS = ("finish_reason", "stop_reason", "done_reason")
-
-
-@dataclass(frozen=True)
-class Price:
-    """Dollars per million tokens."""
-
-    input: float
-    output: float
+SILENCE_SECONDS = 600.0
 
 
 class ProviderModel:
     """A LangChain chat model, with its failures told apart."""
 
     def __init__(
-        self, chat: BaseChatModel, name: str, key_variable: str | None = None, price: Price | None = None
+        self,
+        chat: BaseChatModel,
+        name: str,
+        key_variable: str | None = None,
+        price: Price | None = None,
+        timeout: float | None = None,
+        may_ask_for_room: bool = False,
     ) -> None:
-        self._chat, self._name, self._key_variable, self.price = chat, name, key_variable, price
+        """`timeout` is on silence. With `may_ask_for_room`, the user has set no limit on the output."""
+        self._name, self._key_variable, self.price, self._timeout = name, key_variable, price, timeout
+        self._chat, self._concessions = clients.prepared(chat)
+        if may_ask_for_room:
+            self._chat, more = clients.with_room(self._chat)
+            self._concessions += more
+        self._is_heard = listen_to(self._chat)
+        self._lock = threading.Lock()
+        self._has_answered = False
+        self._refusal: tuple[float, KernelwrightError] | None = None
+        """Until when every request would meet the same error, which a run's other kernels need not ask for."""
 
     def ask(self, request: Request) -> Reply:
-        started, attempt = time.monotonic(), 0
-        while True:
-            attempt += 1
-            try:
-                answer = self._chat.invoke([(message.role, message.content) for message in request.messages])
-            except (KernelwrightError, StopIteration):
+        if self._refusal and time.monotonic() < self._refusal[0]:
+            raise self._refusal[1]
+        call, chat = current_call.get() or Call(), self._chat
+        wire = Wire(call, self._name, self._timeout or SILENCE_SECONDS)
+        received = Received(request, self._name, self.price, wire)
+        call.spent = lambda: received.reply() if wire.is_sent or not self._is_heard else None
+        if self._timeout and not self._is_heard:
+            call.timeout = self._timeout
+        token = current_wire.set(wire)
+        try:
+            self._receive(chat, request, call, wire, received)
+        except KernelwrightError:
+            raise
+        except Exception as error:  # each provider has classes of its own
+            failure = diagnose(error, wire if self._is_heard else None)
+            if failure.is_free and not received.has_begun:
+                call.spent = lambda: None
+            if failure.kind == "blocked":
+                return replace(received.reply(), ending="blocked", ending_detail=failure.said)
+            raise self._conceded(chat, failure) or self._error(failure, wire) from None
+        finally:
+            current_wire.reset(token)
+            call.end()
+        self._has_answered = True
+        return received.reply(must_finish=self._is_heard and wire.is_sent)
+
+    def _receive(self, chat: BaseChatModel, request: Request, call: Call, wire: Wire, received: Received) -> None:
+        try:
+            for piece in clients.pieces(chat, request):
+                call.last_heard = time.monotonic()
+                received.add(piece)
+                if call.is_ended:
+                    return
+        except KernelwrightError:
+            raise
+        except Exception as error:
+            # Either the stream just stopped, which the reply will say, or it broke once the reply was whole.
+            is_over = isinstance(error, IncompleteStreamError) or (isinstance(error, ValueError) and wire.is_drained)
+            if wire.status != 200 or not (is_over or received.has_finished):
                 raise
-            except Exception as error:  # each provider has classes of its own
-                sleep(self._wait_after(error, attempt))
-            else:
-                return self._reply(answer, time.monotonic() - started)
+        if wire.error:
+            raise RuntimeError(wire.error)
+        is_plain = wire.whole is not None or "html" in wire.content_type
+        if is_plain and not (received.has_finished or received.has_begun or received.add_whole(wire.whole or {})):
+            call.spent = lambda: None
+            raise self._for_good(f"{self._name} sent something other than a reply.", "Check base_url.", True)
 
-    def _wait_after(self, error: Exception, attempt: int) -> float:
-        """Raises unless another try may help."""
-        status, said = _status(error), redact(" ".join(str(error).split()))[:300]
-        if status in (401, 403) or (status == 400 and "api key" in said.lower()):
-            raise SetupError(
-                f"{self._name} refused the key (HTTP {status}).", f"Check {self._key_variable or 'its API key'}."
-            ) from None
-        if status == 404:
-            raise SetupError(f"{self._name} was not found: {said}", "Check the model's name and base_url.") from None
-        if status is not None and status < 500 and status not in (408, 409, 429):
-            raise ModelError(f"{self._name} refused the request: {said}") from None
-        wait = _retry_after(error) or _FIRST_WAIT_SECONDS * 2 ** (attempt - 1) * random.uniform(0.5, 1)
-        if wait > _LONGEST_WAIT_SECONDS:
-            raise ModelError(f"{self._name} asks us to wait {wait:.0f} s: {said}") from None
-        if attempt >= TRIES:
-            raise ModelOutageError(f"{self._name} gave no reply in {TRIES} tries: {said}", wait=wait) from None
-        log.info("%s gave no reply (%s); trying again in %.1f s", self._name, status or said[:80], wait)
-        return wait
+    def _conceded(self, chat: BaseChatModel, failure: Failure) -> ModelOutageError | None:
+        if failure.kind not in ("bad", "too_long") or not failure.is_free:
+            return None
+        with self._lock:
+            if chat is self._chat:  # or else a parallel call has just given way
+                concession = next((one for one in self._concessions if one.answers(failure.said)), None)
+                if concession is None:
+                    return None
+                self._concessions.remove(concession)
+                self._chat = chat.model_copy(update=concession.fields)
+        return ModelOutageError(f"{self._name} wants a plainer request: {_sentence(failure.said)}")
 
-    def _reply(self, answer: BaseMessage, seconds: float) -> Reply:
-        if len(answer.text) > (most := limit("REPLY_BYTES")).value:
-            raise ModelError(f"The reply of {self._name} is over {most}.", most.hint)
-        usage = getattr(answer, "usage_metadata", None) or {}
-        taken, given = usage.get("input_tokens"), usage.get("output_tokens")
-        dollars = None
-        if self.price and taken is not None and given is not None:
-            dollars = (taken * self.price.input + given * self.price.output) / 1e6
-        cut_off = any(str(answer.response_metadata.get(key)).lower() in _CUT_OFF for key in _REASON_KEYS)
-        return Reply(str(answer.text), self._name, None, cut_off, taken, given, dollars, seconds)
+    def _error(self, failure: Failure, wire: Wire) -> KernelwrightError:
+        name, said = self._name, _sentence(failure.said)
+        status = f" (HTTP {failure.status})" if failure.status else ""
+        key = self._key_variable or "its API key"
+        match failure.kind:
+            case "silence":
+                return ModelOutageError(f"{name} was silent for {wire.timeout:g} s.")
+            case "outage" if failure.wait > MAX_WAIT_SECONDS:
+                error = ModelError(f"{name} asks us to wait {failure.wait:.0f} s: {said}")
+                self._refusal = time.monotonic() + failure.wait - MAX_WAIT_SECONDS, error
+                return error
+            case "outage":
+                return ModelOutageError(f"{name} gave no reply{status}: {said}", failure.wait)
+            case "quota":
+                return self._for_good(f"The quota or credit for {name} is spent{status}: {said}", "Add to it, or wait.")
+            case "key":
+                # Its words may quote a part of the key.
+                return self._for_good(f"{name} refused the key{status}.", f"Check {key}.", True)
+            case "forbidden":
+                return self._for_good(f"{name} denied access{status}: {said}", f"Check what {key} may use.", True)
+            case "unknown_model":
+                return self._for_good(f"{name} was not found: {said}", "Check the model's name and base_url.", True)
+            case "too_long":
+                return ModelError(f"The prompt is too long for {name}: {said}", "Use a model with more context.")
+        message = f"{name} refused the request{status}: {said}"
+        # Options that have worked once are not to blame, so another prompt may pass.
+        return ModelError(message) if self._has_answered else self._for_good(message, "Check the model's options.")
+
+    def _for_good(self, message: str, hint: str, is_setup: bool = False) -> KernelwrightError:
+        """A SetupError fails the kernel, which would throw away what earlier replies have found."""
+        error = (SetupError if is_setup and not self._has_answered else ModelError)(message, hint)
+        self._refusal = math.inf, error
+        return error
 
 
-def _chain(error: BaseException | None) -> Iterator[Any]:
-    """LangChain wraps some providers' errors, and some clients hide the response in the one before."""
-    while error is not None:
-        yield error
-        error = error.__cause__ or error.__context__
-
-
-def _status(error: Exception) -> int | None:
-    codes = (getattr(link, name, None) for link in _chain(error) for name in ("status_code", "code"))
-    return next((code for code in codes if isinstance(code, int) and 400 <= code < 600), None)
-
-
-def _retry_after(error: Exception) -> float | None:
-    for link in _chain(error):
-        headers = getattr(getattr(link, "response", None), "headers", None) or {}
-        if text := headers.get("retry-after"):
-            try:
-                seconds = float(text) if text[0].isdigit() else parsedate_to_datetime(text).timestamp() - time.time()
-            except ValueError:
-                return None
-            return max(0.0, seconds)
-    return None
+def _sentence(words: str) -> str:
+    return words if words.endswith((".", "!", "?")) else f"{words}."

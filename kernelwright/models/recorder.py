@@ -1,72 +1,66 @@
-"""Stands between a run and its model: keeps the budget, and writes down every exchange."""
+"""Stands between a run and its model: writes down every exchange, so that none is paid for twice."""
 
 from __future__ import annotations
 
-import contextvars
 import logging
-import math
-import threading
-import time
-from concurrent.futures import Future, wait
 from dataclasses import replace
 from pathlib import Path
 
-from kernelwright.common.redaction import redact
 from kernelwright.models.budget import Budget
+from kernelwright.models.caller import Caller
 from kernelwright.models.exchange import Exchange, Model, Reply, Request
-from kernelwright.models.recording import exchange_path, read_exchange, write_exchange
+from kernelwright.models.recording import exchange_path, read_exchange, read_lost, write_exchange
 
 log = logging.getLogger(__name__)
 
 
 class Recorder:
-    """A model whose every reply is counted and kept."""
+    """A model whose every request that may be billed is counted and kept."""
 
-    def __init__(self, model: Model, recording: Path, budget: Budget | None = None, resume: bool = False) -> None:
+    def __init__(
+        self,
+        model: Model,
+        recording: Path,
+        budget: Budget | None = None,
+        resume: bool = False,
+        retries: int = Caller.retries,
+        retry_delay: float = Caller.retry_delay,
+    ) -> None:
         """With `resume`, a reply that the recording holds already is not paid for again."""
-        self._model, self._recording, self._budget, self._resume = model, recording, budget or Budget(), resume
+        self._recording, self._budget, self._resume = recording, budget or Budget(), resume
+        bare = model.model if isinstance(model, Caller) else model
+        self._caller = Caller(bare, self._budget, retries, retry_delay, self._keep)
         self.exchanges: list[Exchange] = []
+        """Those whose reply was lost too."""
 
     def ask(self, request: Request) -> Reply:
-        path = exchange_path(self._recording, request.place)
-        self._budget.admit(request)
-        if self._resume and path.is_file():
-            exchange = read_exchange(path)
+        if self._resume and (exchange := self._taken_up(request)):
+            reply, request = exchange.reply, exchange.request
         else:
-            exchange = self._asked(request)
-            try:
-                write_exchange(self._recording, exchange)
-            except OSError as error:
-                log.warning("cannot record the reply %s: %s", request.place, error.strerror)
-        self._budget.charge(exchange)
+            log.debug("asking the model (%s)", request.place, extra={"transient": True})
+            reply = self._caller.ask(request)
+        return replace(reply, parent=reply.parent or request.parent)
+
+    def _taken_up(self, request: Request) -> Exchange | None:
+        """What the run spent here before it was resumed still counts."""
+        counted = {exchange.ended for exchange in self.exchanges}
+        for lost in read_lost(self._recording, request.place):
+            if lost.ended not in counted:
+                self._count(lost)
+        path = exchange_path(self._recording, request.place)
+        if not path.is_file():
+            return None
+        self._budget.require_time(request)
+        return self._count(read_exchange(path))
+
+    def _count(self, exchange: Exchange) -> Exchange:
+        self._budget.carry_over(exchange)
         self.exchanges.append(exchange)
-        return replace(exchange.reply, parent=exchange.reply.parent or exchange.request.parent)
+        return exchange
 
-    def _asked(self, request: Request) -> Exchange:
-        log.debug("asking the model (%s)", request.place, extra={"transient": True})
+    def _keep(self, exchange: Exchange) -> None:
+        self.exchanges.append(exchange)
         try:
-            reply = self._in_time(request)
-        except BaseException:
-            self._budget.refund()
-            raise
-        # A reply becomes code for the sandbox, so a secret in it must go no further.
-        return Exchange(request, replace(reply, text=redact(reply.text)), time.time())
-
-    def _in_time(self, request: Request) -> Reply:
-        """A reply that would come too late to be checked is not waited for."""
-        seconds = self._budget.deadline.remaining_to_search
-        if math.isinf(seconds):
-            return self._model.ask(request)
-        pending = Future[Reply]()
-
-        def ask() -> None:
-            try:
-                pending.set_result(self._model.ask(request))
-            except BaseException as error:
-                pending.set_exception(error)
-
-        # A daemon, because an executor's thread would be waited for at exit.
-        threading.Thread(target=contextvars.copy_context().run, args=(ask,), daemon=True).start()
-        if not wait([pending], seconds).done:
-            raise self._budget.out_of_time(request)
-        return pending.result()
+            write_exchange(self._recording, exchange)
+        except OSError as error:
+            log.warning("cannot record the reply %s: %s", exchange.request.place, error.strerror)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from kernelwright.errors import InputError
 from kernelwright.models.exchange import Exchange, Place
 
 VERSION = 1
+_LOST = "lost"
 
 
 class _Dumper(yaml.SafeDumper):
@@ -51,7 +53,16 @@ def write_exchange(recording: Path, exchange: Exchange) -> None:
     reply = asdict(replace(exchange.reply, text=redact(exchange.reply.text)))
     document = {"version": VERSION, "ended": exchange.ended, "request": _given(request), "reply": _given(reply)}
     text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10**6)
-    write_whole(exchange_path(recording, exchange.request.place), text)
+    path = exchange_path(recording, exchange.request.place)
+    if exchange.reply.ending == "lost":
+        path = path.parent / _LOST / f"{path.stem}.{time.time_ns()}.yaml"
+    write_whole(path, text)
+
+
+def read_lost(recording: Path, place: Place) -> list[Exchange]:
+    """The requests at this place that may be billed, but gave no reply."""
+    path = exchange_path(recording, place)
+    return [read_exchange(lost) for lost in sorted(path.parent.glob(f"{_LOST}/{path.stem}.*.yaml"))]
 
 
 def read_exchange(path: Path) -> Exchange:

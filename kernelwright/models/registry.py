@@ -39,8 +39,9 @@ class ModelSettings:
     base_url: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
     """For the LangChain chat model, such as `temperature`."""
-    price: tuple[float, float] | None = None
+    price: tuple[float, ...] | None = None
     timeout: float = 600.0
+    """Seconds of silence."""
     strict: bool = False
 
     @property
@@ -77,7 +78,7 @@ def open_model(settings: ModelSettings, needs_price: bool = False) -> Model | No
     if needs_price and getattr(model, "price", None) is None:
         raise SetupError(
             f"The price of {settings.label} is unknown, so a budget in dollars cannot be kept.",
-            "Give a provider's model a `price`, or budget calls or tokens instead.",
+            "Give the model's `price` (--price IN,OUT), or budget calls or tokens instead.",
         )
     return model
 
@@ -86,7 +87,8 @@ def _provider(settings: ModelSettings) -> ProviderModel:
     from langchain.chat_models import init_chat_model
 
     from kernelwright.models import community
-    from kernelwright.models.provider import Price, ProviderModel
+    from kernelwright.models.prices import find_price
+    from kernelwright.models.provider import ProviderModel
 
     kind, _, model = settings.name.partition(":")
     kind = {"google": "google_genai"}.get(kind, kind)
@@ -95,12 +97,10 @@ def _provider(settings: ModelSettings) -> ProviderModel:
     if variables and not variable and not settings.base_url:
         raise SetupError(f"{settings.name} needs a key.", f"Set {variables[0]}.")
     options: dict[str, Any] = {"base_url": settings.base_url} if settings.base_url else {}
-    if variables:
-        # We back off ourselves. Google's client counts the first try, and takes 0 for its default.
-        options |= {"max_retries": int(kind == "google_genai"), "timeout": settings.timeout}
-        options |= {} if variable else {"api_key": "unused"}
+    if variables and not variable:
+        options["api_key"] = "unused"
     elif kind == "ollama":
-        options |= {"client_kwargs": {"timeout": settings.timeout}, "num_ctx": 32768}
+        options["num_ctx"] = 32768
     try:
         if kind == "llamacpp":
             chat = community.llama_cpp(settings.folder / model, settings.options)
@@ -113,9 +113,12 @@ def _provider(settings: ModelSettings) -> ProviderModel:
     except (ValueError, TypeError) as error:
         said = redact(str(error)).splitlines()[0][:200]
         raise SetupError(f"Cannot set up the model {settings.label}: {said}", f"Use {_FORMS}.") from None
-    price = Price(0, 0) if kind in ("ollama", "llamacpp") else None
-    if settings.price:
-        price = Price(*settings.price)
-    elif not price and not settings.base_url:
-        price = community.listed_price(kind, model)
-    return ProviderModel(chat, settings.label, variable or next(iter(variables), None), price)
+    return ProviderModel(
+        chat,
+        settings.label,
+        variable or next(iter(variables), None),
+        find_price(kind, model, settings.options.get("base_url") or settings.base_url, settings.price),
+        # In this process there is no connection to lose, and a long prompt is read in silence.
+        timeout=None if kind == "llamacpp" else settings.timeout,
+        may_ask_for_room=settings.options.keys().isdisjoint(("max_tokens", "max_tokens_to_sample")),
+    )

@@ -1,160 +1,423 @@
-"""The providers' real clients, against a loopback server that sends each fault."""
+"""The providers' real clients, against a loopback server that sends each fault and counts requests."""
 
-import json
+import itertools
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from contextvars import copy_context
 
 import pytest
+from langchain.chat_models import init_chat_model
+from langchain_core.caches import InMemoryCache
 from pydantic import BaseModel
 
-from kernelwright.errors import ModelError, ModelOutageError, ReplyError, SetupError
-from kernelwright.models import provider
-from kernelwright.models.chat import StageChat
-from kernelwright.models.community import listed_price
+from kernelwright.errors import BudgetError, ModelError, ReplyError, SetupError
+from kernelwright.models import caller, clients
+from kernelwright.models.budget import Budget, tokens_of
+from kernelwright.models.call import ending_calls
+from kernelwright.models.chat import RecordingChatModel, StageChat, as_model
 from kernelwright.models.exchange import Message, Place, Request
 from kernelwright.models.parsing import parse_rewrite
-from kernelwright.models.registry import KEY_VARIABLES, ModelSettings, open_model
+from kernelwright.models.recorder import Recorder
+from kernelwright.models.registry import KEY_VARIABLES, open_model
+from kernelwright.models.replay import ReplayModel
+from tests.models.loopback import KINDS, Step, serving
 
-REQUEST = Request(Place("k", "stage", 1), (Message("user", "hello"),))
 KEY = "key-made-up-for-this-test"
 CODE = "void k(float *x) { x[0] = 1; }\n"
+PRICE = (1000, 2000)
+PATIENCE = 60
+"""Seconds after which a test fails instead of hanging."""
+HOSTED = KINDS[:-1]
+every_client = pytest.mark.parametrize("kind", KINDS)
 
 
-def answer(kind, text, cut_off):
-    message = {"role": "assistant", "content": text}
-    if kind == "openai":
-        choice = {"index": 0, "message": message, "finish_reason": "length" if cut_off else "stop"}
-        usage = {"prompt_tokens": 10, "completion_tokens": 20, "total_tokens": 30}
-        return {"id": "1", "object": "chat.completion", "created": 1, "model": "m", "choices": [choice], "usage": usage}
-    if kind == "anthropic":
-        content = [{"type": "thinking", "thinking": "hm", "signature": "s"}, {"type": "text", "text": text}]
-        ending = {"stop_reason": "max_tokens" if cut_off else "end_turn"}
-        usage = {"input_tokens": 10, "output_tokens": 20}
-        return {
-            "id": "1",
-            "type": "message",
-            "role": "assistant",
-            "model": "m",
-            "content": content,
-            "usage": usage,
-        } | ending
-    if kind == "google_genai":
-        content = {"role": "model", "parts": [{"text": text}]}
-        usage = {"promptTokenCount": 10, "candidatesTokenCount": 20, "totalTokenCount": 30}
-        return {
-            "candidates": [{"content": content, "finishReason": "MAX_TOKENS" if cut_off else "STOP"}],
-            "usageMetadata": usage,
-        }
-    ending = {"done": True, "done_reason": "length" if cut_off else "stop"}
-    return {"model": "m", "message": message, "prompt_eval_count": 10, "eval_count": 20} | ending
+def request(number=1, kernel="k"):
+    return Request(Place(kernel, "stage", number), (Message("user", "hello, " * 30),))
 
 
-class Server(ThreadingHTTPServer):
-    def __init__(self, kind):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.kind, self.script, self.requests = kind, [], []
+@pytest.fixture
+def waits(monkeypatch):
+    seconds = []
+    monkeypatch.setattr(caller, "pause", seconds.append)
+    return seconds
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        server = self.server
-        server.requests.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
-        step = server.script.pop(0)
-        if "json_schema" in server.requests[-1]:
-            step = {"status": 400}
-        status = step.get("status", 200)
-        body = {"error": {"code": status, "message": f"refused {KEY}"}}
-        data = json.dumps(body if status != 200 else answer(server.kind, step["text"], step.get("cut_off"))).encode()
-        self.send_response(status)
-        for name, value in {
-            "Content-Type": "application/json",
-            "Content-Length": len(data),
-            **step.get("headers", {}),
-        }.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(data)
+@pytest.fixture
+def start(monkeypatch, tmp_path, waits):
+    """Gives a server, and a run's model that asks it."""
+    for variables in KEY_VARIABLES.values():
+        monkeypatch.setenv((*variables, "OLLAMA_API_KEY")[0], KEY)
 
-    def log_message(self, *_):
-        pass
+    def start(kind, *script, budget=None, **settings):
+        server = stack.enter_context(serving(kind, *script))
+        return server, Recorder(open_model(server.settings(**settings)), tmp_path, budget, resume=True)
+
+    with ExitStack() as stack:
+        yield start
 
 
-@pytest.fixture(params=list(KEY_VARIABLES))
-def server(request, monkeypatch):
-    pytest.importorskip(f"langchain_{request.param}")
-    monkeypatch.setenv((*KEY_VARIABLES[request.param], "OLLAMA_API_KEY")[0], KEY)
-    with Server(request.param) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        server.waits = []
-        monkeypatch.setattr(provider, "sleep", server.waits.append)
-        server.settings = {"name": f"{server.kind}:m", "base_url": f"http://127.0.0.1:{server.server_port}"}
-        server.model = open_model(ModelSettings(**server.settings))
-        yield server
-        server.shutdown()
+def endings(model):
+    return [exchange.reply.ending for exchange in model.exchanges]
 
 
-@pytest.mark.soak_except("openai", "ollama")
-def test_it_backs_off_on_429_and_5xx_and_honours_retry_after(server):
-    server.script = [{"status": 429, "headers": {"Retry-After": 17}}, {"status": 503}, {"status": 500}, {"text": "hi"}]
-
-    reply = server.model.ask(REQUEST)
-
-    assert (reply.text, reply.input_tokens, reply.output_tokens, len(server.requests)) == ("hi", 10, 20, 4)
-    assert server.waits[0] == 17
-    assert 1 <= server.waits[1] <= 2 <= server.waits[2] <= 4
+def gemini_429(*details, message="You exceeded your current quota, please check your plan and billing details."):
+    error = {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": message, "details": list(details)}
+    return Step(status=429, body={"error": error})
 
 
-@pytest.mark.soak_except("openai", "ollama")
-def test_a_long_outage_is_left_to_the_tasks_retry_and_shows_no_key(server):
-    server.script = [{"status": 502}] * provider.TRIES
-    with pytest.raises(ModelOutageError) as raised:
-        server.model.ask(REQUEST)
-    assert KEY not in str(raised.value)
+def violation(quota, value="10"):
+    kind = "type.googleapis.com/google.rpc.QuotaFailure"
+    return {"@type": kind, "violations": [{"quotaId": quota, "quotaValue": value}]}
 
 
-def test_a_bad_key_fails_at_once_and_names_the_variable(server):
-    server.script = [{"status": 401}]
-    with pytest.raises(SetupError, match=(*KEY_VARIABLES[server.kind], "its API key")[0]):
-        server.model.ask(REQUEST)
-    assert (len(server.requests), server.waits) == (1, [])
+def refusal(status, kind, message):
+    return Step(status=status, body={"type": "error", "error": {"type": kind, "code": kind, "message": message}})
 
 
-def test_a_refused_request_is_not_repeated(server):
-    server.script = [{"status": 400}]
-    with pytest.raises(ModelError, match="refused the request"):
-        server.model.ask(REQUEST)
+RETRY_INFO = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "37s"}
 
 
-def test_untidy_cut_off_and_empty_replies(server):
+@every_client
+def test_a_reply_streams_with_its_counts_and_price(start, kind):
     untidy = f"<think>```c\nvoid k() {{}}\n```</think>Before:\n```c\nint old;\n```\nAfter:\n```c\n{CODE}```\nDone."
-    server.script = [{"text": untidy}, {"text": "```c\nvoid k(", "cut_off": True}, {"text": ""}]
+    server, model = start(kind, Step(untidy, reasoning="hm", cached_tokens=4, reasoning_tokens=5), price=PRICE)
 
-    good, cut, empty = (server.model.ask(REQUEST) for _ in range(3))
+    reply = model.ask(request())
 
-    assert (parse_rewrite(good.text, "k").code, good.cut_off, cut.cut_off) == (CODE, False, True)
-    for reply, message in ((cut, "cut off"), (empty, "empty")):
-        with pytest.raises(ReplyError, match=message):
-            parse_rewrite(reply.text, "k")
+    assert (reply.text, reply.fault, reply.input_tokens, reply.output_tokens) == (untidy, None, 10, 20)
+    assert (reply.cache_read_tokens, reply.reasoning_tokens) == ((None, None) if kind == "ollama" else (4, 5))
+    assert (reply.dollars, parse_rewrite(reply.text, "k").code) == (pytest.approx(0.05), CODE)
+    assert "X-Server-Timeout" not in server.headers[0]
 
 
-def test_structured_output_works_on_a_server_that_refuses_schemas(server):
+@every_client
+def test_a_price_is_the_users_or_unknown(start, kind):
+    assert start(kind, Step("hi"))[1].ask(request()).dollars == (0 if kind == "ollama" else None)
+
+
+@every_client
+def test_a_server_that_gives_no_counts_still_spends_the_dollars(start, kind):
+    server, model = start(kind, Step("hi " * 30, input_tokens=None), budget=Budget(dollars=0.1), price=PRICE)
+    model.ask(request(1))
+    with pytest.raises(BudgetError, match="dollars"):
+        model.ask(request(2))
+    assert len(server.requests) == 1
+
+
+@pytest.mark.soak
+@every_client
+def test_a_slow_reply_that_keeps_coming_outlasts_the_timeout(start, kind):
+    server, model = start(kind, Step("x" * 16 * 80, gap=0.05), timeout=3)
+    reply = model.ask(request())
+    assert (reply.fault, reply.seconds > 3, len(server.requests)) == (None, True, 1)
+
+
+@every_client
+@pytest.mark.parametrize("text", ["", "a start"])
+def test_with_a_budget_of_one_call_a_silent_model_is_asked_once(start, waits, kind, text):
+    server, model = start(kind, Step(text, then="hang"), budget=Budget(calls=1), timeout=0.3, price=PRICE)
+
+    with pytest.raises(ModelError, match=r"silent for 0\.3 s\. It was asked once, and the budget allows no more"):
+        model.ask(request(1))
+    with pytest.raises(BudgetError):
+        model.ask(request(2))
+
+    assert server.hung_up.acquire(timeout=PATIENCE)
+    (lost,) = model.exchanges
+    assert (len(server.requests), waits, lost.reply.ending) == (1, [], "lost")
+    assert min(tokens_of(lost), lost.reply.dollars) > 0
+
+
+@every_client
+def test_each_broken_stream_is_counted_and_retries_do_not_multiply(start, kind):
+    server, model = start(kind, Step("a start", then="drop"), options={} if kind == "ollama" else {"max_retries": 5})
+    with pytest.raises(ModelError, match="asked 3 times"):
+        model.ask(request())
+    assert (len(server.requests), endings(model)) == (3, ["lost"] * 3)
+
+
+@pytest.mark.parametrize("limit", [{"tokens": 5}, {"dollars": 0.001}])
+def test_a_broken_stream_spends_tokens_and_dollars(start, limit):
+    server, model = start("openai", Step("a start", then="drop"), budget=Budget(**limit), price=PRICE)
+    with pytest.raises(ModelError, match="budget allows no more"):
+        model.ask(request())
+    assert len(server.requests) == 1
+
+
+@every_client
+def test_requests_that_are_turned_away_back_off_and_cost_nothing(start, waits, kind):
+    script = Step(status=429, headers={"Retry-After": 17}), Step(status=503), Step(status=500), Step("hi")
+    server, model = start(kind, *script, budget=Budget(calls=1))
+
+    assert (model.ask(request()).text, len(server.requests), endings(model)) == ("hi", 4, ["complete"])
+    assert waits[0] == 17
+    assert 1 <= waits[1] <= 2 <= waits[2] <= 4
+
+
+@every_client
+def test_a_long_outage_ends_and_shows_no_key(start, kind):
+    server, model = start(kind, Step(f"no {KEY}", status=502))
+    with pytest.raises(ModelError, match=r"HTTP 502.*no \[\w+_KEY\]"):
+        model.ask(request())
+    assert (len(server.requests), model.exchanges) == (3 + caller.FREE_RETRIES, [])
+
+
+@every_client
+def test_a_refused_connection_costs_nothing(start, kind):
+    server, model = start(kind, Step(), budget=Budget(calls=1))
+    server.shutdown()
+    server.server_close()
+    with pytest.raises(ModelError, match="asked 6 times"):
+        model.ask(request())
+    assert model.exchanges == []
+
+
+def test_a_gateways_timeout_may_be_billed(start):
+    _, model = start("openai", Step(status=504), Step("hi"))
+    model.ask(request())
+    assert endings(model) == ["lost", "complete"]
+
+
+def test_geminis_delay_is_honoured(start, waits):
+    per_minute = gemini_429(violation("GenerateRequestsPerMinutePerProjectPerModel"), RETRY_INFO)
+    _, model = start("google_genai", per_minute, Step("hi"))
+    assert (model.ask(request()).text, waits) == ("hi", [37])
+
+
+@every_client
+@pytest.mark.parametrize("text", ["", "a start"])
+def test_the_deadline_closes_the_stream(start, kind, text):
+    budget = Budget(seconds=1000)
+    server, model = start(kind, Step(text, then="hang"), budget=budget)
+    with ThreadPoolExecutor() as pool:
+        asked = pool.submit(model.ask, request())
+        assert server.waiting.acquire(timeout=PATIENCE)
+        budget.deadline.end = 0
+    assert isinstance(asked.exception(), BudgetError)
+    assert (server.hung_up.acquire(timeout=PATIENCE), len(server.requests), endings(model)) == (True, 1, ["lost"])
+
+
+def test_a_cancel_closes_the_streams_of_other_threads(start):
+    server, model = start("openai", Step("a start", then="hang"))
+    with ending_calls():
+        ask = lambda number: pytest.raises(ModelError, model.ask, request(number))  # noqa: E731
+        threads = [threading.Thread(target=copy_context().run, args=(ask, number)) for number in (1, 2)]
+        for thread in threads:
+            thread.start()
+            assert server.waiting.acquire(timeout=PATIENCE)
+    for thread in threads:
+        assert server.hung_up.acquire(timeout=PATIENCE)
+        thread.join()
+    assert (len(server.requests), endings(model)) == (2, ["lost", "lost"])
+
+
+@every_client
+def test_an_endless_reply_is_stopped_at_the_limit_and_counted(start, monkeypatch, kind):
+    monkeypatch.setenv("KERNELWRIGHT_MAX_REPLY_BYTES", "3000")
+    server, model = start(kind, Step("x" * 100, then="repeat"))
+    with pytest.raises(ModelError, match="KERNELWRIGHT_MAX_REPLY_BYTES"):
+        model.ask(request())
+    assert (server.hung_up.acquire(timeout=PATIENCE), len(server.requests)) == (True, 1)
+    assert tokens_of(model.exchanges[0]) > 1000
+
+
+def test_a_resume_counts_what_was_lost_and_pays_for_nothing_again(start):
+    _, first = start("openai", Step("a start", then="drop"), Step("hi"))
+    first.ask(request(1))
+    server, resumed = start("openai", Step("again"), budget=Budget(calls=2))
+
+    assert resumed.ask(request(1)).text == "hi"
+    with pytest.raises(BudgetError):
+        resumed.ask(request(2))
+    assert (server.requests, resumed.exchanges) == ([], first.exchanges)
+
+
+NO_CREDIT = {"code": 402, "message": "Top up"}
+PERMANENT = [
+    ("openai", refusal(429, "insufficient_quota", "You exceeded your current quota"), "is spent.*current quota"),
+    ("responses", Step(error={"code": "insufficient_quota", "message": "None left"}), "is spent.*None left"),
+    ("anthropic", refusal(400, "invalid_request_error", "Your credit balance is too low"), "is spent.*too low"),
+    ("anthropic", refusal(400, "invalid_request_error", "You have reached your specified API usage limits"), "spent"),
+    ("anthropic", refusal(429, "rate_limit_error", "You have reached your monthly spend limit"), "is spent"),
+    ("google_genai", gemini_429(violation("GenerateRequestsPerDayPerProjectPerModel"), RETRY_INFO), "is spent"),
+    ("google_genai", gemini_429(violation("GenerateRequestsPerMinute", "0"), RETRY_INFO), "is spent"),
+    ("google_genai", gemini_429(RETRY_INFO, message="Quota exceeded for metric: requests, limit: 0"), "is spent"),
+    ("openai", Step(status=429, headers={"Retry-After": 7200}), "wait 7200 s"),
+    ("ollama", Step("a start", error="the runner has stopped"), "runner has stopped"),
+    *((kind, Step("Top up", status=402), "is spent.*Top up") for kind in KINDS),
+    *((kind, Step(body={"error": NO_CREDIT}), "is spent.*Top up") for kind in KINDS),
+    *((kind, Step("a start", error=NO_CREDIT), "is spent.*Top up") for kind in HOSTED),
+    *((kind, Step("Unsupported value: top_p", status=400), "refused the request.*top_p") for kind in KINDS),
+]
+
+
+@pytest.mark.parametrize(("kind", "step", "message"), PERMANENT)
+def test_a_permanent_failure_is_asked_once_in_a_run(start, waits, kind, step, message):
+    server, model = start(kind, step)
+    for kernel in ("first", "second"):
+        with pytest.raises(ModelError, match=message):
+            model.ask(request(kernel=kernel))
+    assert (len(server.requests), waits) == (1, [])
+    assert endings(model) == (["lost"] if step.error and step.text else [])
+
+
+@pytest.mark.filterwarnings("ignore:.*not default parameter")
+@pytest.mark.parametrize("kind", ["openai", "responses", "anthropic"])
+def test_an_option_that_the_client_does_not_know_is_not_retried(start, waits, kind):
+    server, model = start(kind, Step("hi"), options={"temprature": 1})
+    with pytest.raises(ModelError, match=r"(?s)temprature.*Check the model's options"):
+        model.ask(request())
+    assert (server.requests, waits, model.exchanges) == ([], [], [])
+
+
+@pytest.mark.parametrize(
+    ("kind", "error"),
+    [
+        ("openai", {"code": 502, "message": "upstream"}),
+        ("responses", {"code": "server_error", "message": "sorry"}),
+        ("anthropic", {"type": "overloaded_error", "message": "Overloaded"}),
+        ("google_genai", {"code": 503, "message": "overloaded", "status": "UNAVAILABLE"}),
+    ],
+)
+def test_an_overload_inside_a_stream_is_counted_and_tried_again(start, kind, error):
+    _, model = start(kind, Step("a start", error=error), Step("hi"))
+    assert (model.ask(request()).text, endings(model)) == ("hi", ["lost", "complete"])
+
+
+@every_client
+def test_a_prompt_that_is_too_long_leaves_other_kernels_their_turn(start, kind):
+    server, model = start(kind, Step("prompt is too long: 9000 tokens", status=400), Step("hi"))
+    with pytest.raises(ModelError, match="too long for"):
+        model.ask(request(kernel="large"))
+    assert (model.ask(request(kernel="small")).text, len(server.requests)) == ("hi", 2)
+
+
+@every_client
+def test_a_bad_key_fails_at_once_and_names_the_variable(start, waits, kind):
+    server, model = start(kind, Step(status=401))
+    for number in (1, 2):
+        with pytest.raises(SetupError, match=(*KEY_VARIABLES[server.provider], "its API key")[0]):
+            model.ask(request(number))
+    assert (len(server.requests), waits) == (1, [])
+
+
+@every_client
+def test_a_403_keeps_the_providers_words_and_what_the_run_has_found(start, kind):
+    server, model = start(kind, Step("hi"), Step(f"Your region is not supported for {KEY}", status=403))
+    model.ask(request(1))
+    with pytest.raises(ModelError, match=r"HTTP 403\): Your region is not supported for \[\w+\]"):
+        model.ask(request(2))
+    assert len(server.requests) == 2
+
+
+@every_client
+def test_a_web_page_in_place_of_a_reply_is_named(start, kind):
+    server, model = start(kind, Step(body="<html>Sign in</html>", headers={"Content-Type": "text/html"}))
+    with pytest.raises(SetupError, match="Check base_url"):
+        model.ask(request())
+    assert len(server.requests) == 1
+
+
+NO = "I cannot help with that."
+ENDINGS = [
+    *((kind, Step("```c\nvoid k(", "length"), "cut_off", "cut off") for kind in KINDS),
+    *((kind, Step("", "length", reasoning="hm"), "only_reasoning", "reasoning used every") for kind in KINDS),
+    *((kind, Step("```c\nvoid k(", None), "ended_early", "ended early") for kind in KINDS),
+    *((kind, Step("", None), "ended_early", "ended early") for kind in KINDS),
+    *((kind, Step("", "refusal", NO), "refused", NO) for kind in ("openai", "responses", "anthropic")),
+    *((kind, Step("", "safety"), "blocked", "content_filter") for kind in ("openai", "responses")),
+    ("ollama", Step("<think>on and on", "length"), "only_reasoning", "reasoning used every"),
+    ("openai", refusal(400, "invalid_prompt", "It was flagged"), "blocked", "It was flagged"),
+    ("google_genai", Step("", "safety"), "blocked", "SAFETY"),
+    ("google_genai", Step("", "blocked_prompt"), "blocked", "the prompt (PROHIBITED_CONTENT)"),
+]
+
+
+@pytest.mark.parametrize(("kind", "step", "ending", "words"), ENDINGS)
+def test_a_reply_names_how_it_ended_and_so_does_its_recording(start, tmp_path, kind, step, ending, words):
+    server, model = start(kind, step)
+    for reply in (model.ask(request()), ReplayModel(tmp_path, strict=True).ask(request())):
+        assert (reply.ending, reply.text, len(server.requests)) == (ending, step.text, 1)
+        assert words in reply.fault
+
+
+COMPLETION = {
+    "choices": [{"index": 0, "message": {"role": "assistant", "content": "hi"}, "finish_reason": "length"}],
+    "usage": {"prompt_tokens": 10, "completion_tokens": 20, "total_tokens": 30},
+}
+MESSAGE = {
+    "content": [{"type": "thinking", "thinking": "hm"}, {"type": "text", "text": "hi"}],
+    "stop_reason": "max_tokens",
+    "usage": {"input_tokens": 10, "output_tokens": 20},
+}
+
+
+@pytest.mark.parametrize(("kind", "body"), [("openai", COMPLETION), ("anthropic", MESSAGE)])
+def test_a_server_that_does_not_stream_is_asked_once(start, kind, body):
+    server, model = start(kind, Step(body=body))
+    reply = model.ask(request())
+    assert (reply.text, reply.ending, reply.output_tokens, len(server.requests)) == ("hi", "cut_off", 20, 1)
+
+
+def test_a_server_that_refuses_counts_or_streams_is_asked_without(start):
+    script = Step("Unknown field stream_options", status=400), Step("Verify to stream this model", status=400)
+    server, model = start("openai", *script, Step(body=COMPLETION), budget=Budget(calls=1))
+
+    assert model.ask(request()).text == "hi"
+    asked = [(body["stream"], "stream_options" in body) for body in server.requests]
+    assert asked == [(True, True), (True, False), (False, False)]
+
+
+@pytest.mark.parametrize(("options", "tokens"), [({}, clients.OUTPUT_TOKENS), ({"max_tokens": 4096}, 4096)])
+def test_a_claude_that_langchain_does_not_know_gets_room_unless_the_user_says(start, options, tokens):
+    server, model = start("anthropic", Step("hi"), model="claude-of-next-year", options=options)
+    model.ask(request())
+    assert server.requests[0]["max_tokens"] == tokens
+
+
+def test_a_small_server_is_asked_for_fewer_tokens_from_then_on(start):
+    too_many = Step("max_tokens is too large for this model's maximum context length", status=400)
+    server, model = start("anthropic", too_many, too_many, Step("hi"), budget=Budget(calls=2))
+    assert [model.ask(request(number)).text for number in (1, 2)] == ["hi", "hi"]
+    assert [body["max_tokens"] for body in server.requests] == [clients.OUTPUT_TOKENS, 8192, 4096, 4096]
+
+
+def users_own(server, **options):
+    return init_chat_model("m", model_provider=server.provider, base_url=server.url, **options)
+
+
+@pytest.mark.parametrize("kind", ["openai", "anthropic", "google_genai", "ollama"])
+def test_a_users_own_chat_model_is_retried_in_one_place_and_left_as_it_was(start, tmp_path, kind):
+    server, _ = start(kind, *itertools.repeat(Step(status=503), 6), Step("hi"))
+    own = users_own(server)
+    retries = getattr(own, "max_retries", None)
+    model = Recorder(as_model(RecordingChatModel(own, "name", tmp_path)), tmp_path)
+
+    with pytest.raises(ModelError, match="asked 6 times"):
+        model.ask(request())
+
+    assert (len(server.requests), model.ask(request()).output_tokens) == (6, 20)
+    assert ("".join(chunk.text for chunk in own.stream("hello")), getattr(own, "max_retries", None)) == ("hi", retries)
+    assert server.headers[-1]["Connection"] != "close"
+
+
+def test_a_users_own_cache_still_spares_a_request(start):
+    server, _ = start("openai", Step(body=COMPLETION))
+    model = as_model(users_own(server, cache=InMemoryCache()))
+    assert ([model.ask(request()).text for _ in range(2)], len(server.requests)) == (["hi", "hi"], 1)
+
+
+@every_client
+def test_structured_output_is_asked_for_in_the_prompt_and_names_a_fault(start, kind):
     class Script(BaseModel):
         code: str
 
-    server.script = [{"text": 'Sure: {"code": "n = 1"}'}, {"text": "```python\nn = 2\n```"}]
-    structured = StageChat(server.model).with_structured_output(Script)
+    script = Step('Sure: {"code": "n = 1"}'), Step("```python\nn = 2\n```"), Step('{"code": "n"}', "length")
+    server, model = start(kind, *script)
+    structured = StageChat(model).with_structured_output(Script)
 
     assert [structured.invoke("a script, please").code for _ in range(2)] == ["n = 1", "n = 2\n"]
-
-
-def test_a_price_is_the_users_or_unknown(server):
-    server.script = [{"text": "hi"}] * 2
-    priced = open_model(ModelSettings(**server.settings, price=(1000, 2000)))
-
-    assert priced.ask(REQUEST).dollars == pytest.approx(0.05)
-    assert server.model.ask(REQUEST).dollars == (0 if server.kind == "ollama" else None)
-
-
-def test_the_price_table_knows_its_limits():
-    assert listed_price("openai", "gpt-4o").output > listed_price("openai", "gpt-4o").input > 0
-    assert listed_price("openai", "no-such-model") is None
+    assert "json_schema" not in str(server.requests)
+    with pytest.raises(ReplyError, match="cut off"):
+        structured.invoke("another")
