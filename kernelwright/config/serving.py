@@ -22,27 +22,40 @@ PASTED = "pasted-kernel"
 PROJECT, DEVICE = "KERNELWRIGHT_WORKER_PROJECT", "KERNELWRIGHT_WORKER_DEVICE"
 """A worker sets these variables for its runs."""
 _AUTO = "auto"
+_NOT_IN_PREFECT = (
+    (r"LW", "LW, a month's last working day", "Use L, its last day."),
+    (r"\dL", "a month's last such weekday, as in 5L", "Number the weekday: FRI#4 is the fourth Friday."),
+    (r"\bL/", "a step after L", "Leave the step out."),
+)
 
 
 def require_cron(expression: str) -> None:
+    """Prefect's own check would cost every command its import, before its settings are made."""
     from cronsim import CronSim, CronSimError
 
     hint = "Give minute, hour, day, month and weekday in quotes: '0 2 * * *' is every night at 02:00."
     try:
         if len(expression.split()) != 5:  # libraries disagree on what a sixth field is
             raise CronSimError("it needs five fields")
-        CronSim(expression, datetime.now())
+        weekdays = CronSim(expression, datetime.now()).weekdays
     except CronSimError as error:
         raise InputError(f"'{expression}' is no cron schedule: {str(error).lower()}.", hint) from None
+    for pattern, form, remedy in _NOT_IN_PREFECT:
+        if re.search(pattern, expression.strip(), re.IGNORECASE):
+            raise InputError(f"Prefect cannot follow '{expression}': it has {form}.", remedy)
+    if {type(day) for day in weekdays} == {int, tuple}:  # it refuses most of these, and drops plain days from the rest
+        raise InputError(
+            f"Prefect cannot follow '{expression}': it mixes plain weekdays with numbered ones, such as MON#2.",
+            "Keep one kind here, and add a second schedule in Prefect.",
+        )
 
 
 def require_timezone(name: str) -> None:
-    try:
-        zoneinfo.ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        hint = suggest(name, zoneinfo.available_timezones())
+    """Prefect takes only the listed names, and not all that load, such as posix/Europe/Amsterdam."""
+    if name != "UTC" and name not in (known := zoneinfo.available_timezones()):  # listing them opens 600 files
+        hint = suggest(name, known)
         hint = hint if hint.startswith("Did") else "Name it as in Europe/Amsterdam."
-        raise InputError(f"Unknown time zone '{name}'.", hint) from None
+        raise InputError(f"Unknown time zone '{name}'.", hint)
 
 
 def require_pool_name(name: str) -> None:
