@@ -8,6 +8,7 @@ import logging
 import os
 import secrets
 import socket
+import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
@@ -34,6 +35,7 @@ _CLIENT_SETTINGS = {
     "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
 }
 _SERVER_SETTINGS = {"PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false", "PREFECT_SERVER_DATABASE_TIMEOUT": "60"}
+_NAME_A_CERTIFICATE = "Set PREFECT_API_SSL_CERT_FILE to a PEM file with the certificate of the server's authority."
 _RECORDS_ONLY = {"PREFECT_SERVER_UI_ENABLED": "false", "PREFECT_API_BLOCKS_REGISTER_ON_START": "false"}
 
 
@@ -105,20 +107,46 @@ def start_server(listener: socket.socket, output: Path, settings: Mapping[str, s
     )
 
 
+def tls_context() -> ssl.SSLContext:
+    """Trusts what Prefect's own clients do, wherever that is set: the environment, a profile or prefect.toml."""
+    from prefect.settings import get_current_settings
+
+    api = get_current_settings().api
+    if api.tls_insecure_skip_verify:
+        context = ssl.create_default_context()
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        return context
+    try:
+        return ssl.create_default_context(cafile=api.ssl_cert_file or certifi.where())
+    except OSError as error:
+        raise SetupError(
+            f"Cannot read certificates from {api.ssl_cert_file}: {error.strerror}.", _NAME_A_CERTIFICATE
+        ) from None
+
+
 def require_reachable(url: str) -> None:
     import httpx
+    from prefect.settings import get_current_settings
 
-    user, _, password = os.environ.get("PREFECT_API_AUTH_STRING", "").partition(":")
+    settings = get_current_settings()
+    auth_string = settings.api.auth_string.get_secret_value() if settings.api.auth_string else ""
+    user, _, password = auth_string.partition(":")
     try:
-        auth, timeout = (user, password) if user else None, httpx.Timeout(120, connect=10)
-        answer = httpx.get(f"{url.rstrip('/')}/version", auth=auth, timeout=timeout)
+        answer = httpx.get(
+            f"{url.rstrip('/')}/version",
+            auth=(user, password) if user else None,
+            headers=settings.client.custom_headers,
+            verify=tls_context(),
+            timeout=httpx.Timeout(120, connect=10),
+        )
     except (httpx.HTTPError, httpx.InvalidURL) as error:
+        is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
         raise SetupError(
             f"Cannot reach the Prefect server at {redact(url)}: {error}",
-            "Start it, or unset PREFECT_API_URL to use an embedded one.",
+            _NAME_A_CERTIFICATE if is_untrusted else "Start it, or unset PREFECT_API_URL to use an embedded one.",
         ) from None
     # Prefect's client has other sources of credentials, such as an API key.
-    if answer.status_code == httpx.codes.UNAUTHORIZED and not os.environ.get("PREFECT_API_KEY"):
+    if answer.status_code == httpx.codes.UNAUTHORIZED and not settings.api.key:
         raise SetupError(
             f"The Prefect server at {redact(url)} wants {'another' if user else 'a'} password.",
             f"Set {access.PASSWORD} to the server's own, or PREFECT_API_AUTH_STRING to USER:PASSWORD.",
