@@ -28,14 +28,22 @@ class Command:
     """A command that serves until it is stopped."""
 
     def __init__(self, folder, *words, **environment):
-        self.folder, self._output = folder, folder / "output.txt"
-        environment = {**os.environ, "PYTHONPATH": str(ROOT), **environment}
-        environment.pop("PREFECT_HOME", None)  # the shared server's
+        self.folder, self._output, self._words = folder, folder / "output.txt", words
+        self._environment = {**os.environ, "PYTHONPATH": str(ROOT), **environment}
+        self._environment.pop("PREFECT_HOME", None)  # the shared server's
+        self._start()
+
+    def _start(self):
         with self._output.open("w") as sink:
-            command = [sys.executable, "-m", "kernelwright", *words]
+            command = [sys.executable, "-m", "kernelwright", *self._words]
             self.process = psutil.Popen(
-                command, cwd=folder, env=environment, stdout=sink, stderr=subprocess.STDOUT, process_group=0
+                command, cwd=self.folder, env=self._environment, stdout=sink, stderr=subprocess.STDOUT, process_group=0
             )
+
+    def restart(self):
+        self.interrupt()
+        self._start()
+        self.await_ready()
 
     @property
     def output(self):
@@ -101,6 +109,9 @@ class Service(Command):
 
     def set_state(self, flow_run_id, kind):
         self.prefect(f"/flow_runs/{flow_run_id}/set_state", {"state": {"type": kind}, "force": kind == "SCHEDULED"})
+
+    def emit(self, event):
+        self._get(f"{self.url('Prefect')}/api/events", [event])
 
     def end_of(self, flow_run_id):
         final = {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED", "CANCELLED"]}}
