@@ -26,6 +26,7 @@ from prefect.workers.process import ProcessJobConfiguration, ProcessWorker, Proc
 from kernelwright.config.serving import OWN_POOL, PASTED
 from kernelwright.flows.dead_runs import find, mark_dead, mark_leftovers
 from kernelwright.flows.served import SKIPPED
+from kernelwright.service.cancelling import earlier_cancels_ignored
 
 log = logging.getLogger(__name__)
 
@@ -88,11 +89,14 @@ class Worker(ProcessWorker):
             return ProcessWorkerResult(status_code=0, identifier="")
         result = None
         try:
-            return (result := await super().run(flow_run, configuration, _Noting(status, self._processes, flow_run.id)))
+            with earlier_cancels_ignored(flow_run):
+                result = await super().run(flow_run, configuration, _Noting(status, self._processes, flow_run.id))
         finally:
             self._processes.pop(flow_run.id, None)
             with anyio.CancelScope(shield=True):
                 await anyio.to_thread.run_sync(_settle, flow_run, result is None or self._is_stopping)
+        # The run has its state. For any other status Prefect would mark it crashed, even if it was retried since.
+        return ProcessWorkerResult(status_code=0, identifier=result.identifier)
 
     async def get_and_submit_flow_runs(self) -> list[FlowRun]:
         return [] if self._is_stopping else await super().get_and_submit_flow_runs()
@@ -126,18 +130,32 @@ def _skip_if_missed(flow_run: FlowRun) -> bool:
     since = {"after_": flow_run.expected_start_time, "before_": datetime.now(UTC)}
     with get_client(sync_client=True) as client:
         later = find(client, deployment_id={"any_": [flow_run.deployment_id]}, expected_start_time=since)
-        if flow_run.run_count or not any(other.auto_scheduled and other.id != flow_run.id for other in later):
+        if flow_run.run_count or not any(_supersedes(other, flow_run) for other in later):
             return False
         skipped: State[Any] = Cancelled(name=SKIPPED, message="It was missed, and a later run is due already.")
         client.set_flow_run_state(flow_run.id, skipped, force=True)
     return True
 
 
+def _supersedes(other: FlowRun, flow_run: FlowRun) -> bool:
+    """A deployment may have several schedules: with values of their own, or due at the same moment."""
+    if not (other.expected_start_time and flow_run.expected_start_time):
+        return False
+    is_later = (other.expected_start_time, other.id) > (flow_run.expected_start_time, flow_run.id)
+    return other.auto_scheduled and other.parameters == flow_run.parameters and is_later
+
+
 def _settle(flow_run: FlowRun, is_stopping: bool) -> None:
+    """Ends what the run's process left under way, unless that belongs to a retry on another worker by now."""
     with get_client(sync_client=True) as client:
-        mark_leftovers(client, flow_run.id)
         ended = client.read_flow_run(flow_run.id)
-        if is_stopping and ended.state and not ended.state.is_final():
-            mark_dead(client, ended, "Its worker was stopped. Retry goes on from where it was.")
+        if (ended.labels or {}).get("prefect.worker.name", own_name()) != own_name():
+            return
+        # A cancel that came while the process started has been heard by no one.
+        if ended.state and (ended.state.is_cancelling() or (is_stopping and not ended.state.is_final())):
+            why = "It was cancelled." if ended.state.is_cancelling() else "Its worker was stopped."
+            mark_dead(client, ended, f"{why} Retry goes on from where it was.")
             ended = client.read_flow_run(flow_run.id)
+        else:
+            mark_leftovers(client, flow_run.id)
     log.info("%s: %s. %s", ended.name, ended.state_name, (ended.state and ended.state.message) or "")

@@ -1,10 +1,12 @@
 """One `up` serves all of these tests. The last one stops it."""
 
+import json
 import os
 import re
-import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from support import PREFIX, PREFIX_FAST, PREFIX_INPUTS, SCALE, SCALE_INPUTS, ScriptedModel, fenced, kernelwright
@@ -141,7 +143,6 @@ def test_cancelling_frees_the_device_and_a_retry_resumes(retried, service, wait_
     if not retried:
         return
     measured = journal.read_text()
-    time.sleep(70)  # Prefect's worker hears the last minute's events again, and would cancel the retry too
 
     service.set_state(flow_run, "SCHEDULED")
 
@@ -149,6 +150,41 @@ def test_cancelling_frees_the_device_and_a_retry_resumes(retried, service, wait_
     assert journal.read_text().startswith(measured)
     assert len(journal.read_text().splitlines()) == 1 + 12
     assert [run["state"] for run in service.mlflow_runs(tracked)] == ["FINISHED"]
+
+
+def await_running(service, wait_for, flow_run):
+    begun = {"type": {"any_": ["RUNNING", "COMPLETED", "FAILED", "CRASHED", "CANCELLED"]}}
+    assert wait_for(lambda: service.flow_runs(id={"any_": [flow_run]}, state=begun))[0]["state_type"] == "RUNNING"
+
+
+def test_a_cancel_from_before_an_attempt_does_not_kill_it_and_its_subflow_links_back(service, wait_for):
+    flow_run = service.trigger("pasted-kernel", source=SLOW, inputs=SCALE_INPUTS, knobs="PASSES=1000")
+    scheduled = service.prefect(f"/flow_run_states/?flow_run_id={flow_run}")[0]["timestamp"]
+    await_running(service, wait_for, flow_run)
+
+    # As when the server repeats the last minute's events to the worker of a retry.
+    event = {"event": "prefect.flow-run.Cancelling", "id": str(uuid4())}
+    event["occurred"] = (datetime.fromisoformat(scheduled) - timedelta(milliseconds=1)).isoformat()
+    service.emit(event | {"resource": {"prefect.resource.id": f"prefect.flow-run.{flow_run}"}})
+
+    assert service.end_of(flow_run)["type"] == "COMPLETED"
+    shown = service.prefect("/artifacts/filter", {"flow_runs": {"id": {"any_": [service.subflows(flow_run)[0]["id"]]}}})
+    (link,) = (artifact["data"] for artifact in shown if artifact["description"] == "The link to Cancel and Retry")
+    assert f"({service.url('Prefect')}/v2/runs/flow-run/{flow_run})" in link
+
+
+@pytest.mark.soak
+def test_nine_retries_each_outlive_the_cancel_just_before_them(service, wait_for):
+    flow_run = service.trigger("pasted-kernel", source=SLOW, inputs=SCALE_INPUTS, knobs="PASSES=900000000")
+    for attempt in range(10):
+        if attempt:
+            service.set_state(flow_run, "SCHEDULED")
+        await_running(service, wait_for, flow_run)
+        service.set_state(flow_run, "CANCELLING")
+        assert service.end_of(flow_run)["type"] == "CANCELLED"
+
+    states = [state["type"] for state in service.prefect(f"/flow_run_states/?flow_run_id={flow_run}")]
+    assert [states.count(kind) for kind in ("RUNNING", "CANCELLING", "CANCELLED", "CRASHED")] == [10, 10, 10, 0]
 
 
 def test_writes_that_collide_in_the_database_all_arrive_once(service):
@@ -163,6 +199,32 @@ def test_an_edit_to_the_file_changes_the_deployments(service, wait_for):
     path = service.folder / "pipelines.yaml"
     path.write_text(path.read_text().replace('"default"', '"renamed"'))
     wait_for(lambda: {d["name"] for d in service.prefect("/deployments/filter", {})} == {"renamed", "pasted-kernel"})
+
+
+def test_a_schedule_switched_off_in_the_browser_stays_off_after_a_restart_and_an_edit(service, wait_for, page):
+    path, name = service.folder / "pipelines.yaml", {"deployments": {"name": {"any_": ["nightly"]}}}
+
+    def edit(cron):
+        pipelines = json.loads(path.read_text())["pipelines"] | {"nightly": {"kernels": PREFIX_ENTRY, "schedule": cron}}
+        path.write_text(json.dumps({"pipelines": pipelines}))
+        wait_for(lambda: cron in str(service.prefect("/deployments/filter", name)))
+
+    def switch_beside(words):
+        (deployment,) = service.prefect("/deployments/filter", name)
+        page.goto(f"{service.url('Prefect')}/v2/deployments/deployment/{deployment['id']}")
+        page.get_by_text(words).first.wait_for()
+        return page.get_by_role("switch", name=re.compile(f"toggle.*{words}", re.IGNORECASE))
+
+    edit("0 2 29 2 *")
+    with page.expect_response(lambda response: response.request.method == "PATCH"):
+        switch_beside("02:00 AM").click()
+
+    service.restart()
+    assert not switch_beside("02:00 AM").is_checked()
+    edit("0 3 29 2 *")
+    assert not switch_beside("03:00 AM").is_checked()
+    screenshot(page, "prefect-schedule")
+    assert [one["active"] for one in service.prefect("/deployments/filter", name)[0]["schedules"]] == [False]
 
 
 def test_ctrl_c_leaves_no_process_behind_even_in_the_middle_of_a_run(service, wait_for):
