@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from kernelwright.common.disk import DiskError, require_room, scratch_root
+from kernelwright.common.files import home
 from kernelwright.common.redaction import redact
 from kernelwright.errors import KernelwrightError
 from kernelwright.flows.server import starting_prefect
@@ -39,5 +41,15 @@ def launch(prepare: Callable[[], Run]) -> tuple[Run, str]:
             interrupt.add_note(f"To go on, repeat the command with --resume {run.id}")
             raise
     if len(run.outcomes) < len(run.kernels):
-        raise KernelwrightError(f"The run ended early: {redact(why)}", f"Try --resume {run.id}.")
+        raise _ended_early(why, run.id)
     return run, redact(tracking_uri())
+
+
+def _ended_early(why: str, run_id: str) -> KernelwrightError:
+    """A server whose disk is full says only that it failed."""
+    try:
+        require_room(home())
+        require_room(scratch_root())
+    except DiskError as error:
+        return DiskError(error.message, f"{error.hint} To go on, add --resume {run_id}.")
+    return KernelwrightError(f"The run ended early: {redact(why)}", f"Try --resume {run_id}.")

@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from kernelwright.common.disk import require_room
 from kernelwright.common.redaction import redact
 from kernelwright.errors import SetupError
 
@@ -61,6 +62,7 @@ class ServerProcess:
             self._process.wait()
 
     def _failure(self, what: str) -> SetupError:
+        require_room(self._output.parent)  # on a full disk, it could not even say why
         lines = self._output.read_text(errors="replace").splitlines()
         cause = next((line for line in reversed(lines) if "Error" in line or "Exception" in line), "")
         return SetupError(f"The {self.name} server {what}. {redact(cause)[:300]}", f"Its output is in {self._output}.")

@@ -10,6 +10,8 @@ from collections.abc import Callable
 import anyio
 import httpx
 
+from kernelwright.common.disk import require_room
+from kernelwright.common.files import home
 from kernelwright.errors import KernelwrightError
 from kernelwright.service.worker import Worker
 from kernelwright.tracking.store import brief
@@ -57,5 +59,6 @@ def _cause(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, RuntimeError | httpx.HTTPError):  # Prefect's loops give up after a few minutes
+        require_room(home())  # a server whose disk is full says only that it failed
         return KernelwrightError(f"The worker lost its Prefect server: {brief(error)}")
     return error

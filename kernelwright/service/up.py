@@ -14,7 +14,9 @@ from pathlib import Path
 import httpx
 
 from kernelwright.common import locks
+from kernelwright.common.disk import DiskError, disk_errors, require_room, scratch_root
 from kernelwright.common.files import home
+from kernelwright.common.limits import require_sound_limits
 from kernelwright.common.locks import locked
 from kernelwright.config.loading import Project
 from kernelwright.config.serving import DEVICE, OWN_POOL, PROJECT, require_pool_name, require_servable, wants_a_gpu
@@ -56,6 +58,7 @@ def up(project: Project, host: str, prefect_port: int, mlflow_port: int, ready: 
         try:
             housekeeper, runs_page = Housekeeper(project), _runs_page()
         except httpx.HTTPError as error:
+            require_room(home())
             raise SetupError(f"Prefect did not take the deployments: {store.brief(error)}") from None
         api = os.environ["PREFECT_API_URL"].rstrip("/").removesuffix("/api")
         addresses.publish(addresses.Addresses(api, store.tracking_uri(), bool(access.password())))
@@ -64,7 +67,7 @@ def up(project: Project, host: str, prefect_port: int, mlflow_port: int, ready: 
         def chores() -> None:
             for server in servers:
                 server.require_alive()
-            housekeeper.do_rounds()
+            _despite_the_disk(housekeeper.do_rounds)
 
         work(OWN_POOL, _PIPELINES_AT_ONCE, chores, lambda: ready(addresses.prefect_page("/deployments"), runs_page))
 
@@ -81,16 +84,30 @@ def worker(project: Project, pool: str, device: str | None, ready: Callable[[], 
     from kernelwright.service.serving import work
 
     os.environ[DEVICE] = device or ""
-    work(pool, 1, deliver_waiting, ready)
+    work(pool, 1, lambda: _despite_the_disk(deliver_waiting), ready)
+
+
+def _despite_the_disk(chore: Callable[[], object]) -> None:
+    """Runs fail while it is full, but the next may find room again."""
+    try:
+        with disk_errors():
+            chore()
+    except DiskError as error:
+        log.warning("%s", error)
 
 
 def _prepare(project: Project) -> None:
     """Runs inherit this environment."""
+    require_sound_limits()
+    require_room(home())
+    require_room(scratch_root())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     access.sign_in()
     prefect.configure_client()
     os.environ.update({"KERNELWRIGHT_HOME": str(home()), PROJECT: str(project.path.absolute())})
-    os.environ.setdefault("PREFECT_HOME", str(home("prefect")))
+    if "PREFECT_HOME" not in os.environ:  # the server is not ours, and the user's profile may say how to reach it
+        os.environ.setdefault("PREFECT_PROFILES_PATH", os.path.expanduser("~/.prefect/profiles.toml"))
+        os.environ["PREFECT_HOME"] = str(home("prefect"))
     os.environ.setdefault("PREFECT_WORKER_QUERY_SECONDS", "1")
 
 
