@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import re
+import secrets
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +13,28 @@ import jinja2
 import yaml
 
 from kernelwright.common.limits import limit
-from kernelwright.errors import ModelError
+from kernelwright.errors import InputError, ModelError
 from kernelwright.kernel.definition import declared_head, definitions_of
+from kernelwright.kernel.figures import time_of
 from kernelwright.kernel.kernel import Kernel
+from kernelwright.kernel.knobs import spelled
 from kernelwright.kernel.listing import listing_for
 from kernelwright.kernel.python.reading import head_of, is_module
 from kernelwright.kernel.units import tokens_of, top_level
 from kernelwright.languages.registry import language_of
 
 _FOLDER = Path(__file__).with_name("prompts")
+_CACHE_MARK = secrets.token_hex(16)
+"""What a template's `cache_mark` stands for until it is cut out. No kernel or reply can hold it."""
 
 
-def render(template: str, **values: Any) -> str:
+class Prompt(str):
+    """A prompt's text, and where each part of it ends that other calls share."""
+
+    cache_marks: tuple[int, ...] = ()
+
+
+def render(template: str, **values: Any) -> Prompt:
     """Within the limit on a prompt's size: the oldest entries of `history` go first.
 
     For a `kernel` in Python, a template in python/ takes the place of its namesake.
@@ -31,12 +43,20 @@ def render(template: str, **values: Any) -> str:
     chosen = _templates().select_template([f"{folder}{template}.j2" for folder in folders])
     most, history = limit("PROMPT_CHARACTERS"), list(values.pop("history", ()))
     while True:
-        text = chosen.render(history=history, **values).strip()
+        parts = chosen.render(history=history, cache_mark=_CACHE_MARK, **values).strip().split(_CACHE_MARK)
+        text = Prompt("".join(parts))
         if len(text) <= most.value:
+            text.cache_marks = tuple(itertools.accumulate(map(len, parts[:-1])))
             return text
         if not history:
             raise ModelError(f"A prompt of {len(text):,} characters is over {most}.", most.hint)
         history.pop(0)
+
+
+def require_room_for(kernel: Kernel) -> None:
+    """Every prompt lists the kernel, so one that is too long is known before any call is paid for."""
+    if (length := len(_listing(kernel))) > (most := limit("PROMPT_CHARACTERS")).value:
+        raise InputError(f"{kernel.name} alone takes {length:,} characters of a prompt, over {most}.", most.hint)
 
 
 @functools.cache
@@ -89,5 +109,6 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(fenced=_fenced, language=language_of, head=_head, listing=_listing, resolved=_resolved)
+    environment.filters.update(time=time_of, spelled=spelled)
     environment.tests.update(spliceable=definitions_of, excerpted=_is_excerpted, module=is_module)
     return environment

@@ -12,8 +12,10 @@ from langchain_core.messages import HumanMessage
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
+from kernelwright.common.disk import DiskError
 from kernelwright.errors import InputError, ModelError, ReplayMismatchError, SetupError, WorkerLostError
 from kernelwright.strategies.prompting import render
+from kernelwright.strategies.replies import DeclinedError
 from kernelwright.workbench.tunable import TunableKernel
 
 log = logging.getLogger(__name__)
@@ -24,13 +26,13 @@ Handler: TypeAlias = Callable[[Any, Exception], Any]
 current_kernel: ContextVar[TunableKernel | None] = ContextVar("current_kernel", default=None)
 
 # Asking the model again mends none of these, so only a handler that names one sees it.
-_FINAL = (ModelError, SetupError, ReplayMismatchError, WorkerLostError)
+_FINAL = (ModelError, DeclinedError, SetupError, DiskError, ReplayMismatchError, WorkerLostError)
 _MAX_ERROR_CHARACTERS = 3000
 
 
 def tell_the_model(state: Any, error: Exception) -> Any:
     """Adds the error to the state's `messages`."""
-    message = HumanMessage(render("retry", error=str(error)[:_MAX_ERROR_CHARACTERS]))
+    message = HumanMessage(str(render("retry", error=str(error)[:_MAX_ERROR_CHARACTERS])))
     state["messages"] = [*(state.get("messages") or ()), message]
     return state
 

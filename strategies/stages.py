@@ -20,6 +20,7 @@ from kernelwright.models.chat import StageChat
 from kernelwright.models.exchange import Model
 from kernelwright.sandbox.policy import confinement
 from kernelwright.strategies.registry import stage_name
+from kernelwright.strategies.replies import warn
 from kernelwright.strategies.retry import current_kernel
 from kernelwright.strategies.testing.base import BaseTestingStrategy
 from kernelwright.strategies.tuning.base import BaseTuningStrategy
@@ -70,8 +71,7 @@ def _run(
         log.debug("%s", error.message)
         return {}, error
     except (ModelError, InvalidTestError, ReplyError) as error:
-        kernel.tournament.warnings.append(f"The strategy {stage} stopped: {error.message.splitlines()[0]}")
-        log.info("%s", kernel.tournament.warnings[-1])
+        warn(kernel.tournament, f"The strategy {stage} stopped: {error.message.splitlines()[0]}")
         return {}, error
     except KernelwrightError:
         raise

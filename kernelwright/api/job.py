@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +25,8 @@ from kernelwright.workbench.tunable import TunableKernel
 if TYPE_CHECKING:
     from kernelwright.strategies.testing.base import BaseTestingStrategy
     from kernelwright.strategies.tuning.base import BaseTuningStrategy
+
+log = logging.getLogger(__name__)
 
 _SCORING_SHARE, _MIN_SCORING_SECONDS = 0.1, 0.5
 """Of the job so far."""
@@ -57,6 +60,7 @@ class Job:
 
     def run(self, kernel: TunableKernel) -> Result:
         tournament, started = kernel.tournament, time.monotonic()
+        self._announce(tournament.kernel)
         if self.test:
             tournament.add_test(self.test)
         if _is_module(tournament.kernel):
@@ -79,6 +83,15 @@ class Job:
         result = shippable(result, tournament, self.files)
         seconds = max(_MIN_SCORING_SECONDS, _SCORING_SHARE * (time.monotonic() - started))
         return _with_score(result, tournament.score_tests(seconds))
+
+    def _announce(self, kernel: Kernel) -> None:
+        """What can be known of the model's part before anything is paid for."""
+        if self.authors and self.authors.rewrites:
+            from kernelwright.strategies.prompting import require_room_for
+
+            require_room_for(kernel)
+            if spending := self.authors.strategy._spending(self.authors.rewrites):
+                log.info("%s", spending)
 
     def _write_tests(self, kernel: TunableKernel) -> None:
         if self.authors:

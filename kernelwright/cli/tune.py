@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from kernelwright.flows.run import Run
 
 Model = Annotated[str | None, Option(help="none, mock, replay:DIR, command:PROGRAM, or PROVIDER:MODEL.")]
+Price = Annotated[
+    str | None, Option(metavar="IN,OUT[,CACHED]", help="Dollars per million tokens, in place of the listed price.")
+]
 Record = Annotated[str | None, Option(metavar="NAME|DIR", help="Keep the replies and device results there.")]
 Strict = Annotated[bool, Option("--strict", help="In a replay, fail with a diff if a prompt has changed.")]
 ReplayDevice = Annotated[bool, Option("--replay-device", help="In a replay, take verdicts and timings from it too.")]
@@ -31,6 +34,7 @@ def run(
     pipeline: Annotated[str, Argument(help="A name from the pipeline file.")] = "default",
     file: common.PipelineFile = None,
     model: Model = None,
+    price: Price = None,
     record: Record = None,
     strict: Strict = False,
     replay_device: ReplayDevice = False,
@@ -46,7 +50,8 @@ def run(
 
         project = load_project(file)
         replay = {"strict": strict or None, "replay_device": replay_device or None}
-        options = {"model": {"name": model, **replay}, "record": record, "allow_unconfined": allow_unconfined or None}
+        options: dict[str, Any] = {"model": {"name": model, "price": price, **replay}}
+        options |= {"record": record, "allow_unconfined": allow_unconfined or None}
         chosen = with_options(project.pipeline(pipeline), options)
         return Run.of_command(pipeline, chosen, project.folder, resume, started)
 
@@ -64,11 +69,14 @@ def tune(
     restrict: Annotated[list[str] | None, Option(metavar="EXPR", help="What a configuration must meet.")] = None,
     model: Model = None,
     base_url: Annotated[str | None, Option(help="The model's server, if it is not the provider's own.")] = None,
+    price: Price = None,
     strategy: Annotated[str | None, Option(help="one_prompt, explicit, autonomous, evolve, or module:Class.")] = None,
     testing: Annotated[list[str] | None, Option(help="naive, edge_cases, or module:Class.")] = None,
     search: Annotated[str | None, Option(help="guided, brute_force, or a Kernel Tuner strategy.")] = None,
     max_configs: Annotated[int | None, Option(help="Configurations per sweep.")] = None,
-    rewrites: Annotated[int | None, Option(help="Model calls that the strategy may make.")] = None,
+    rewrites: Annotated[
+        int | None, Option(help="The strategy's model calls. The plan of autonomous takes one, so 3 gives 2 rewrites.")
+    ] = None,
     max_calls: Annotated[int | None, Option(help="Model calls in all.")] = None,
     max_tokens: Annotated[int | None, Option(help="Tokens in all.")] = None,
     max_dollars: Annotated[float | None, Option(help="What the model may cost.")] = None,
@@ -121,7 +129,7 @@ def tune(
         options |= {"strategy": strategy, "testing": testing, "record": record, "allow_unconfined": allow_unconfined}
         replay = {"strict": strict or None, "replay_device": replay_device or None}
         chosen = with_options(
-            pipeline_from_options(options), {"model": {"name": model, "base_url": base_url, **replay}}
+            pipeline_from_options(options), {"model": {"name": model, "base_url": base_url, "price": price, **replay}}
         )
         return Run.of_command("tune", chosen, Path(), resume, started)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
@@ -30,6 +30,7 @@ from kernelwright.kernel.metrics import Metrics, definitions_of
 from kernelwright.kernel.source import PYTHON, language_named
 from kernelwright.kernel.test import Test, read_test
 from kernelwright.languages.registry import language_of_file
+from kernelwright.models.prices import read_price
 from kernelwright.models.registry import BUNDLED, NONE, ModelSettings
 from kernelwright.sandbox.policy import Limits
 from kernelwright.strategies import registry
@@ -250,6 +251,25 @@ class Price(Section):
 
     input: Amount
     output: Amount
+    """Reasoning is output too."""
+    cached_input: Amount | None = None
+    """Input that the provider reads from its cache. By default, as input."""
+    cache_write: Amount | None = None
+    """Input that the provider writes to its cache. By default, as input."""
+
+    @classmethod
+    def of(cls, given: str | Sequence[float]) -> Self:
+        """From its numbers in order, as in 1.25,10."""
+        return cls(**dict(zip(cls.model_fields, read_price(given), strict=False)))
+
+    @property
+    def rates(self) -> tuple[float, ...]:
+        return tuple(self.input if rate is None else rate for _, rate in self)
+
+
+def _price(value: Any) -> Any:
+    with _with_its_place():
+        return value if isinstance(value, dict | Price) else Price.of(value)
 
 
 class ModelEntry(Section):
@@ -262,7 +282,8 @@ class ModelEntry(Section):
     base_url: str | None = None
     options: Options = {}
     """For the LangChain chat model, such as temperature."""
-    price: Price | None = None
+    price: Annotated[Price, BeforeValidator(_price, json_schema_input_type=Price | list[float] | str)] | None = None
+    """Dollars per million tokens, in place of the listed price: input, output, and optionally cached input."""
     timeout: Seconds = ModelSettings.timeout
     strict: bool = False
     """For a replay: fail with a diff if a prompt is not the recorded one."""
@@ -323,7 +344,7 @@ class BudgetEntry(Section):
     """What a run may spend."""
 
     rewrites: Annotated[int, Field(ge=0)] = registry.DEFAULT_REWRITES
-    """Model calls that the tuning strategy may make, per kernel."""
+    """Model calls that the tuning strategy may make, per kernel. The plan of autonomous takes one."""
     max_configs: Count | None = None
     """Per sweep."""
     calls: Annotated[int, Field(ge=0)] | None = None
@@ -417,7 +438,7 @@ class Pipeline(Section):
     @property
     def model_settings(self) -> ModelSettings:
         model = self.model or ModelEntry(name=BUNDLED if all(entry.is_bundled for entry in self.kernels) else NONE)
-        price = (model.price.input, model.price.output) if model.price else None
+        price = model.price.rates if model.price else None
         return ModelSettings(
             model.name, model._folder, model.base_url, model.options, price, model.timeout, model.strict
         )

@@ -15,8 +15,10 @@ from kernelwright.kernel.units import short_name
 _THINKING = re.compile(r"</?(?:think|thinking|reasoning)>", re.IGNORECASE)
 _FENCE = re.compile(r"(?P<lead>.*?)(?P<fence>`{3,}|~{3,})[ \t]*(?P<tag>[\w+#-]*)[^`]*")
 _PYTHON = ("python", "py", "python3")
-_NOT_KERNELS = (*_PYTHON, "json", "yaml", "sh", "bash", "shell", "console", "diff")
+_COMMANDS = ("sh", "bash", "shell", "console")
+_NOT_KERNELS = (*_PYTHON, *_COMMANDS, "json", "yaml", "diff")
 _CUT_OFF = "The reply was cut off before its code ended. Think less, and write less prose."
+_ONLY_REASONING = "The reply holds only reasoning, and no answer. Think less, and answer sooner."
 
 
 @dataclass(frozen=True)
@@ -67,15 +69,15 @@ def blocks(text: str) -> list[Block]:
 def parse_script(text: str) -> str:
     """The last Python block that sets `input`; failing that, the last Python block."""
     answer = _answer(text)
-    found = [block for block in blocks(answer) or _bare(answer, r"(?m)^input\w* *=") if block.tag in ("", *_PYTHON)]
-    complete = [block for block in found if re.search(r"(?m)^\s*input\w* *[=:]", block.code) or not block.closed]
+    found = [block for block in _blocks(answer) or _bare(answer, r"(?m)^input\w* *=") if block.tag in ("", *_PYTHON)]
+    complete = [block for block in found if re.search(r"(?m)^\s*input\w* *[=:]", block.code)]
     return _last(complete or found, "a fenced Python block")
 
 
 def parse_rewrite(text: str, entry: str) -> Rewrite:
     """The last block that defines `entry`, and the knobs from the last JSON block that lists any."""
     answer = _answer(text)
-    found = blocks(answer) or _bare(answer, r"\A[^`]*\}\s*\Z")
+    found = _blocks(answer) or _bare(answer, r"\A[^`]*\}\s*\Z")
     sources = [block for block in found if block.tag not in _NOT_KERNELS and _load(block.code) is None]
     name = re.escape(short_name(entry))
     defining = [block for block in sources if re.search(rf"\b{name}\s*\([^;{{]{{0,4000}}\{{", block.code)]
@@ -86,9 +88,9 @@ def parse_python_rewrite(text: str, entry: str) -> Rewrite:
     """As `parse_rewrite`, for a kernel in Python."""
     answer, name = _answer(text), re.escape(entry)
     definition = rf"(?m)^(?:(?:class|def)[ \t]+{name}\b|{name}[ \t]*=)"
-    found = blocks(answer) or _bare(answer, definition)
+    found = _blocks(answer) or _bare(answer, definition)
     sources = [block for block in found if block.tag in ("", "triton", *_PYTHON) and _load(block.code) is None]
-    defining = [block for block in sources if re.search(definition, block.code) or not block.closed]
+    defining = [block for block in sources if re.search(definition, block.code)]
     whole = [block for block in defining if re.search(r"(?m)^(?:import|from)\s", block.code)]  # and no excerpt of it
     return _with_knobs(_last(whole or defining or sources, "the whole file in a fenced Python block"), found)
 
@@ -112,8 +114,10 @@ def _with_knobs(code: str, found: list[Block]) -> Rewrite:
 def parse_json(text: str) -> Any:
     """The last JSON value in a block; or else the outermost braces of the text."""
     answer = _answer(text)
+    if (found := blocks(answer)) and found[-1].tag == "json" and _is_cut_short(found[-1]):
+        raise ReplyError(_CUT_OFF)
     braces = answer[answer.find("{") : answer.rfind("}") + 1]
-    for candidate in (*(block.code for block in reversed(blocks(answer))), answer, braces):
+    for candidate in (*(block.code for block in reversed(found)), answer, braces):
         if (value := _load(candidate)) is not None:
             return value
     raise ReplyError("The reply holds no valid JSON.")
@@ -127,8 +131,22 @@ def prose(text: str) -> str:
 def _answer(text: str) -> str:
     answer = without_thinking(text.replace("\0", "").encode(errors="replace").decode())
     if not answer:
-        raise ReplyError(_CUT_OFF if text.strip() else "The reply was empty.")
+        raise ReplyError(_ONLY_REASONING if text.strip() else "The reply was empty.")
     return answer
+
+
+def _blocks(answer: str) -> list[Block]:
+    """Before a block that stops short, a whole one may be a draft, or a kernel that has lost its knobs."""
+    found = blocks(answer)
+    if found and _is_cut_short(found[-1]):
+        raise ReplyError(_CUT_OFF)
+    return found
+
+
+def _is_cut_short(block: Block) -> bool:
+    """A program that stands in for a model gives no reason for stopping, so the text must tell."""
+    is_stray_fence = not block.tag and block.code.strip()[-1:] in ("", ".", "!")
+    return not (block.closed or is_stray_fence or block.tag in _COMMANDS or isinstance(_load(block.code), dict | list))
 
 
 def _bare(answer: str, sign_of_code: str) -> list[Block]:
@@ -138,7 +156,7 @@ def _bare(answer: str, sign_of_code: str) -> list[Block]:
 def _last(found: list[Block], wanted: str) -> str:
     if closed := [block for block in found if block.closed and block.code.strip()]:
         return closed[-1].code
-    raise ReplyError(_CUT_OFF if found and not found[-1].closed else f"The reply does not hold {wanted}.")
+    raise ReplyError(f"The reply does not hold {wanted}.")
 
 
 def _load(text: str) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,12 +10,13 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from kernelwright.errors import SetupError
+from kernelwright.errors import InputError
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider
 
 _RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
+_MAX_RATE = 1e9
 _SELLERS = {
     "anthropic_bedrock": "aws",
     "azure_ai": "azure",
@@ -63,11 +63,11 @@ def read_price(given: str | Sequence[float]) -> tuple[float, ...]:
     try:
         parts = given.split(",") if isinstance(given, str) else list(given)
         rates = tuple(float(part.strip().removeprefix("$") if isinstance(part, str) else part) for part in parts)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         rates = ()
-    if not 2 <= len(rates) <= len(_RATES) or not all(0 <= rate < math.inf for rate in rates):
-        raise SetupError(
-            f"{given!r} is not a price.",
+    if not 2 <= len(rates) <= len(_RATES) or not all(0 <= rate < _MAX_RATE for rate in rates):
+        raise InputError(
+            f"{repr(given)[:60]} is not a price.",
             "Give the dollars per million tokens of input and of output, as in 1.25,10. "
             "A third number is for cached input, and a fourth for cache writes. None may be negative.",
         )

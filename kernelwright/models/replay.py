@@ -9,6 +9,7 @@ from pathlib import Path
 from kernelwright.common.redaction import redact
 from kernelwright.errors import RecordingEndedError, ReplayMismatchError
 from kernelwright.models.exchange import Reply, Request
+from kernelwright.models.former import was_asked_as
 from kernelwright.models.recording import exchange_path, read_exchange
 
 _MAX_DIFF_LINES = 60
@@ -28,17 +29,10 @@ class ReplayModel:
             raise kind(f"The recording {self._recording} has no reply for {request.place.kernel}, {request.place}.")
         recorded = read_exchange(path)
         before, now = recorded.request.transcript, redact(request.transcript)
-        if self._strict and before not in (now, _as_formerly_worded(request)):
+        if self._strict and before != now and not was_asked_as(before, request):
             diff = list(difflib.unified_diff(before.split("\n"), now.split("\n"), "recorded", "asked", lineterm=""))
             raise ReplayMismatchError(
                 f"The prompt differs from the one in {path}:\n" + "\n".join(diff[:_MAX_DIFF_LINES]),
                 "If the change is meant, record again.",
             )
         return replace(recorded.reply, parent=recorded.reply.parent or recorded.request.parent, replayed=True)
-
-
-def _as_formerly_worded(request: Request) -> str | None:
-    if request.former_prompt is None:
-        return None
-    first, *rest = request.messages
-    return redact(replace(request, messages=(replace(first, content=request.former_prompt), *rest)).transcript)

@@ -6,7 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
@@ -22,10 +22,11 @@ from kernelwright.kernel.sizes import extent_macros, signature_macros
 from kernelwright.kernel.splice import made_to_fit
 from kernelwright.kernel.units import short_name, top_level
 from kernelwright.languages.registry import language_of
-from kernelwright.models.chat import StageChat, as_model
-from kernelwright.models.exchange import Message, Reply, Request
+from kernelwright.models.chat import StageChat
+from kernelwright.models.exchange import Message, Place, Reply, Request
 from kernelwright.models.parsing import parse_python_rewrite, parse_rewrite, prose
 from kernelwright.strategies.prompting import render
+from kernelwright.strategies.replies import require_hope, staged, whole_text
 from kernelwright.strategies.retry import Graph, RetryPolicy, default_tuner_retry_policy
 from kernelwright.strategies.tuning.aim import next_parent
 from kernelwright.strategies.tuning.feedback import situation
@@ -61,6 +62,10 @@ class BaseTuningStrategy(ABC):
     def create_graph(self, llm: BaseChatModel) -> Graph:
         """A graph over TuningState that calls `rewrite` or `submit`. The run keeps the best of those."""
 
+    def _spending(self, calls: int) -> str | None:
+        """What to tell the user beforehand, if not every one of `calls` is sure to be a new rewrite."""
+        return None
+
     def rewrite(self, llm: BaseChatModel, state: TuningState, instruction: str) -> Trial:
         """Asks for a rewrite of the best kernel so far, with all feedback; then checks, sweeps and confirms it."""
         tournament = state["kernel"].tournament
@@ -81,9 +86,10 @@ class BaseTuningStrategy(ABC):
         return tournament.enter(Candidate(name, code, values, tuple(restrictions), parent))
 
 
-def staged(llm: BaseChatModel) -> StageChat:
-    """A run hands over a StageChat already. A graph that is invoked by hand may hold any chat model."""
-    return llm if isinstance(llm, StageChat) else StageChat(as_model(llm), stage="rewrite")
+def request_for(place: Place, template: str, values: dict[str, Any], parent: str | None = None) -> Request:
+    prompt, former = render(template, **values), str(render(f"former/{template}", **values))
+    messages = (Message("user", str(prompt)),)
+    return Request(place, messages, parent, cache_marks=prompt.cache_marks, former_prompt=former)
 
 
 def rewrite_request(
@@ -94,10 +100,10 @@ def rewrite_request(
     turn: tuple[int, int] | None = None,
     preamble: str = "",
 ) -> Request:
+    require_hope(tournament)
     most = _MAX_PYTHON_CONFIGURATIONS if tournament.kernel.source.is_python else MAX_CONFIGURATIONS
     values = {"instruction": instruction, "preamble": preamble, "max_configurations": most}
-    prompt = render("rewrite", **situation(tournament, parent), **values)
-    return Request(chat.next_place(turn), (Message("user", prompt),), parent.candidate.name)
+    return request_for(chat.next_place(turn), "rewrite", situation(tournament, parent) | values, parent.candidate.name)
 
 
 def enter_reply(
@@ -116,9 +122,9 @@ def enter_reply(
     original = tournament.kernel
     try:
         if original.source.is_python:
-            rewrite = parse_python_rewrite(reply.text, NEW_MODEL if is_module(original) else original.name)
+            rewrite = parse_python_rewrite(whole_text(reply), NEW_MODEL if is_module(original) else original.name)
         else:
-            rewrite = parse_rewrite(reply.text, original.name)
+            rewrite = parse_rewrite(whole_text(reply), original.name)
     except ReplyError as error:
         return tournament.reject(candidate, Verdict("bad_reply", error.message))
     parent = tournament.trials.get(candidate.parent or "")

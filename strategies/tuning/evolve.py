@@ -14,9 +14,10 @@ from kernelwright.kernel.results import Choice
 from kernelwright.kernel.source import without_comments
 from kernelwright.models.chat import StageChat
 from kernelwright.strategies.prompting import instructions
+from kernelwright.strategies.replies import staged
 from kernelwright.strategies.retry import Graph, RetryPolicy
 from kernelwright.strategies.tuning.aim import aims
-from kernelwright.strategies.tuning.base import BaseTuningStrategy, TuningState, enter_reply, rewrite_request, staged
+from kernelwright.strategies.tuning.base import BaseTuningStrategy, TuningState, enter_reply, rewrite_request
 from kernelwright.workbench.contest import Contest
 from kernelwright.workbench.tournament import Tournament
 

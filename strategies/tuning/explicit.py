@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import graphlib
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,9 +16,10 @@ from kernelwright.kernel.knobs import Value
 from kernelwright.languages.registry import language_of
 from kernelwright.models.chat import StageChat
 from kernelwright.strategies.prompting import instructions
+from kernelwright.strategies.replies import DECLINED, staged
 from kernelwright.strategies.retry import Graph, RetryPolicy
 from kernelwright.strategies.tuning.aim import aims
-from kernelwright.strategies.tuning.base import BaseTuningStrategy, TuningState, enter_reply, rewrite_request, staged
+from kernelwright.strategies.tuning.base import BaseTuningStrategy, TuningState, enter_reply, rewrite_request
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,14 @@ class ExplicitTuningStrategy(BaseTuningStrategy):
         super().__init__(retry_policy)
         self._steps = None if steps is None else _in_order(steps)
 
+    def _spending(self, calls: int) -> str | None:
+        if calls < 2 or (attempts := self.retry_policy.max_retries) < 2:
+            return None
+        return (
+            f"With rewrites at {calls}, a rejected step is asked for again, and that takes a call: "
+            f"there are calls for between {math.ceil(calls / attempts)} and {calls} steps."
+        )
+
     def create_graph(self, llm: BaseChatModel) -> Graph:
         chat = staged(llm)
 
@@ -87,6 +97,8 @@ class ExplicitTuningStrategy(BaseTuningStrategy):
             rewrites -= 1
             if enter_reply(tournament, request, reply, step.tune_params).verdict.accepted:
                 succeeded = [*succeeded, step.id]
+                break
+            if reply.ending in DECLINED:
                 break
         return {"pending": pending, "rewrites": rewrites, "succeeded": succeeded}
 

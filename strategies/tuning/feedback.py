@@ -9,6 +9,7 @@ from typing import Any
 from kernelwright.errors import CandidateError
 from kernelwright.history.defence import rejection_of
 from kernelwright.kernel.counts import counts_in, describe_counts
+from kernelwright.kernel.figures import number_of, time_of
 from kernelwright.kernel.knobs import spelled
 from kernelwright.kernel.listing import Listing, listing_for
 from kernelwright.kernel.results import HINT, ORIGINAL, Choice, Measurement, Profile, Trial
@@ -28,7 +29,7 @@ _MAX_KNOBS, _MAX_VALUES = 12, 16
 
 
 def situation(tournament: Tournament, parent: Choice) -> dict[str, Any]:
-    """The values of the template `situation`."""
+    """The values of the templates `common` and `progress`."""
     environment = tournament.workbench.environment
     trials = [trial for name, trial in tournament.trials.items() if name != ORIGINAL]
     device = {**environment, **language_of(tournament.kernel.source).device_facts(environment)}
@@ -71,15 +72,20 @@ def knob_effects(rows: tuple[Measurement, ...]) -> list[str]:
 def bandwidth_remark(profile: Profile, time_ms: float) -> str:
     """Other work can only slow a copy, so its speed is a lower bound; and one that the kernel beats says nothing."""
     reached, copy = profile.bytes_moved / time_ms * 1e3, profile.peak_bytes_per_second
-    text = f"Touching each argument once in that time is {reached / 1e9:.3g} GB/s"
+    text = f"Touching each argument once in that time is {_figure(reached / 1e9)} GB/s"
     if copy is None or copy <= reached:
         return f"{text}."
-    return f"{text}; a plain copy of as much data reaches at least {copy / 1e9:.3g} GB/s here, and maybe more."
+    return f"{text}; a plain copy of as much data reaches at least {_figure(copy / 1e9)} GB/s here, and maybe more."
+
+
+def _figure(value: float) -> str:
+    """Three digits, as a time has: 1,060 and not 1,063."""
+    return number_of(float(f"{value:.3g}"))
 
 
 def _best_of(rows: list[Measurement]) -> str:
     if times := [row.time_ms for row in rows if row.status == "ok" and row.time_ms]:
-        return f"{min(times):.3g}"
+        return _figure(min(times))
     statuses = {row.status for row in rows}
     return "right" if "ok" in statuses else "far slower" if "cut_off" in statuses else min(statuses)
 
@@ -91,12 +97,12 @@ def _shapes(tournament: Tournament, aim: Contest) -> dict[str, Any]:
     def cells(contest: Contest) -> list[str]:
         best, workload = contest.best, contest.workload
         speedup = math.prod(gain.ratio for gain in gains_at(contest))
-        figures = f"{contest.best_ms * speedup:.3g}", f"{contest.best_ms:.3g}", f"{speedup:.2f}x"
+        figures = _figure(contest.best_ms * speedup), _figure(contest.best_ms), f"{speedup:.2f}x"
         row = [workload.name, workload.label, *figures, f"{best.candidate.name} {spelled(best.values)}".strip()]
         if latest == ORIGINAL:
             return row
         trial = contest.trials[latest]
-        return [*row, f"{trial.time_ms:.3g}" if trial.time_ms else trial.verdict.reason or "far slower"]
+        return [*row, _figure(trial.time_ms) if trial.time_ms else trial.verdict.reason or "far slower"]
 
     return {
         "rows": list(map(cells, tournament.contests)),
@@ -113,7 +119,7 @@ def _measurements(tournament: Tournament, parent: Choice, aim: Contest) -> list[
     if trial and trial.time_ms and not is_eager:  # that time is stated above
         subject = "It" if aim.shape is None else f"At {aim.workload.name}, it"
         bandwidth = f" {bandwidth_remark(profile, trial.time_ms)}" if profile.bytes_moved else ""
-        lines.append(f"{subject} takes {trial.time_ms:.3g} ms.{bandwidth}")
+        lines.append(f"{subject} takes {time_of(trial.time_ms)}.{bandwidth}")
         if effects := knob_effects(trial.sweep.measurements if trial.sweep else ()):
             lines += ["", "The best time in ms at each value of each knob:", *effects]
     lines += _counts(tournament, parent.candidate.name)

@@ -6,8 +6,9 @@ from langchain_core.language_models import BaseChatModel
 from langgraph.graph import END, START, StateGraph
 
 from kernelwright.strategies.prompting import instructions
+from kernelwright.strategies.replies import staged
 from kernelwright.strategies.retry import Graph
-from kernelwright.strategies.tuning.base import BaseTuningStrategy, TuningState, staged
+from kernelwright.strategies.tuning.base import BaseTuningStrategy, TuningState
 
 
 class OnePromptTuningStrategy(BaseTuningStrategy):

@@ -1,4 +1,5 @@
 import contextlib
+import json
 
 import pytest
 from hypothesis import given, settings
@@ -6,7 +7,9 @@ from hypothesis import strategies as st
 from support import SCALE, fenced
 
 from kernelwright.errors import ReplyError
+from kernelwright.models.exchange import Reply
 from kernelwright.models.parsing import parse_json, parse_python_rewrite, parse_rewrite, parse_script
+from kernelwright.strategies.replies import whole_text
 
 quick = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 CODE = SCALE.rstrip()
@@ -26,7 +29,8 @@ pieces = st.sampled_from(
         f"Here it is: ```c\n{CODE}```",
         "thinking with no opening tag " + fenced("void scale() {}") + "</think>" + fenced(CODE),
         fenced(CODE) + "Call it so:\n" + fenced("scale(a, b, n);") + fenced("gcc scale.c", "sh"),
-        fenced(CODE) + '```json\n{"knobs": {"CUT',
+        fenced(CODE) + "```\nThat fence was one too many.",
+        fenced(CODE) + "```sh\ngcc scale.c",
         "1. Do this:\n" + "".join(f"   {line}\n" for line in fenced(CODE).splitlines()),
     ],
 )
@@ -92,3 +96,49 @@ def test_a_rewrite_in_python_has_knobs_and_may_be_cut_off():
     assert (rewrite.code, rewrite.knobs, rewrite.restrictions) == (MODULE, {"T": (1, 2)}, ("T > 0",))
     with pytest.raises(ReplyError, match="cut off"):
         parse_python_rewrite(fenced("x = 1", "python") + "```python\nimport torch\n", "ModelNew")
+
+
+FORMS = {
+    "c": (lambda text: parse_rewrite(text, "scale"), CODE, "c"),
+    "python": (lambda text: parse_python_rewrite(text, "ModelNew"), MODULE, "python"),
+    "script": (parse_script, "n = dim(100)\ninput = [np.zeros(n), n]", "python"),
+}
+listings = st.dictionaries(st.sampled_from(["TILE", "UNROLL"]), st.lists(st.integers(1, 99), min_size=1, max_size=3))
+
+
+@pytest.mark.parametrize("form", FORMS)
+@settings(quick, max_examples=25)
+@given(drafts=st.lists(listings, max_size=2), knobs=listings, between=prose)
+def test_no_truncation_of_a_good_reply_gives_another_kernel_or_other_knobs(form, drafts, knobs, between):
+    parse, code, tag = FORMS[form]
+    pieces = []
+    for number, listing in enumerate([*drafts, knobs]):
+        pieces += [between, fenced(f"{code}\n#if {number}", tag), fenced(json.dumps({"knobs": listing}), "json")]
+    reply, ends = "".join(pieces), [len("".join(pieces[:n])) for n in range(len(pieces) + 1)]
+    whole = parse(reply)
+    # Where nothing says that it was cut, only the text can tell: anywhere between a block's tag and its last line's end.
+    in_a_block = {
+        cut
+        for piece, start, end in zip(pieces, ends, ends[1:], strict=False)
+        for cut in range(start + len("```j"), end - len("\n```\n"))
+        if piece.startswith("```")
+    }
+
+    for cut in range(len(reply)):
+        for is_told in (True, False) if cut in in_a_block else (True,):
+            with contextlib.suppress(ReplyError):
+                assert parse(whole_text(Reply(reply[:cut], "model", cut_off=is_told))) == whole, reply[:cut]
+
+
+def test_knobs_that_lack_only_their_closing_fence_are_whole():
+    assert parse_rewrite(fenced(CODE) + '```json\n{"A": [1, 2]}', "scale").knobs == {"A": (1, 2)}
+
+
+def test_json_that_is_cut_off_does_not_yield_its_draft():
+    with pytest.raises(ReplyError, match="cut off"):
+        parse_json(fenced('{"tile": 8}', "json") + 'No:\n```json\n{"tile": 1')
+
+
+def test_reasoning_that_never_ends_is_named():
+    with pytest.raises(ReplyError, match="only reasoning"):
+        parse_rewrite("<think>Perhaps this:\n" + fenced(CODE), "scale")
