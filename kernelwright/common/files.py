@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import json
+import logging
 import os
 import re
 import threading
 from contextlib import suppress
 from pathlib import Path
 
+from kernelwright.common.disk import cannot_write
 from kernelwright.common.limits import limit
-from kernelwright.errors import InputError, SetupError
+from kernelwright.errors import InputError
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns of every empty file
 
 
 def read_text(path: Path, what: str, limit_name: str = "SOURCE_BYTES") -> str:
@@ -22,21 +27,17 @@ def read_text(path: Path, what: str, limit_name: str = "SOURCE_BYTES") -> str:
         raise InputError(f"Cannot read the {what} {path}: {error.strerror}.", "Check the path.") from None
     if len(data) > most.value:
         raise InputError(f"The {what} {path} is over {most}.", most.hint)
-    text = _decode(data)
-    if text is None or "\0" in text:
+    text = decode(data)
+    if "\0" in text:
         raise InputError(f"The {what} {path} is not text.", "Save it as UTF-8.")
-    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+    return re.sub(r"\r\n?", "\n", text)
 
 
-def _decode(data: bytes) -> str | None:
-    if b"\0" not in data:
-        with suppress(UnicodeDecodeError):
-            return data.decode()
-    from charset_normalizer import from_bytes
+def decode(data: bytes) -> str:
+    """Nothing is guessed: statistical detectors take a short file with one accent for Chinese, or for no text."""
+    from bs4 import UnicodeDammit
 
-    encodings = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"] if b"\0" in data else ["cp1252", "latin_1"]
-    match = from_bytes(data, cp_isolation=encodings, threshold=10.0, preemptive_behaviour=False).best()
-    return None if match is None else str(match)
+    return str(UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "latin-1"]).unicode_markup)
 
 
 def write_whole(path: Path, text: str) -> None:
@@ -46,8 +47,11 @@ def write_whole(path: Path, text: str) -> None:
     try:
         draft.write_text(text, encoding="utf-8", errors="replace")
         draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 def home(*parts: str) -> Path:
@@ -57,9 +61,7 @@ def home(*parts: str) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise SetupError(
-            f"Cannot create {folder}: {error.strerror}.", "Set KERNELWRIGHT_HOME to a folder that you can write."
-        ) from None
+        raise cannot_write(folder, error) from None
     return folder
 
 

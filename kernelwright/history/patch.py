@@ -10,9 +10,11 @@ import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from kernelwright.common.disk import cannot_write
 from kernelwright.common.files import write_whole
 from kernelwright.common.stored import from_json, require_version, restore, to_json
 from kernelwright.errors import InputError
@@ -149,10 +151,11 @@ def write_changes(changes: dict[Path, bytes]) -> None:
         for path, draft in drafts.items():
             draft.replace(path)
     except OSError as error:
-        raise InputError(f"Cannot write in {path.parent}: {error.strerror}.") from None
+        raise cannot_write(path, error) from None
     finally:
         for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                draft.unlink()
 
 
 def _edited(path: Path, data: bytes, old: Sequence[str], new: Sequence[str]) -> bytes:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from kernelwright.common.files import decode
 from kernelwright.common.limits import limit
 from kernelwright.errors import InputError
 from kernelwright.kernel.results import Measurement
@@ -131,7 +132,7 @@ def _read(path: Path) -> str:
         raise InputError(f"Cannot read the cache file {path}: {reason}.", _HINT) from None
     if len(data) > most.value:
         raise InputError(f"The cache file {path} is over {most}.", f"Drop its per-launch `times`. {most.hint}")
-    return data.decode(json.detect_encoding(data), errors="replace")
+    return decode(data)
 
 
 def _parse(text: str, path: Path) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from kernel_tuner import util
 
-from kernelwright.common.files import write_whole
+from kernelwright.common.files import decode, write_whole
 from kernelwright.tuner.call import TuningCall
 from kernelwright.tuner.errors import ArgumentError
 from kernelwright.tuner.rows import ERROR, LowerBound, Row
@@ -71,7 +71,7 @@ def has_contents(path: Path) -> bool:
 def read_cache(path: Path, call: TuningCall, device: str | None = None) -> dict[str, Any]:
     """The contents, which must be of this call, and of `device` if one is named."""
     try:
-        contents = _parsed(path.read_text(encoding="utf-8-sig", errors="replace"))
+        contents = _parsed(decode(path.read_bytes()))
     except OSError as error:
         raise ArgumentError(f"Cannot read the cache file {path}: {error.strerror}.") from None
     rows = contents.get("cache") if isinstance(contents, dict) else None
