@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,8 +13,7 @@ from kernelwright.common.limits import limit
 from kernelwright.errors import ConfigError
 
 KeyPath: TypeAlias = tuple[str | int, ...]
-_MERGE = "<<"
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class Quoted(str):
@@ -51,9 +51,9 @@ class Document:
         try:
             require_shallow(text, path)
             root = yaml.compose(text, _Loader)
+            self.data = None if root is None else _data(self._expanded(root, ()))
         except yaml.YAMLError as error:
             raise self._syntax_error(error, text) from None
-        self.data = None if root is None else self._value(root, ())
 
     def error(self, keys: KeyPath, problem: str, hint: str = "") -> ConfigError:
         known = next((keys[:n] for n in range(len(keys), 0, -1) if keys[:n] in self._lines), ())
@@ -68,7 +68,9 @@ class Document:
             return ConfigError(f"{self.path} is not valid YAML: {str(error).splitlines()[0]}.")
         line = [*text.split("\n"), ""][mark.line]
         hint = "Check the indentation, and put text that holds ': ', '#' or starts with '*' in quotes."
-        if "\t" in line[: mark.column + 1]:
+        if isinstance(error, yaml.constructor.ConstructorError):
+            hint = "Only a mapping can be merged."
+        elif "\t" in line[: mark.column + 1]:
             hint = "Indent with spaces: YAML allows no tabs there."
         elif "\xa0" in text:
             hint = "The file holds non-breaking spaces, as pasted text may: replace them with plain ones."
@@ -79,32 +81,35 @@ class Document:
             f"{self.path}, line {mark.line + 1}: not valid YAML: {getattr(error, 'problem', '')}{since}.", hint
         )
 
-    def _value(self, node: yaml.Node, keys: KeyPath) -> Any:
+    def _expanded(self, node: yaml.Node, keys: KeyPath) -> yaml.Node:
+        """A copy that shares nothing, since PyYAML lets the wrong mapping win where two that it merges share a key."""
         self._lines.setdefault(keys, node.start_mark.line + 1)
         self._count += 1
         for size, most in ((len(keys), self._depth), (self._count, self._values)):
             if size > most.value:
                 raise self.error(keys[:3], f"over {most}.", most.hint)
+        node = copy(node)
         if isinstance(node, yaml.SequenceNode):
-            return [self._value(item, (*keys, n)) for n, item in enumerate(node.value)]
-        if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, keys)
-        assert isinstance(node, yaml.ScalarNode)
-        return Quoted(node.value) if node.style else None if node.value in ("", "~", "null") else node.value
+            node.value = [self._expanded(item, (*keys, n)) for n, item in enumerate(node.value)]
+        elif isinstance(node, yaml.MappingNode):
+            node.value = [(copy(key), self._expanded(value, self._place(key, keys))) for key, value in node.value]
+            yaml.constructor.SafeConstructor().flatten_mapping(node)
+        return node
 
-    def _mapping(self, node: yaml.MappingNode, keys: KeyPath) -> dict[str, Any]:
-        own: dict[str, Any] = {}
-        for key, value in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                raise self.error(keys, "a key must be plain text.")
-            first = self._lines.get((*keys, key.value))
-            self._lines[*keys, key.value] = key.start_mark.line + 1
-            if key.value in own:
-                raise self.error((*keys, key.value), f"this key is at line {first} already.", "Keep one of the two.")
-            own[key.value] = self._value(value, (*keys, key.value))
-        merged = own.pop(_MERGE, [])
-        for base in merged if isinstance(merged, list) else [merged]:
-            if not isinstance(base, dict):
-                raise self.error((*keys, _MERGE), "only a mapping can be merged.")
-            own = base | own
-        return own
+    def _place(self, key: yaml.Node, keys: KeyPath) -> KeyPath:
+        """PyYAML takes a repeated key, and ruamel.yaml, which does not, refuses tabs that YAML allows."""
+        if not isinstance(key, yaml.ScalarNode):
+            raise self.error(keys, "a key must be plain text.")
+        place = (*keys, key.value)
+        first, self._lines[place] = self._lines.get(place), key.start_mark.line + 1
+        if first:
+            raise self.error(place, f"this key is at line {first} already.", "Keep one of the two.")
+        return place
+
+
+def _data(node: yaml.Node) -> Any:
+    if isinstance(node, yaml.ScalarNode):
+        return Quoted(node.value) if node.style else None if node.value in ("", "~", "null") else node.value
+    if isinstance(node, yaml.SequenceNode):
+        return [_data(item) for item in node.value]
+    return {key.value: _data(value) for key, value in node.value}
