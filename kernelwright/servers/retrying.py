@@ -6,30 +6,34 @@ but a browser or a script does not, so a click on Submit would be lost.
 
 from __future__ import annotations
 
-import random
 from http import HTTPStatus
 
-import anyio
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from tenacity import AsyncRetrying, retry_if_exception_type, wait_random_exponential
 
-_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 3.0, 3.0)
+
+class _BusyError(Exception):
+    pass
 
 
 class Retrying:
     """Repeats a request that the database was too busy for."""
 
-    def __init__(self, app: ASGIApp, pauses: tuple[float, ...] = _PAUSES) -> None:
-        self._app, self._pauses = app, pauses
+    def __init__(self, app: ASGIApp, attempts: int = 12) -> None:
+        self._app, self._attempts = app, attempts
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
         received: list[Message] = []
-        for pause in self._pauses if scope["type"] == "http" else ():
-            if await self._is_answered(dict(scope), _from_the_start(received, receive), send):
-                return
-            await anyio.sleep(random.uniform(pause / 2, pause))
-        await self._app(scope, _from_the_start(received, receive) if received else receive, send)
+        wait = wait_random_exponential(0.02, min=0.01, max=3)
+        async for attempt in AsyncRetrying(retry=retry_if_exception_type(_BusyError), wait=wait):
+            with attempt:
+                # The last answer goes to the client, busy or not.
+                answer = self._unless_busy if attempt.retry_state.attempt_number < self._attempts else self._app
+                await answer(dict(scope), _from_the_start(received, receive), send)
 
-    async def _is_answered(self, scope: Scope, receive: Receive, send: Send) -> bool:
+    async def _unless_busy(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_busy = False
 
         async def send_unless_busy(message: Message) -> None:
@@ -43,7 +47,8 @@ class Retrying:
         except Exception:  # Starlette raises the error again once it has answered
             if not is_busy:
                 raise
-        return not is_busy
+        if is_busy:
+            raise _BusyError
 
 
 def _from_the_start(received: list[Message], receive: Receive) -> Receive:

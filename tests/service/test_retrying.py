@@ -20,7 +20,7 @@ def test_only_a_busy_server_is_asked_again_and_not_for_ever(failures, status, an
         return PlainTextResponse("done")
 
     handlers = {Exception: lambda *_: PlainTextResponse("failed", status)}
-    app = Retrying(Starlette(routes=[Route("/", route, methods=["POST"])], exception_handlers=handlers), (0, 0))
+    app = Retrying(Starlette(routes=[Route("/", route, methods=["POST"])], exception_handlers=handlers), 3)
 
     assert TestClient(app, raise_server_exceptions=False).post("/", content=b"form").status_code == answer
     assert bodies == [b"form"] * calls
