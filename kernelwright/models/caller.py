@@ -50,13 +50,16 @@ class Caller:
                 failures.append(outage)
                 raise
 
+        def is_enough(state: tenacity.RetryCallState) -> bool:
+            is_last = len(billed) > self.retries or state.attempt_number > self.retries + FREE_RETRIES
+            return is_last or self.budget.is_spent or state.upcoming_sleep > self.budget.deadline.remaining_to_search
+
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(ModelOutageError),
-            stop=tenacity.stop_after_attempt(1 + self.retries + FREE_RETRIES)
-            | tenacity.stop_any(lambda _: len(billed) > self.retries or self.budget.is_spent),  # type: ignore[arg-type]
+            stop=is_enough,
             wait=lambda state: failures[-1].wait or backoff(state) * random.uniform(0.5, 1),
             before_sleep=lambda state: log.info("%s Trying again in %.1f s.", failures[-1], state.upcoming_sleep),
-            sleep=lambda seconds: pause(min(seconds, self.budget.deadline.remaining_to_search)),
+            sleep=pause,
         )
         try:
             return retrying(attempt)
@@ -73,7 +76,7 @@ class Caller:
         self.budget.admit(request)
         call = Call()
         try:
-            return self._count(request, self._watch(request, call)).reply
+            reply = self._watch(request, call)
         except BaseException as error:
             call.end()
             if spent := call.spent():
@@ -82,6 +85,7 @@ class Caller:
             else:
                 self.budget.refund()
             raise
+        return self._count(request, reply).reply
 
     def _count(self, request: Request, reply: Reply) -> Exchange:
         # A reply becomes code for the sandbox, so a secret in it must go no further.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,6 +41,10 @@ def prepared(chat: BaseChatModel) -> tuple[BaseChatModel, list[Concession]]:
         if own.stream_usage is None:
             fields["stream_usage"] = True
             concessions.append(Concession("stream_options|include_usage", {"stream_usage": False}))
+        if own.max_tokens and own.openai_api_base and not own.use_responses_api:
+            # LangChain sends only `max_completion_tokens`, which some compatible servers ignore.
+            fields["extra_body"] = {"max_tokens": own.max_tokens, **(own.extra_body or {})}
+            concessions.append(Concession(r"\bmax_tokens", {"extra_body": own.extra_body}))
         concessions.append(Concession(r"\bstream(ing)?\b", {"disable_streaming": True}))
     elif _is(chat, "ChatAnthropic"):
         fields = {"_client": own._client.with_options(max_retries=0)}
@@ -57,7 +61,7 @@ def with_room(chat: BaseChatModel) -> tuple[BaseChatModel, list[Concession]]:
     return chat.model_copy(update={"max_tokens": OUTPUT_TOKENS}), steps
 
 
-def pieces(chat: BaseChatModel, request: Request) -> Iterator[BaseMessage]:
+def pieces(chat: BaseChatModel, request: Request) -> Generator[BaseMessage, None, None]:
     """The reply, as it comes."""
     messages: list[tuple[str, Any]] = [(message.role, message.content) for message in request.messages]
     if request.cache_marks and "anthropic" in chat._llm_type:

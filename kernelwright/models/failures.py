@@ -66,7 +66,8 @@ def diagnose(error: Exception, wire: Wire | None) -> Failure:
     details = sent if isinstance(sent, dict) else {}
     status = _status(error, details)
     everything = f"{error} {json.dumps(sent)}"
-    said = redact(" ".join(str(details.get("message") or sent or error).split()))[:_MAX_CHARACTERS]
+    said = redact(" ".join(str(details.get("message") or sent or error).split()))
+    said = (wire.without_key(said) if wire else said)[:_MAX_CHARACTERS]
     names = " ".join(kind.__name__ for link in _chain(error) for kind in type(link).__mro__)
     is_unsent = not wire.is_sent if wire else bool(re.search("ConnectError|ConnectTimeout|ConnectionRefused", names))
     is_ours = isinstance(error, TypeError | ValueError) and (is_unsent or not wire) and "JSONDecodeError" not in names

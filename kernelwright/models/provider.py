@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import threading
 import time
+from contextlib import closing
 from dataclasses import replace
 
 from langchain_core.exceptions import IncompleteStreamError
@@ -60,6 +61,8 @@ class ProviderModel:
         try:
             self._receive(chat, request, call, wire, received)
         except KernelwrightError:
+            if not (self._is_heard or received.has_begun):  # llama.cpp has turned the prompt away
+                call.spent = lambda: None
             raise
         except Exception as error:  # each provider has classes of its own
             failure = diagnose(error, wire if self._is_heard else None)
@@ -76,11 +79,12 @@ class ProviderModel:
 
     def _receive(self, chat: BaseChatModel, request: Request, call: Call, wire: Wire, received: Received) -> None:
         try:
-            for piece in clients.pieces(chat, request):
-                call.last_heard = time.monotonic()
-                received.add(piece)
-                if call.is_ended:
-                    return
+            with closing(clients.pieces(chat, request)) as pieces:
+                for piece in pieces:
+                    call.last_heard = time.monotonic()
+                    received.add(piece)
+                    if call.is_ended:
+                        return
         except KernelwrightError:
             raise
         except Exception as error:
@@ -96,7 +100,8 @@ class ProviderModel:
             raise self._for_good(f"{self._name} sent something other than a reply.", "Check base_url.", True)
 
     def _conceded(self, chat: BaseChatModel, failure: Failure) -> ModelOutageError | None:
-        if failure.kind not in ("bad", "too_long") or not failure.is_free:
+        may_be_ours = failure.kind == "too_long" or (failure.kind == "bad" and not self._has_answered)
+        if not (may_be_ours and failure.is_free):
             return None
         with self._lock:
             if chat is self._chat:  # or else a parallel call has just given way

@@ -86,7 +86,6 @@ def open_model(settings: ModelSettings, needs_price: bool = False) -> Model | No
 def _provider(settings: ModelSettings) -> ProviderModel:
     from langchain.chat_models import init_chat_model
 
-    from kernelwright.models import community
     from kernelwright.models.prices import find_price
     from kernelwright.models.provider import ProviderModel
 
@@ -103,6 +102,8 @@ def _provider(settings: ModelSettings) -> ProviderModel:
         options["num_ctx"] = 32768
     try:
         if kind == "llamacpp":
+            from kernelwright.models import community
+
             chat = community.llama_cpp(settings.folder / model, settings.options)
         else:
             chat = init_chat_model(model, model_provider=kind, **options | settings.options)

@@ -26,6 +26,7 @@ _HTTP_CLIENTS = {
     "ChatGoogleGenerativeAI": "client._api_client._httpx_client",
     "ChatOllama": "_client._client",
 }
+_KEY_HEADERS, _SHORTEST_KEY = ("authorization", "api-key", "x-api-key", "x-goog-api-key"), 8
 _ENVELOPE_FACTOR, _ENVELOPE_BYTES = 8, 2**16
 """How much longer than its text one event may be, for JSON's escapes and fields."""
 
@@ -35,6 +36,7 @@ class Wire:
 
     def __init__(self, call: Call, name: str, timeout: float) -> None:
         self._call, self._name, self.timeout = call, name, timeout
+        self._keys: list[str] = []
         self.is_sent = False
         self.status: int | None = None
         self.content_type = ""
@@ -53,7 +55,15 @@ class Wire:
         if size > (most := limit("REPLY_BYTES")).value:
             raise ModelError(f"The reply of {self._name} is over {most}.", most.hint)
 
+    def without_key(self, text: str) -> str:
+        """For a key that was given as an option, which the environment does not know."""
+        for key in self._keys:
+            text = text.replace(key, "[KEY]")
+        return text
+
     def on_request(self, request: Any) -> None:
+        keys = (request.headers.get(name, "").rpartition(" ")[2] for name in _KEY_HEADERS)
+        self._keys = [key for key in keys if len(key) >= _SHORTEST_KEY]
         # A connection of its own can be cut without harm to another call.
         request.headers["Connection"] = "close"
         # Gemini's client makes its timeout a limit on the whole reply.

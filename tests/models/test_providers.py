@@ -1,7 +1,5 @@
 """The providers' real clients, against a loopback server that sends each fault and counts requests."""
 
-import itertools
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from contextvars import copy_context
@@ -9,6 +7,7 @@ from contextvars import copy_context
 import pytest
 from langchain.chat_models import init_chat_model
 from langchain_core.caches import InMemoryCache
+from loopback import KINDS, Step, serving
 from pydantic import BaseModel
 
 from kernelwright.errors import BudgetError, ModelError, ReplyError, SetupError
@@ -21,7 +20,6 @@ from kernelwright.models.parsing import parse_rewrite
 from kernelwright.models.recorder import Recorder
 from kernelwright.models.registry import KEY_VARIABLES, open_model
 from kernelwright.models.replay import ReplayModel
-from tests.models.loopback import KINDS, Step, serving
 
 KEY = "key-made-up-for-this-test"
 CODE = "void k(float *x) { x[0] = 1; }\n"
@@ -200,15 +198,10 @@ def test_the_deadline_closes_the_stream(start, kind, text):
 
 def test_a_cancel_closes_the_streams_of_other_threads(start):
     server, model = start("openai", Step("a start", then="hang"))
-    with ending_calls():
-        ask = lambda number: pytest.raises(ModelError, model.ask, request(number))  # noqa: E731
-        threads = [threading.Thread(target=copy_context().run, args=(ask, number)) for number in (1, 2)]
-        for thread in threads:
-            thread.start()
-            assert server.waiting.acquire(timeout=PATIENCE)
-    for thread in threads:
-        assert server.hung_up.acquire(timeout=PATIENCE)
-        thread.join()
+    with ThreadPoolExecutor() as pool, ending_calls():
+        asked = [pool.submit(copy_context().run, model.ask, request(number)) for number in (1, 2)]
+        assert all(server.waiting.acquire(timeout=PATIENCE) for _ in asked)
+    assert all(server.hung_up.acquire(timeout=PATIENCE) and "stopped" in str(one.exception()) for one in asked)
     assert (len(server.requests), endings(model)) == (2, ["lost", "lost"])
 
 
@@ -383,13 +376,36 @@ def test_a_small_server_is_asked_for_fewer_tokens_from_then_on(start):
     assert [body["max_tokens"] for body in server.requests] == [clients.OUTPUT_TOKENS, 8192, 4096, 4096]
 
 
+def test_the_users_limit_reaches_a_compatible_server_under_both_names_unless_it_objects(start):
+    script = Step("Unsupported parameter: 'max_tokens'", status=400), Step("hi")
+    server, model = start("openai", *script, options={"max_tokens": 99})
+    model.ask(request())
+    assert [(body.get("max_tokens"), body["max_completion_tokens"]) for body in server.requests] == [
+        (99, 99),
+        (None, 99),
+    ]
+
+
+def test_a_key_among_the_options_is_not_shown(start):
+    _, model = start("openai", Step("No access for key-in-options", status=403), options={"api_key": "key-in-options"})
+    with pytest.raises(SetupError, match=r"No access for \[KEY\]"):
+        model.ask(request())
+
+
+def test_a_wait_that_would_pass_the_deadline_is_not_begun(start, waits):
+    server, model = start("openai", Step(status=429, headers={"Retry-After": 290}), budget=Budget(seconds=280))
+    with pytest.raises(ModelError, match="asked once"):
+        model.ask(request())
+    assert (len(server.requests), waits) == (1, [])
+
+
 def users_own(server, **options):
     return init_chat_model("m", model_provider=server.provider, base_url=server.url, **options)
 
 
 @pytest.mark.parametrize("kind", ["openai", "anthropic", "google_genai", "ollama"])
 def test_a_users_own_chat_model_is_retried_in_one_place_and_left_as_it_was(start, tmp_path, kind):
-    server, _ = start(kind, *itertools.repeat(Step(status=503), 6), Step("hi"))
+    server, _ = start(kind, *[Step(status=503)] * 6, Step("hi"))
     own = users_own(server)
     retries = getattr(own, "max_retries", None)
     model = Recorder(as_model(RecordingChatModel(own, "name", tmp_path)), tmp_path)
