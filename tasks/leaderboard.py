@@ -25,7 +25,7 @@ class ScriptEvaluation:
         # The next task validates the rows.
         flags = [f"--leaderboard_results={self._results}", "--novalidate"]
         flags += ["--resume"] if self._written() != self._earlier else []
-        status = subprocess.run([sys.executable, *self._script, *flags], stdout=_STDERR, check=False).returncode
+        status = subprocess.run([sys.executable, "--", *self._script, *flags], stdout=_STDERR, check=False).returncode
         if -status in (signal.SIGKILL, signal.SIGTERM):
             raise WorkerLostError(f"{self._script[0]} was killed from outside.", "The machine may be short of memory.")
         if status:

@@ -136,7 +136,8 @@ def _first_that_builds(
     build: Build, compiler: str, told: str, flags: Sequence[str], libraries: Sequence[str], run: Run
 ) -> Requirements:
     """A program if the file has a `main` and nothing is missing; or else an object file."""
-    stem, object_file = Path(build.source.path).stem, [*flags, "-c"]
+    # GCC hands the output's bare name on to cc1, which takes @NAME for a file of options.
+    stem, object_file = re.sub("^@", "_", Path(build.source.path).stem), [*flags, "-c"]
     program = [*map(str, build.others), *flags, *libraries]
     name = stem if Path(build.source.path).suffix else f"{stem}.out"  # never the source's own
     ways = [(program, name)] if top_level(build.source.text).functions("main") else []
