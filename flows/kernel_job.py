@@ -12,8 +12,6 @@ from pathlib import Path
 
 from kernelwright.api.job import Authors, Job
 from kernelwright.common.files import home, safe_name
-from kernelwright.common.redaction import redact
-from kernelwright.errors import described
 from kernelwright.flows import summary
 from kernelwright.flows.run import Outcome, Run
 from kernelwright.history import line
@@ -33,6 +31,7 @@ from kernelwright.tasks.model import TaskModel
 from kernelwright.tasks.retrying import Retries
 from kernelwright.tasks.workbench import TaskWorkbench
 from kernelwright.tracking import markdown
+from kernelwright.tracking.gathering import with_findings
 from kernelwright.tracking.lines import keep_line, load_line
 from kernelwright.tracking.outbox import Tracker
 from kernelwright.tracking.record import Record, without_secrets
@@ -56,7 +55,8 @@ class KernelJob:
         self.run, self.name, self.entry, self._flow_run_id = run, name, run.kernels[name], flow_run_id
         self.folder = home("runs", run.id, safe_name(name))
         self._retries = Retries(run.pipeline.retries, run.pipeline.retry_delay)
-        self._recorder = Recorder(run.model, self.folder.parent, run.budget, resume=True) if run.model else None
+        retrying = run.pipeline.retries, run.pipeline.retry_delay
+        self._recorder = Recorder(run.model, self.folder.parent, run.budget, True, *retrying) if run.model else None
         self._tournament: Tournament | None = None
         self._cleanup = ExitStack()
         self.defence: Defence | None = None
@@ -75,7 +75,10 @@ class KernelJob:
         listed, authors = bool(self.entry.knobs), self._authors()
         files = UserFiles(self.run.pipeline.problem_of(self.entry).read())
         job = Job(self.name, self.folder, self.entry.test(), authors, listed, self.defence, self.progress.show, files)
-        return job.run(kernel)
+        result = job.run(kernel)
+        if result.status != "failed" and self.run.budget.deadline.remaining > 0:
+            kernel.tournament.measure_bandwidth()  # for the report's roofline
+        return result
 
     def _open_kernel(self) -> TunableKernel:
         if refusal := self.run.refused.get(self.name):
@@ -115,7 +118,7 @@ class KernelJob:
         if self._recorder is None:
             return None
         pipeline, folder, entry = self.run.pipeline, self.run.folder, self.run.strategy_for(self.name)
-        tester, rewriter = (TaskModel(self._recorder, task, self._retries) for task in ("write-test", "write-rewrite"))
+        tester, rewriter = (TaskModel(self._recorder, task) for task in ("write-test", "write-rewrite"))
         return Authors(
             tester,
             [registry.testing_strategy(one.name, folder, **one.options) for one in pipeline.testing],
@@ -123,10 +126,6 @@ class KernelJob:
             registry.tuning_strategy(entry.name, folder, **entry.arguments),
             pipeline.budget.rewrites,
         )
-
-    def failure(self, error: Exception) -> Result:
-        log.debug("%s failed", self.name, exc_info=error)
-        return Result(self.name, "failed", error=redact(described(error)), exit_status=getattr(error, "exit_status", 1))
 
     def report(self, result: Result) -> Outcome:
         """Completes the result, and hands everything to MLflow."""
@@ -143,17 +142,11 @@ class KernelJob:
             flow_run_id=self._flow_run_id,
         )
         record = Record(result, self._tracker.ticket.started, time.time(), self._settings(), exchanges=tuple(exchanges))
-        if tournament := self._tournament:
-            kernel = tournament.kernel
-            record = replace(record, environment=tournament.workbench.environment, suffix=kernel.source.suffix)
-            record = replace(record, original=kernel.code, best=tournament.best_code)
-            record = replace(record, tests=tuple(tournament.outcomes), trials=tuple(tournament.trials.values()))
-            record = replace(record, mutation=tournament.score)
-        if result.patch and result.best_source:
-            texts = (Path(path).read_bytes().decode(errors="replace") for path in (result.patch, result.best_source))
-            record = replace(record, patch=next(texts), best=next(texts))
-        files = {path.name: path.read_bytes().decode(errors="replace") for path in map(Path, result.files)}
-        record = replace(record, files=files, prefect_url=self._prefect_url)
+        if self._tournament:
+            record = with_findings(record, self._tournament)
+        record = replace(record, prefect_url=self._prefect_url, budget=self.run.pipeline.budget.model_dump())
+        if advice := self.run.advice:
+            record = replace(record, result=advice.result(record.result), patch=advice.patch(record.patch))
         if (defence := self.defence) and not result.error:
             record = replace(record, line=defence.line, champion=defence.verdict, slowdown=defence.slowdown)
             record = replace(record, shape_champions=defence.shape_verdicts)
@@ -168,7 +161,7 @@ class KernelJob:
         result = replace(record.result, mlflow_run_id=self.mlflow_run_id)
         outcome = Outcome(result, self._mlflow_url, page, record.champion, record.slowdown, record.shape_champions)
         self.progress.show(1, result.status)
-        summary.show_kernel(outcome, record)
+        summary.show_kernel(outcome, record, self.run.advice)
         return outcome
 
     def close(self) -> None:
@@ -199,6 +192,8 @@ class KernelJob:
             if tests[0].workloads:
                 settings["shapes"] = "; ".join(workload.name for workload in tests[0].workloads)
             settings["original"] = line.line_key("", self._tournament.kernel.code)
+        if self.run.advice and self.run.advice.is_pasted:
+            settings["pasted"] = "yes"
         return settings | {"source": os.path.abspath(self.entry.source)}
 
     def _keep_recording(self, target: Path) -> None:

@@ -6,13 +6,17 @@ import logging
 import secrets
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from kernelwright.common.disk import require_room
 from kernelwright.common.files import home, safe_name
+from kernelwright.common.limits import require_sound_limits
+from kernelwright.config.forms import label_of
 from kernelwright.config.schema import KernelEntry, Pipeline, StrategyEntry
 from kernelwright.errors import InputError, KernelwrightError, suggest
+from kernelwright.flows.advice import Advice
 from kernelwright.history import resume
 from kernelwright.history import workbench as journal
 from kernelwright.history.identity import ENVIRONMENT, REPLAYED_PARTS, Identity, changed_parts, identity_of, summary_of
@@ -24,7 +28,7 @@ from kernelwright.kernel.results import Result
 from kernelwright.kernel.scoreboard import Scoreboard
 from kernelwright.models.budget import Budget
 from kernelwright.models.exchange import Place
-from kernelwright.models.recording import exchange_path
+from kernelwright.models.recording import exchange_path, recording_folder
 from kernelwright.models.registry import open_model
 from kernelwright.strategies import registry
 from kernelwright.workbench.opening import Loaded, load, open_workbench
@@ -56,12 +60,20 @@ def scoreboard_of(pipeline: Pipeline, outcomes: Sequence[Outcome]) -> Scoreboard
     return Scoreboard.of_results([outcome.result for _, outcome in scored]) if is_set else None
 
 
+def files_of(entry: KernelEntry) -> list[Path]:
+    """The user's own, with the local headers that can be read."""
+    files = [Path(entry.source), *entry.sources, *filter(None, [entry.inputs])]
+    with suppress(InputError):
+        files += map(Path, entry.problem().read().headers)
+    return files
+
+
 class Run:
     """Making one tries each kernel's input. A resume that is refused raises, and leaves the earlier run as it was."""
 
     # With no __dict__, Prefect cannot store it as a parameter. It may hold a key.
     __slots__ = (
-        *("budget", "folder", "id", "identities", "kernels", "loaded"),
+        *("advice", "budget", "folder", "id", "identities", "kernels", "loaded"),
         *("mlflow_run_id", "model", "name", "outcomes", "pipeline", "refused", "settings"),
     )
 
@@ -69,7 +81,13 @@ class Run:
         self, name: str, pipeline: Pipeline, folder: Path, run_id: str | None = None, started: float | None = None
     ) -> None:
         """`folder` is what the pipeline's paths are relative to. An earlier run's id resumes it."""
+        require_sound_limits()
+        require_room(home("runs"))  # nothing is paid for that cannot be kept
+        if pipeline.record:
+            require_room(recording_folder(pipeline.record, folder))
         self.name, self.pipeline, self.folder = name, pipeline, folder
+        self.advice: Advice | None = None
+        """If it was started from a form."""
         self.id = run_id or f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
         self.settings, limits = pipeline.model_settings, pipeline.budget
         self.model = open_model(self.settings, needs_price=limits.dollars is not None)
@@ -136,7 +154,7 @@ class Run:
             else:
                 self._try_out(entry)
         except InputError as error:
-            self.refused[self._add(entry.label, entry)] = error
+            self.refused[self._add(label_of(entry), entry)] = error
 
     def _add(self, name: str, entry: KernelEntry) -> str:
         """Gives the name that it has in this run."""

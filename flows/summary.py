@@ -11,25 +11,24 @@ from uuid import UUID
 import httpx
 from prefect.artifacts import create_link_artifact, create_markdown_artifact, create_progress_artifact
 from prefect.client.schemas.actions import ArtifactUpdate
+from prefect.client.schemas.filters import ArtifactFilter
+from prefect.client.schemas.objects import Artifact
 from prefect.context import FlowRunContext
 from prefect.events import emit_event
+from prefect.runtime import flow_run
 
+from kernelwright.flows.advice import Advice
+from kernelwright.flows.pages import kernel_page, pipeline_page, remarks
 from kernelwright.flows.run import Outcome
-from kernelwright.kernel.figures import times_of
-from kernelwright.kernel.knobs import spelled
 from kernelwright.kernel.scoreboard import Scoreboard
 from kernelwright.models.exchange import Model, Reply, Request
+from kernelwright.servers.addresses import prefect_page
 from kernelwright.tracking import markdown
 from kernelwright.tracking.record import Record
-from kernelwright.tracking.report import winning_diff
-from kernelwright.tracking.shapes import mean_of, shapes_in_markdown
-from kernelwright.tracking.wording import appraisal_of, counts_of, gain_of, outcome_of, shipping_of, why_of
-from kernelwright.workbench.scores import metric_lines
 
 log = logging.getLogger(__name__)
 
 SLOWDOWN_EVENT = "kernelwright.slowdown"
-_MAX_DIFF_CHARACTERS = 20_000
 
 
 class Progress:
@@ -72,15 +71,28 @@ def show_link(url: str) -> None:
         create_link_artifact(url, "Open in MLflow", description="The link to MLflow")
 
 
-def show_kernel(outcome: Outcome, record: Record) -> None:
-    rows = [(t.candidate.name, outcome_of(t, record.workloads), t.candidate.note[:200]) for t in record.trials]
-    parts = [_table([outcome]), *_remarks([outcome])]
-    parts += [markdown.table(("Candidate", "Outcome", "Its author's note"), (map(markdown.code, r) for r in rows))]
-    if counts := counts_of(record.result):
-        parts.append(markdown.table(("Right candidate", "One launch"), (map(markdown.code, row) for row in counts)))
-    if diff := winning_diff(record):
-        parts += ["### The winning change", markdown.block(diff[:_MAX_DIFF_CHARACTERS], "diff")]
-    _show("\n\n".join(parts))
+def show_parent() -> None:
+    """Prefect offers Cancel and Retry on the run that a deployment started, and not on its subflows."""
+    with unless_prefect_fails():
+        if flow_run.parent_deployment_id:
+            url = prefect_page(f"/runs/flow-run/{flow_run.parent_flow_run_id}")
+            log.info("Cancel and Retry are on the pipeline's run: %s", url)
+            create_link_artifact(
+                url, "Cancel or retry in the pipeline's run", description="The link to Cancel and Retry"
+            )
+
+
+def clear_earlier_attempts() -> None:
+    """Tables stay: they hold what one worker hands to the next."""
+    context = FlowRunContext.get()
+    if context and context.flow_run and context.flow_run.run_count > 1:
+        with unless_prefect_fails():
+            for artifact in _artifacts(context.flow_run.id, "markdown", "link", "progress"):
+                context.client.delete_artifact(artifact.id)
+
+
+def show_kernel(outcome: Outcome, record: Record, advice: Advice | None) -> None:
+    _show(kernel_page(outcome, record, advice))
     if outcome.slowdown:
         kernel = outcome.result.kernel
         resource = {"prefect.resource.id": f"kernelwright.kernel.{kernel}", "prefect.resource.name": kernel}
@@ -89,12 +101,15 @@ def show_kernel(outcome: Outcome, record: Record) -> None:
 
 
 def show_pipeline(outcomes: Sequence[Outcome], scoreboard: Scoreboard | None) -> None:
-    scores = [markdown.block("\n".join(scoreboard.lines()), wrap=True)] if scoreboard else []
-    _show("\n\n".join([*scores, _table(outcomes), *_remarks(outcomes)]))
+    """An only kernel's summary is the pipeline's too, even if it was written on another machine."""
+    with unless_prefect_fails():
+        only = outcomes[0].result.flow_run_id if len(outcomes) == 1 and not scoreboard else None
+        own = _artifacts(UUID(only), "markdown") if only else []
+        _show(str(own[0].data) if own else pipeline_page(outcomes, scoreboard))
 
 
 def show_error(message: str) -> None:
-    _show(markdown.block(message, wrap=True))
+    _show("\n\n".join(remarks([message])))
 
 
 def _show(text: str) -> None:
@@ -102,38 +117,10 @@ def _show(text: str) -> None:
         create_markdown_artifact(text, description="Summary")
 
 
-def _table(outcomes: Sequence[Outcome]) -> str:
-    def cells(outcome: Outcome) -> list[str]:
-        result, link = outcome.result, outcome.mlflow_url
-        values = spelled(result.best_params)
-        times = times_of(result.baseline_ms, result.best_ms)
-        best = [markdown.code(text) for text in (result.best_candidate or "", values)]
-        gain = ", ".join(filter(None, [gain_of(result), mean_of(result)]))
-        return [markdown.code(result.kernel), gain, *times, *best, markdown.link("Open in MLflow", link)]
-
-    return markdown.table(
-        ("Kernel", "Speedup", "Baseline", "Best", "Winner", "Values", "Details"), map(cells, outcomes)
-    )
-
-
-def _remarks(outcomes: Sequence[Outcome]) -> list[str]:
-    remarks = []
-    for outcome in outcomes:
-        result = outcome.result
-        lines = [f"Error: {result.error}"] if result.error else []
-        lines += filter(None, [why_of(result)])
-        lines += [*appraisal_of(result), *metric_lines(result), *shipping_of(result)]
-        lines += [f"Warning: {text}" for text in result.warnings]
-        if result.replayed:
-            lines.append("The model's replies are replayed from a recording.")
-        if result.timings == "replayed":
-            lines.append("So are the timings: nothing was measured here.")
-        parts = shapes_in_markdown(result, outcome.shape_champions)
-        if lines:
-            parts.append(markdown.block("\n".join(lines), wrap=True))
-        if parts:
-            remarks += [markdown.code(result.kernel), *parts]
-    return remarks
+def _artifacts(flow_run_id: UUID, *kinds: str) -> list[Artifact]:
+    wanted = ArtifactFilter.model_validate({"flow_run_id": {"any_": [flow_run_id]}, "type": {"any_": kinds}})
+    context = FlowRunContext.get()
+    return context.client.read_artifacts(artifact_filter=wanted) if context else []
 
 
 @contextmanager

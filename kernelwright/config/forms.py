@@ -11,10 +11,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from kernelwright.common.files import read_text, write_whole
 from kernelwright.config.loading import Project, knobs_from, pipeline_from_options
-from kernelwright.config.schema import KernelEntry, ModelEntry, Pipeline, StrategyEntry
+from kernelwright.config.schema import KernelEntry, ModelEntry, Pipeline, Price, StrategyEntry
 from kernelwright.config.serving import PASTED
 from kernelwright.errors import InputError
 from kernelwright.kernel.source import without_comments
+from kernelwright.kernel.units import top_level
 from kernelwright.models.registry import MOCK, NONE
 from kernelwright.strategies import registry
 
@@ -36,13 +37,15 @@ class Form(BaseModel):
     strategy: str = registry.DEFAULT_TUNING
     """How the model is asked for rewrites."""
     rewrites: int = Field(registry.DEFAULT_REWRITES, ge=0, le=1000)
-    """How many rewrites to ask for, per kernel."""
+    """Model calls for rewrites, per kernel. The plan of autonomous takes one, so 3 gives two rewrites."""
     search: str = _AUTOMATIC
     """How knob values are chosen. Automatic tries all of a small space, and is guided in a large one."""
     max_configs: int = Field(0, ge=0, le=10**9, title="Configurations")
     """The most configurations per sweep. 0 leaves it to the search."""
     max_seconds: float = Field(0, ge=0, lt=1e9, title="Time limit")
     """After this many seconds, confirm the best so far and stop. 0 is no limit."""
+    price: str = Field("", max_length=100)
+    """Dollars per million tokens, as input,output or input,output,cached input. If empty, the listed price."""
 
 
 class PipelineForm(Form):
@@ -109,12 +112,31 @@ def filled_in(project: Project, name: str, values: Mapping[str, Any], folder: Pa
     model, lender = _models(project, pipeline)[form.model], pipeline
     if model != pipeline.model:  # another pipeline's model comes with that pipeline's limits on spending
         lender = next((other for other in project.pipelines.values() if other.model is model), pipeline)
+    if form.price.strip():
+        if lender.budget.dollars is not None:  # which a lower price would get round
+            raise InputError(
+                "The field Price cannot be used: the pipeline has a budget in dollars.",
+                "Give the price in pipelines.yaml.",
+            )
+        model = model.model_copy(update={"price": Price.of(form.price)})
     changes: dict[str, Any] = {"model": model, "budget": lender.budget.model_copy(update=limits)}
     changes["strategy"] = _strategies(project, pipeline)[form.strategy]
     changes["search"] = None if form.search == _AUTOMATIC else form.search
     if isinstance(form, PipelineForm) and form.kernel != _ALL:
         changes["kernels"] = [_kernels(pipeline)[form.kernel]]
     return pipeline.model_copy(update=changes)
+
+
+def label_of(entry: KernelEntry) -> str:
+    """A pasted kernel's file has no telling name, and may not compile. Its last function or class is likeliest."""
+    if not entry._is_pasted or entry.kernel:
+        return entry.label
+    text = read_text(Path(entry.source), "kernel")
+    if entry.is_python:
+        names = re.findall(r"(?m)^class (\w+)", text) or re.findall(r"(?m)^def (\w+)", text)
+    else:
+        names = [min(unit.names) for unit in top_level(text).units if unit.kind == "function" and unit.names]
+    return next((name for name in reversed(names) if name != "main"), entry.label)
 
 
 def _pasted(form: PastedForm, folder: Path) -> Pipeline:
@@ -130,7 +152,7 @@ def _pasted(form: PastedForm, folder: Path) -> Pipeline:
         "inputs": script if form.inputs.strip() else None,
         "kernel": form.entry_point or None,
     }
-    entry |= {"knobs": knobs_from(_lines(form.knobs), "knobs:"), "restrictions": _lines(form.restrictions)}
+    entry |= {"knobs": knobs_from(_lines(form.knobs), "The field Knobs has"), "restrictions": _lines(form.restrictions)}
     pipeline = pipeline_from_options({"kernels": entry})
     pipeline.kernels[0]._is_pasted = True
     return pipeline

@@ -12,6 +12,7 @@ from kernelwright.common.files import write_whole
 from kernelwright.common.stored import from_json, require_version, restore, to_json
 from kernelwright.errors import InputError
 from kernelwright.history.timing import Timing, difference
+from kernelwright.kernel.figures import time_of
 from kernelwright.kernel.results import Choice
 from kernelwright.kernel.workloads import Sizes, Workload
 
@@ -72,7 +73,7 @@ class Slowdown:
         others = ", and ".join(f"{ratio:.2f} times at {name}" for name, ratio in self.other_shapes.items())
         return (
             f"The champion{self.shape and f' of {self.shape}'} is {self.ratio:.2f} times slower than on {nights}: "
-            f"{self.now_ms:.3g} ms against {self.before_ms:.3g} ms. "
+            f"{time_of(self.now_ms)} against {time_of(self.before_ms)}. "
             + (f"Other shapes are slower too: {others}. " if others else "")
             + (f"What changed: {changes}." if changes else "The compiler, driver and device are the same.")
         )

@@ -16,7 +16,7 @@ def test_a_folder_goes_to_a_pool_and_is_scored_and_python_may_be_pasted(start, t
     service = start(tmp_path / "servers", files, pipelines, **home).await_ready()
     worker = start(tmp_path / "worker", files, pipelines, "worker", "cpu", **home).await_ready()
 
-    assert service.end_of(service.trigger("level"))["message"] == "Failed: 1_bad"
+    assert service.end_of(service.trigger("level"))["message"].startswith("Failed: 1_bad\nset/1_bad.py ")
 
     (parent,) = service.mlflow_runs("tags.set != ''")
     assert [parent[name] for name in ("problems", "share_right", "fast_1.2")] == [2, 0.5, 0.5]
