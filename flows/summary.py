@@ -29,6 +29,7 @@ from kernelwright.tracking.record import Record
 log = logging.getLogger(__name__)
 
 SLOWDOWN_EVENT = "kernelwright.slowdown"
+_SUMMARY = "Summary"
 
 
 class Progress:
@@ -83,11 +84,11 @@ def show_parent() -> None:
 
 
 def clear_earlier_attempts() -> None:
-    """Tables stay: they hold what one worker hands to the next."""
+    """A link is Markdown too. Tables stay: they hold what one worker hands to the next."""
     context = FlowRunContext.get()
     if context and context.flow_run and context.flow_run.run_count > 1:
         with unless_prefect_fails():
-            for artifact in _artifacts(context.flow_run.id, "markdown", "link", "progress"):
+            for artifact in _artifacts(context.flow_run.id, "markdown", "progress"):
                 context.client.delete_artifact(artifact.id)
 
 
@@ -104,7 +105,7 @@ def show_pipeline(outcomes: Sequence[Outcome], scoreboard: Scoreboard | None) ->
     """An only kernel's summary is the pipeline's too, even if it was written on another machine."""
     with unless_prefect_fails():
         only = outcomes[0].result.flow_run_id if len(outcomes) == 1 and not scoreboard else None
-        own = _artifacts(UUID(only), "markdown") if only else []
+        own = [one for one in _artifacts(UUID(only), "markdown") if one.description == _SUMMARY] if only else []
         _show(str(own[0].data) if own else pipeline_page(outcomes, scoreboard))
 
 
@@ -114,7 +115,7 @@ def show_error(message: str) -> None:
 
 def _show(text: str) -> None:
     with unless_prefect_fails():
-        create_markdown_artifact(text, description="Summary")
+        create_markdown_artifact(text, description=_SUMMARY)
 
 
 def _artifacts(flow_run_id: UUID, *kinds: str) -> list[Artifact]:
