@@ -152,6 +152,7 @@ class LocalWorkbench:
         space_of(self.kernel)
         self._sweeps.require_usable()
         if test is None:
+            _ = self.gate  # builds the original, which would otherwise be tried only once a model has written a test
             return
         judge = self.gate.add(test, ScriptRunner(test, self._problem.limits), self._seed, validate=False)
         next(judge.groups())

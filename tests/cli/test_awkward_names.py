@@ -14,7 +14,7 @@ from kernelwright.kernel.source import read_source
 from kernelwright.languages.build_lines import Build, requirements_of
 from kernelwright.workbench.problem import Problem
 
-NAMES = ["-x", "@x", "--help", "it's a \"b\" $c", "x[1]*", "~x"]
+NAMES = ["-x", "@x", "--help", 'it\'s a "b" $c', "x[1]*", "~x"]
 
 
 def shell(line):
