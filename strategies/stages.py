@@ -16,6 +16,7 @@ from kernelwright.errors import (
     ReplyError,
     SetupError,
 )
+from kernelwright.models.call import ending_calls
 from kernelwright.models.chat import StageChat
 from kernelwright.models.exchange import Model
 from kernelwright.sandbox.policy import confinement
@@ -66,7 +67,8 @@ def _run(
     try:
         graph = strategy.create_graph(StageChat(model, name, stage))
         state = {"kernel": kernel, "tests": tests, "messages": [], **more}
-        return graph.invoke(state, {"recursion_limit": _MAX_GRAPH_STEPS}) or {}, None
+        with ending_calls():
+            return graph.invoke(state, {"recursion_limit": _MAX_GRAPH_STEPS}) or {}, None
     except RecordingEndedError as error:
         log.debug("%s", error.message)
         return {}, error

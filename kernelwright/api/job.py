@@ -17,7 +17,8 @@ from kernelwright.kernel.kernel import Kernel
 from kernelwright.kernel.python.reading import is_module
 from kernelwright.kernel.results import Result
 from kernelwright.kernel.test import MutationScore, Test
-from kernelwright.models.exchange import Model
+from kernelwright.models.budget import tokens_of
+from kernelwright.models.exchange import Exchange, Model
 from kernelwright.strategies.registry import DEFAULT_TESTING, stage_name
 from kernelwright.workbench.scores import with_metrics
 from kernelwright.workbench.tunable import TunableKernel
@@ -109,6 +110,18 @@ class Job:
         from kernelwright.strategies.stages import write_rewrites
 
         return write_rewrites(kernel, self.name, authors.rewriter, authors.strategy, authors.rewrites)
+
+
+def with_spending(result: Result, exchanges: Sequence[Exchange]) -> Result:
+    """A replay costs nothing, and one unknown price makes the sum unknown."""
+    costs = [exchange.reply.dollars for exchange in exchanges if not exchange.reply.replayed]
+    return replace(
+        result,
+        replayed=any(exchange.reply.replayed for exchange in exchanges),
+        model_calls=len(exchanges),
+        tokens=sum(map(tokens_of, exchanges)),
+        dollars=None if None in costs else sum(cost or 0.0 for cost in costs),
+    )
 
 
 def _is_module(kernel: Kernel) -> bool:

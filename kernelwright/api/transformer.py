@@ -8,11 +8,15 @@ from typing import NamedTuple
 
 from langchain_core.language_models import BaseChatModel
 
-from kernelwright.api.job import Authors, Job
+from kernelwright.api.job import Authors, Job, with_spending
+from kernelwright.common.disk import disk_errors
 from kernelwright.common.files import home, safe_name
+from kernelwright.common.limits import require_sound_limits
 from kernelwright.kernel.knobs import Configuration
 from kernelwright.kernel.results import Result, Trial
 from kernelwright.models.chat import as_model
+from kernelwright.models.prices import read_price
+from kernelwright.models.recorder import Recorder
 from kernelwright.strategies import registry
 from kernelwright.strategies.stages import require_sandbox
 from kernelwright.strategies.testing.base import BaseTestingStrategy
@@ -45,20 +49,28 @@ class LLMKernelTransformer:
         metrics: Mapping[str, str] | None = None,
         objective: str | None = None,
         objective_higher_is_better: bool | None = None,
+        price: Sequence[float] | None = None,
     ) -> None:
-        """The first of `tests` sets the timed size. With none, the naive strategy writes one."""
+        """The first of `tests` sets the timed size. With none, the naive strategy writes one.
+
+        `rewrites` counts the strategy's model calls, and the plan of the default one takes the first.
+        `price` is in dollars per million tokens: input, output, and optionally cached input.
+        """
+        require_sound_limits()
         self._tunable = functools.partial(
             TunableKernel, metrics=metrics, objective=objective, objective_higher_is_better=objective_higher_is_better
         )
-        self._code, self._model, self._tests = kernel_code, as_model(llm), tests or ()
+        self._code, self._tests = kernel_code, tests or ()
+        self._model = as_model(llm, None if price is None else read_price(price))
         self._rewrites, self._allow_unconfined = rewrites, allow_unconfined
         if testing_strategies is None:
             testing_strategies = [] if tests else [NaiveLLMTester()]
         self._testers = testing_strategies
         self._strategy = tuning_strategy or registry.tuning_strategy(registry.DEFAULT_TUNING)
         self.result: Result | None = None
-        """The speedup, its interval and any warnings, once the job is done."""
+        """The speedup, its interval, the cost and any warnings, once the job is done."""
 
+    @disk_errors()
     def make_kernel_tunable(self) -> Transformed:
         """The best kernel, with the winning values as its defaults; those values; and every trial."""
         require_sandbox(self._allow_unconfined)
@@ -66,7 +78,9 @@ class LLMKernelTransformer:
         tournament = kernel.tournament
         for test in self._tests:
             kernel.use(test)
-        authors = Authors(self._model, self._testers, self._model, self._strategy, self._rewrites)
-        self.result = Job(kernel.name, home("library", safe_name(kernel.name)), authors=authors).run(kernel)
+        folder = home("library", safe_name(kernel.name))
+        model = Recorder(self._model, folder.parent)
+        authors = Authors(model, self._testers, model, self._strategy, self._rewrites)
+        self.result = with_spending(Job(kernel.name, folder, authors=authors).run(kernel), model.exchanges)
         best = kernel.rewritten(tournament.best_code)
         return Transformed(best, self.result.best_params, list(tournament.trials.values()))

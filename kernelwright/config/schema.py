@@ -285,6 +285,7 @@ class ModelEntry(Section):
     price: Annotated[Price, BeforeValidator(_price, json_schema_input_type=Price | list[float] | str)] | None = None
     """Dollars per million tokens, in place of the listed price: input, output, and optionally cached input."""
     timeout: Seconds = ModelSettings.timeout
+    """Of silence, before a call is given up."""
     strict: bool = False
     """For a replay: fail with a diff if a prompt is not the recorded one."""
     replay_device: bool = False
@@ -384,7 +385,7 @@ class Pipeline(Section):
     """By default, its name or its dependence on time says."""
     budget: BudgetEntry = BudgetEntry()
     retries: Annotated[int, Field(ge=0, le=20)] = 2
-    """Of a task, after a model outage or a lost worker."""
+    """Of a model call that may have been billed, of a task whose process was lost, and of a lost worker's kernel."""
     retry_delay: Amount = 1.0
     """In seconds. It doubles with each retry."""
     record: str | None = None

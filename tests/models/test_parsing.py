@@ -116,7 +116,7 @@ def test_no_truncation_of_a_good_reply_gives_another_kernel_or_other_knobs(form,
         pieces += [between, fenced(f"{code}\n#if {number}", tag), fenced(json.dumps({"knobs": listing}), "json")]
     reply, ends = "".join(pieces), [len("".join(pieces[:n])) for n in range(len(pieces) + 1)]
     whole = parse(reply)
-    # Where nothing says that it was cut, only the text can tell: anywhere between a block's tag and its last line's end.
+    # Where nothing says that it was cut, the text can tell from a block's tag to the end of its last line.
     in_a_block = {
         cut
         for piece, start, end in zip(pieces, ends, ends[1:], strict=False)
