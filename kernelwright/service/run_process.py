@@ -15,4 +15,5 @@ if __name__ == "__main__":
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     os.setpgid(0, 0)  # Ctrl-C is for the worker, which then stops us in good order
     gc.set_threshold(50_000)
+    os.environ.setdefault("PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS", "false")  # or they go to any OTLP endpoint
     runpy.run_module("prefect.engine", run_name="__main__")

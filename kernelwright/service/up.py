@@ -46,6 +46,7 @@ def up(project: Project, host: str, prefect_port: int, mlflow_port: int, ready: 
     """`ready` is given both links. A server that the environment names is used, and not started."""
     require_servable(project.pipelines, project.path)
     access.require_password(host)
+    _require_a_fit_machine()
     _prepare(project)
     with ExitStack() as stack:
         servers = _start_servers(stack, host, prefect_port, mlflow_port)
@@ -74,6 +75,7 @@ def up(project: Project, host: str, prefect_port: int, mlflow_port: int, ready: 
 
 def worker(project: Project, pool: str, device: str | None, ready: Callable[[], None]) -> None:
     require_pool_name(pool)
+    _require_a_fit_machine()
     _require_device(project, pool, device)
     addresses.join_service()
     for name, path in (("PREFECT_API_URL", "4200/api"), ("MLFLOW_TRACKING_URI", "5000")):
@@ -96,11 +98,14 @@ def _despite_the_disk(chore: Callable[[], object]) -> None:
         log.warning("%s", error)
 
 
-def _prepare(project: Project) -> None:
-    """Runs inherit this environment."""
+def _require_a_fit_machine() -> None:
     require_sound_limits()
     require_room(home())
     require_room(scratch_root())
+
+
+def _prepare(project: Project) -> None:
+    """Runs inherit this environment."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     access.sign_in()
     prefect.configure_client()

@@ -77,6 +77,8 @@ class Worker(ProcessWorker):
             heartbeat_interval_seconds=_HEARTBEAT_SECONDS,
             base_job_template=NO_JOB_VARIABLES,
         )
+        # Its lines on submitting would push a failed run's cause below the first screen.
+        logging.getLogger("prefect.flow_runs.worker").setLevel(logging.WARNING)
         self._processes: dict[UUID, int] = {}
         self._is_stopping = False
 
