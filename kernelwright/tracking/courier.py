@@ -9,38 +9,33 @@ from __future__ import annotations
 import functools
 import gc
 import importlib
+import multiprocessing
 import os
-import pickle
-import queue
-import subprocess
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any, ParamSpec, TypeVar
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_SLOW_IMPORTS = (
-    "kernelwright.tracking.runs",
-    "mlflow.tracing.export.mlflow_v3",
-    "mlflow.store.tracking.sqlalchemy_store",
-)
-_couriers: list[subprocess.Popen[bytes]] = []
+_SLOW_IMPORTS = ("kernelwright.tracking.runs", "mlflow.store.tracking.sqlalchemy_store")
+_couriers: list[ProcessPoolExecutor] = []
+_dismissal = ExitStack()
 _asking = threading.Lock()
 
 
 @contextmanager
 def courier() -> Iterator[None]:
-    if "mlflow" not in sys.modules:
-        command = [sys.executable, "-P", "-m", __name__]
-        # Ctrl-C is for us: MLflow has yet to hear of it.
-        _couriers.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0))
-    try:
+    """Enter it before any thread starts. It forks, since a spawned process would run the user's script again."""
+    with _dismissal:
+        if "mlflow" not in sys.modules:
+            with suppress(OSError, NotImplementedError):  # its queues need /dev/shm
+                _hire()
         yield
-    finally:
-        _dismiss()
 
 
 def errand(function: Callable[P, T]) -> Callable[P, T]:
@@ -48,72 +43,57 @@ def errand(function: Callable[P, T]) -> Callable[P, T]:
 
     @functools.wraps(function)
     def wherever(*arguments: P.args, **named: P.kwargs) -> T:
-        with _asking:
-            answer = _ask(functools.partial(wherever, *arguments, **named)) if _couriers else None
-        if answer is None:
-            return function(*arguments, **named)
-        value: T
-        value, error = answer
-        if error is not None:
-            raise RuntimeError(error)
-        return value
+        with _asking, suppress(BrokenExecutor):
+            for pool in _couriers:
+                answer = pool.submit(_run, dict(os.environ), functools.partial(wherever, *arguments, **named))
+                try:
+                    return answer.result()
+                finally:
+                    if not answer.done():  # we were interrupted, and it must not work on alone
+                        _dismissal.close()
+        return function(*arguments, **named)
 
     return wherever
 
 
-def _ask(work: Callable[[], object]) -> Any:
-    """None if the courier has died. Both ends run only our own code, so they may trust each other's pickles."""
-    (process,) = _couriers
-    assert process.stdin
-    assert process.stdout
+def _hire() -> None:
+    others = set(multiprocessing.active_children())
+    pool = _dismissal.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("fork")))
+    # It is born deaf to Ctrl-C, which is for us: MLflow has yet to hear of it.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
-        pickle.dump((dict(os.environ), pickle.dumps(work)), process.stdin)
-        process.stdin.flush()
-        return pickle.load(process.stdout)
-    except BaseException as error:
-        _dismiss()  # after Ctrl-C, its next answer would be to this errand
-        if not isinstance(error, OSError | EOFError | pickle.UnpicklingError):
-            raise
-        return None
+        pool.submit(_prepare)
+        for process in set(multiprocessing.active_children()) - others:
+            _dismissal.callback(process.kill)
+        _couriers.append(pool)
+        _dismissal.callback(_couriers.clear)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _dismiss() -> None:
-    while _couriers:
-        with suppress(OSError), _couriers.pop() as process:
-            process.kill()
+def _prepare() -> None:
+    def end_with_parent() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(0)  # whoever resumes the command must not meet us
 
-
-def _serve() -> None:
-    answers, errands = os.fdopen(os.dup(1), "wb"), queue.SimpleQueue[Any]()
+    threading.Thread(target=end_with_parent, daemon=True).start()
     os.dup2(2, 1)
-
-    def listen() -> None:
-        with suppress(Exception):
-            while True:
-                errands.put(pickle.load(sys.stdin.buffer))
-        os._exit(0)  # the command is gone, and whoever resumes it must not meet us
-
-    threading.Thread(target=listen, daemon=True).start()
     os.nice(10)  # the command needs Prefect first
     gc.disable()
     # MLflow works without it, and no errand needs it. It is a third of the time that importing MLflow takes.
-    sys.modules["pandas"] = None  # type: ignore[assignment]
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     for name in _SLOW_IMPORTS:
         with suppress(ImportError):
             importlib.import_module(name)
     gc.freeze()
     gc.enable()
-    while True:
-        environment, work = errands.get()
-        os.environ.update(environment)
-        answer: tuple[object, str | None]
-        try:
-            answer = pickle.loads(work)(), None
-        except Exception as error:
-            answer = None, str(error)
-        pickle.dump(answer, answers)
-        answers.flush()
 
 
-if __name__ == "__main__":
-    _serve()
+def _run(environment: dict[str, str], work: Callable[[], T]) -> T:
+    os.environ.update(environment)
+    try:
+        return work()
+    except Exception as error:
+        raise RuntimeError(str(error)) from None  # unpickling MLflow's own errors would import it
