@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 EXPERIMENT = "kernelwright"
 _QUICK_TO_GIVE_UP = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
 _QUIET = {"MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true", "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}
-# Its queue would only add waits: a delivery is not done until its traces are there.
-_AT_ONCE = {"MLFLOW_ENABLE_ASYNC_TRACE_LOGGING": "false"}
 _TRAINING_VIEW = "workflowType=machine_learning"
 _COLUMNS = {
     "metrics": ("speedup", "baseline_ms", "best_ms", "configs_tried"),
@@ -99,14 +97,14 @@ def _known_experiment(_uri: str) -> str:
 
 @functools.cache
 def client_of(uri: str) -> MlflowClient:
-    for name, value in (_QUICK_TO_GIVE_UP | _QUIET | _AT_ONCE).items():
+    for name, value in (_QUICK_TO_GIVE_UP | _QUIET).items():
         os.environ.setdefault(name, value)
     import mlflow
 
     for name in ("mlflow", "alembic", "urllib3"):
         logging.getLogger(name).setLevel(logging.ERROR)
     named = os.environ.get("MLFLOW_TRACKING_URI")
-    mlflow.set_tracking_uri(uri)  # traces take no other
+    mlflow.set_tracking_uri(uri)  # parts of MLflow take no other
     # It sets the variable too, which child processes would take for the user's choice.
     if named:
         os.environ["MLFLOW_TRACKING_URI"] = named
