@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from kernelwright.common import locks
+from kernelwright.common.disk import disk_error
 from kernelwright.common.files import home, write_whole
 from kernelwright.common.stored import from_json, require_version, restore, to_json
 from kernelwright.errors import InputError
@@ -50,14 +51,17 @@ class Tracker:
 
     def finish(self, record: records.Record) -> str | None:
         """`record` must be free of secrets."""
-        folder = Path(self.ticket.folder)
+        folder, fault = Path(self.ticket.folder), None
         try:
             records.write_record(folder, record)
             self._is_open = False
         except OSError as error:
             log.warning("cannot write the record: %s", error.strerror)
+            fault = disk_error(error)
         run_id = _deliver(self.ticket, record, self._path)
         self._is_open = False
+        if fault and run_id is None:  # neither the disk nor MLflow has it
+            raise fault
         return run_id
 
     def close(self) -> None:

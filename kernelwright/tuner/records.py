@@ -7,13 +7,14 @@ import numbers
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from kernel_tuner import util
 
+from kernelwright.common.disk import DiskError
 from kernelwright.kernel.knobs import Configuration, Value
 from kernelwright.kernel.results import ORIGINAL, Candidate, Measurement, Result, Sweep, Trial, Verdict
 from kernelwright.tracking.outbox import Tracker, deliver_waiting
@@ -30,9 +31,11 @@ def send(record: Record, run_id: str, folder: Path) -> str | None:
     folder.mkdir(parents=True, exist_ok=True)
     deliver_waiting()
     tags = {"pipeline": "tune_kernel", "mlflow.source.name": "kernelwright"}
-    with closing(Tracker(run_id, record.result.kernel, folder, tags)) as tracker:
+    # A full disk is warned of, and must not cost the caller the sweep's rows.
+    with suppress(DiskError), closing(Tracker(run_id, record.result.kernel, folder, tags)) as tracker:
         tracker.ticket = replace(tracker.ticket, started=record.started)
         return tracker.finish(without_secrets(replace(record, result=replace(record.result, run_id=run_id))))
+    return None
 
 
 def sweep_record(call: TuningCall, results: Sequence[Row], env: Mapping[str, Any], started: float) -> Record:

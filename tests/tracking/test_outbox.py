@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from kernelwright.common.disk import DiskError
 from kernelwright.common.files import home
 from kernelwright.kernel.appraisal import COMPILED, EAGER, Appraisal, Gain
 from kernelwright.kernel.scoreboard import Scoreboard
@@ -114,3 +115,11 @@ def test_a_damaged_record_does_not_hold_up_the_others(tracker_of, record_of):
 
     assert (len(runs_of(damaged)), len(runs_of(whole))) == (0, 2)
     next(home("outbox").glob("a-damaged-*")).unlink()
+
+
+def test_a_record_that_neither_the_disk_nor_mlflow_takes_gives_the_disks_fault(tracker_of, record_of, monkeypatch):
+    with mlflow_down(), tracker_of() as tracker:
+        monkeypatch.setattr(Path, "write_text", lambda *_, **__: Path("/dev/full").write_bytes(b"x"))
+        with pytest.raises(DiskError, match=r"record\.json: No space left"):
+            tracker.finish(record_of())
+    (home("outbox") / tracker.ticket.key.replace("/", "-")).unlink()
