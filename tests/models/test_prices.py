@@ -67,7 +67,7 @@ def test_the_cache_is_cheap_to_read_and_dear_to_write():
 
 
 def test_long_prompts_and_service_tiers_have_their_own_rates():
-    short, long = (cost("google_genai", "gemini-2.5-pro", taken=taken, given=0) for taken in (150_000, 300_000))
+    short, long = (cost("google_genai", "gemini-3.1-pro-preview", taken=n, given=0) for n in (150_000, 300_000))
     flex, priority = ({"service_tier": tier} for tier in ("flex", "priority"))
 
     assert long > 2.5 * short

@@ -52,7 +52,7 @@ def test_most_of_a_rewrite_prompt_is_common_and_all_of_that_is_marked(asked):
     prompts = [request.messages[0].content for request in rewrites]
     common = os.path.commonprefix(prompts)  # noqa: RUF071 (of text, not of paths)
 
-    assert starts(rewrites, -1) == {common.removesuffix("## ")}
+    assert starts(rewrites, -1) == {common.removesuffix("\n## ")}
     assert len(common) * len(prompts) > 0.55 * sum(map(len, prompts))
     assert plan.cache_marks[0] > 0.7 * len(plan.messages[0].content)
 
