@@ -38,7 +38,7 @@ def test_a_file_of_5000_lines_is_prompted_in_part_and_patched_in_place(cli, writ
     for prompt in model.prompts:
         assert "declared `static void prefix(TOTAL *out, const int *x, int n)`" in prompt
         assert [word in prompt for word in ("#define TOTAL long", "MODE=3", "other_", "NOT_USED")] == [1, 1, 0, 0]
-    listing = re.search(r"original:\n\n```c\n(.*?)```", model.prompts[1], re.DOTALL)[1].splitlines()
+    listing = re.search(r"specification:\n\n```c\n(.*?)```", model.prompts[1], re.DOTALL)[1].splitlines()
     remarks = re.findall(r"(?m)^line (\d+): .*vectorized", model.prompts[1])
     assert ["int j" in listing[int(line) - 1] for line in remarks] == [True]
     rejected = re.search(r"````text\n(.*?)````", model.prompts[2], re.DOTALL)[1].splitlines()
