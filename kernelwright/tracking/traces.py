@@ -79,10 +79,10 @@ def _start_trace(
 ) -> LiveSpan:
     attributes = {SpanAttributeKey.EXPERIMENT_ID: json.dumps(experiment)}
     started = tracer.start_span(name, Context(), attributes=attributes, start_time=int(1e9 * start))
-    traces = InMemoryTraceManager.get_instance()
+    traces = InMemoryTraceManager.get_instance()  # type: ignore[no-untyped-call]
     with traces.get_trace(str(traces.get_mlflow_trace_id_from_otel_id(started.get_span_context().trace_id))) as trace:
         assert trace
         trace.info.tags.update(tags)
         trace.info.trace_metadata["mlflow.sourceRun"] = run_id
-        (span,) = trace.span_dict.values()
+        span: LiveSpan = next(iter(trace.span_dict.values()))
     return span
