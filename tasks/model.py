@@ -10,7 +10,7 @@ from kernelwright.tasks.retrying import Retries
 class TaskModel:
     """The task is never retried: only `Caller` asks again, since only it counts what that costs."""
 
-    def __init__(self, inner: Model, kind: str, retries: Retries | None = None) -> None:
+    def __init__(self, inner: Model, kind: str) -> None:
         self._inner, self._kind = inner, kind
 
     def ask(self, request: Request) -> Reply:
