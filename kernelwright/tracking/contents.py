@@ -19,6 +19,7 @@ from kernelwright.kernel.results import Measurement, Result, ShapeResult, Trial
 from kernelwright.kernel.scoreboard import is_solved
 from kernelwright.kernel.workloads import Sizes, Workload
 from kernelwright.sweep.t4 import t4_text
+from kernelwright.tracking.budgets import budget_metrics
 from kernelwright.tracking.record import Record
 from kernelwright.tracking.sets import SetRecord
 from kernelwright.tracking.shapes import name_of, shapes_of, volumes_of
@@ -29,6 +30,8 @@ Metrics = dict[str, Sequence[float | None] | Mapping[int, float]]
 TABLES = ("configurations.json", "tests.json", "shapes.json", "dispatch.json", "problems.json")
 SHAPE_PREFIX = "shapes/"
 """A shape's own metrics are named like `shapes/256x64/speedup`."""
+_PREVIEWED = (".py", ".json")
+"""Of the kinds of file that ship, MLflow's viewer shows only these."""
 _MAX_STEP, _MAX_NAME = 2**63 - 1, 150
 
 
@@ -50,7 +53,7 @@ def run_metrics(record: Record) -> Metrics:
         values["best_spread"] = statistics.fmean(timing.spread for timing in timings)
         values["best_samples"] = min(timing.samples for timing in timings)
     values["slowdown"] = record.slowdown and record.slowdown.ratio
-    values |= _appraisal_metrics(result.appraisal)
+    values |= _appraisal_metrics(result.appraisal) | budget_metrics(record)
     ours = {name: [value] for name, value in values.items()} | _progress(_rows(record.trials)) | _shape_metrics(record)
     return _with_users(ours, _scores(result))
 
@@ -165,7 +168,10 @@ def _trial_metrics(trial: Trial) -> Metrics:
 
 
 def run_files(record: Record) -> dict[str, str]:
-    files = record.files | _shape_tables(record.result) | {"result.json": _json(asdict(record.result))}
+    code = {f"original{record.suffix}": record.original, f"best{record.suffix}": record.best}
+    rewrites = {f"rewrites/{name}": text for name, text in record.rewrite_files.items()}
+    files = _previewable(record.files | code | {"best.patch": record.patch} | rewrites)
+    files |= _shape_tables(record.result) | {"result.json": _json(asdict(record.result))}
     files["configurations.json"] = _configurations(record.trials, record.workloads)
     files["tests.json"] = _table(
         {"test": t.test.name, "origin": t.test.origin, "outcome": "failed" if t.error else "ok", "seed": t.seed}
@@ -173,18 +179,15 @@ def run_files(record: Record) -> dict[str, str]:
         for t in record.tests
     )
     files |= {f"tests/{safe_name(outcome.test.name)}.py": outcome.test.script for outcome in record.tests}
-    files |= {
-        f"{name}{record.suffix}": code for name, code in (("original", record.original), ("best", record.best)) if code
-    }
-    if record.patch:
-        files["best.patch"] = record.patch
     if record.line:
         files[line.FILE] = to_json(record.line)
     if record.mutation:
         files["surviving_mutants.txt"] = "\n".join(record.mutation.survivors)
-    for exchange in record.exchanges:
-        stem = f"model/{safe_name(str(exchange.request.place))}"
-        files |= {f"{stem}.prompt.txt": exchange.request.transcript, f"{stem}.reply.txt": exchange.reply.text}
+    for number, exchange in enumerate(record.exchanges, 1):
+        reply, stem = exchange.reply, f"model/{safe_name(str(exchange.request.place))}"
+        stem += f".lost-{number}" if reply.ending == "lost" else ""  # its retry has the same place
+        files |= {f"{stem}.prompt.txt": exchange.request.transcript, f"{stem}.reply.txt": reply.text}
+        files |= {f"{stem}.fault.txt": reply.fault} if reply.fault else {}
     return files
 
 
@@ -194,7 +197,17 @@ def candidate_files(trial: Trial, record: Record) -> dict[str, str]:
     for name, own in zip(names, trial.shapes or (trial,), strict=False):
         if own.sweep:
             files[name] = t4_text(own.sweep, record.result.kernel, record.environment.get("device", ""))
-    return files | ({f"source{record.suffix}": trial.candidate.code} if trial.candidate.code else {})
+    return files | _previewable({f"source{record.suffix}": trial.candidate.code})
+
+
+def preview_name(name: str) -> str:
+    """Of the artifact that shows this file in MLflow's viewer, which goes by the extension."""
+    return name if name.endswith(_PREVIEWED) else f"{name}.txt"
+
+
+def _previewable(files: Mapping[str, str]) -> dict[str, str]:
+    """Each that holds anything, under its own name and its preview's."""
+    return {each: text for name, text in files.items() if text for each in (name, preview_name(name))}
 
 
 def _shape_tables(result: Result) -> dict[str, str]:

@@ -20,7 +20,8 @@ def code(text: str) -> str:
 def block(text: str, language: str = "text", wrap: bool = False) -> str:
     if wrap:
         text = "\n".join(textwrap.fill(line, _WIDTH, subsequent_indent="  ") for line in text.splitlines())
-    return f"{_fence(text, 3)}{language}\n{text.rstrip()}\n{_fence(text, 3)}"
+    text = text.removesuffix("\n")
+    return f"{_fence(text, 3)}{language}\n{text}\n{_fence(text, 3)}"
 
 
 def link(label: str, url: str | None) -> str:

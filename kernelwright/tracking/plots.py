@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from matplotlib import rc_context
@@ -14,9 +14,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from kernelwright.kernel.figures import time_of
+from kernelwright.kernel.figures import number_of, time_of
 from kernelwright.kernel.results import Measurement, Trial
 from kernelwright.tracking.record import Record
+from kernelwright.tracking.sections.roofline import roofs_of
 from kernelwright.tracking.shapes import name_of, shapes_of, variant_name, volumes_of
 from kernelwright.tracking.wording import status_of
 
@@ -31,7 +32,7 @@ def plots(record: Record) -> dict[str, bytes]:
     """PNG images by name. One that would be empty is left out."""
     with rc_context(_STYLE):
         figures = {"speedup": _speedup(record), "progress": _progress(record), "knobs": _knobs(record)}
-        figures["family"] = _family(record)
+        figures |= {"family": _family(record), "roofline": _roofline(record)}
         return {name: _png(figure) for name, figure in figures.items() if figure}
 
 
@@ -60,8 +61,29 @@ def _speedup(record: Record) -> Figure | None:
         axes.plot(*zip(*points, strict=True), marker, label=_printable(variant)[:110])
     slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     axes.set_xticks(places, labels, **slant)
-    _value_axis(axes, [1, *speedups], "{:.4g}x")
+    _value_axis(axes, [1, *speedups], lambda value: f"{number_of(value, 4)}x")
     figure.legend(frameon=False, loc="lower left", bbox_to_anchor=(0.08, 0))
+    return figure
+
+
+def _roofline(record: Record) -> Figure | None:
+    """Only where the arithmetic was counted: without that, there is no intensity to put a point at."""
+    if not ((roofs := roofs_of(record)) and roofs.flops and roofs.bytes_per_second):
+        return None
+    intensity, peak = roofs.flops / roofs.bytes_moved, roofs.flops_per_second or math.inf
+    marks = [intensity, *([peak / roofs.bytes_per_second] if roofs.flops_per_second else [])]
+    xs = [min(marks) / 10, *sorted(marks), max(marks) * 10]
+    roof = [min(x * roofs.bytes_per_second, peak) / 1e9 for x in xs]
+    figure = _figure(8, 3.4)
+    axes = figure.add_subplot(title="Roofline", xlabel="FLOP for each byte", ylabel="GFLOP/s", xscale="log")
+    axes.plot(xs, roof, color=_GREY, label="measured roof" if roofs.flops_per_second else "bandwidth roof")
+    rates = {name: roofs.flops / ms / 1e6 for name, ms in roofs.times_ms.items()}
+    for (name, rate), marker in zip(rates.items(), itertools.cycle("s^o")):
+        axes.plot(intensity, rate, marker, label=_printable(name)[:24])
+    _value_axis(axes, [*roof, *rates.values()], number_of)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: number_of(value)))
+    axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    figure.subplots_adjust(right=0.78)
     return figure
 
 
@@ -186,16 +208,17 @@ def _figure(width: float, height: float) -> Figure:
 
 
 def _time_axis(axes: Axes, times: Sequence[float], labelled: bool = True) -> None:
-    _value_axis(axes, times, "{:.4g}" if labelled else "")
-    axes.set_ylabel("time (ms)" if labelled else "")
+    scale, unit = (1e3, "s") if max(times) >= 1e3 else (1, "ms")
+    _value_axis(axes, times, lambda ms: number_of(ms / scale, 4) if labelled else "")
+    axes.set_ylabel(f"time ({unit})" if labelled else "")
 
 
-def _value_axis(axes: Axes, values: Sequence[float], label: str) -> None:
+def _value_axis(axes: Axes, values: Sequence[float], label: Callable[[float], str]) -> None:
     if max(values) > 5 * min(values):
         axes.set_yscale("log")
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if max(values) < 200 * min(values) else (1,)))
         axes.yaxis.set_minor_formatter(NullFormatter())
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: label.format(value)))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: label(value)))
 
 
 def _printable(text: str) -> str:

@@ -58,8 +58,11 @@ class Record:
     """For the roofline, at the nominal shape."""
     budget: dict[str, float | None] = field(default_factory=dict)
     """Each limit, by its key in a pipeline's `budget`. None where the user set none."""
-    spent: dict[str, float] = field(default_factory=dict)
-    """Of the limits that a run's kernels share: by the whole run, when this kernel ended."""
+
+    @property
+    def is_pasted(self) -> bool:
+        """Then the user has no file on the machine where it ran."""
+        return "pasted" in self.settings
 
     @property
     def workloads(self) -> tuple[Workload, ...]:

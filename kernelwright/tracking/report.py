@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import base64
 import difflib
+import hashlib
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 import jinja2
 
-from kernelwright.kernel.figures import factors_of, times_of
 from kernelwright.kernel.python.shipping import unwrapped
+from kernelwright.tracking.budgets import budget_lines
 from kernelwright.tracking.record import Record
-from kernelwright.tracking.shapes import mean_of, rules_of, shape_table
-from kernelwright.tracking.wording import appraisal_of, counts_of, gain_of, outcome_of, shipping_of, status_of, why_of
-from kernelwright.workbench.scores import metric_lines
+from kernelwright.tracking.sections.answer import counted
+from kernelwright.tracking.sections.mutants import survivors_of
+from kernelwright.tracking.sections.roofline import roofs_of
+from kernelwright.tracking.sections.shipping import commands_of, listings_of, shipping_of
+from kernelwright.tracking.sections.speed import speed_of
+from kernelwright.tracking.sections.trust import gaps_of, trust_of
+from kernelwright.tracking.shapes import shape_table
+from kernelwright.tracking.wording import counts_of, gain_of, outcome_of, status_of
 
 PAGE = "report.html"
 Report = Callable[[], dict[str, bytes]]
@@ -23,7 +30,8 @@ Report = Callable[[], dict[str, bytes]]
 
 def report_files(record: Record) -> dict[str, bytes]:
     images: dict[str, bytes] = {}
-    if record.result.configs_tried > 1 or len(record.trials) > 1:  # one point makes no plot
+    roofs = roofs_of(record)
+    if record.result.configs_tried > 1 or len(record.trials) > 1 or (roofs and roofs.flops):  # else nothing to plot
         from kernelwright.tracking.plots import plots  # matplotlib is slow to import
 
         images = plots(record)
@@ -51,21 +59,25 @@ def _page(record: Record, images: dict[str, bytes]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    templates.filters.update(status=status_of, outcome=outcome_of)
+    templates.filters.update(status=status_of, outcome=outcome_of, counted=counted)
+    script = templates.get_template("report.js.j2").render()
     return templates.get_template("report.html.j2").render(
         record=record,
         result=record.result,
         gain=gain_of(record.result),
-        why=why_of(record.result),
-        times=times_of(record.result.baseline_ms, record.result.best_ms),
-        factors=factors_of(record.result.tuning_speedup or 1, record.result.rewriting_speedup or 1),
-        shipping=shipping_of(record.result),
-        metrics=[*appraisal_of(record.result), *metric_lines(record.result)],
-        mean=mean_of(record.result),
+        ended=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(record.ended)),
+        speed=speed_of(record),
         shapes=shape_table(record.result, record.shape_champions),
-        rules=rules_of(record.result),
-        counts=counts_of(record.result),
-        diff=winning_diff(record),
-        header=_header(record),
+        counts=dict(counts_of(record.result)),
+        trust=trust_of(record),
+        gaps=gaps_of(record),
+        shipping=shipping_of(record),
+        commands=commands_of(record),
+        listings=listings_of(record, winning_diff(record)),
+        roofs=roofs_of(record),
+        survivors=survivors_of(record),
+        budget=budget_lines(record),
         images={name: base64.b64encode(image).decode() for name, image in images.items()},
+        script=script,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

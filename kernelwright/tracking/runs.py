@@ -16,6 +16,7 @@ from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 from kernelwright.kernel.figures import times_of
 from kernelwright.kernel.results import Trial
 from kernelwright.tracking import contents, markdown
+from kernelwright.tracking.budgets import budget_params
 from kernelwright.tracking.lines import LINE_TAG
 from kernelwright.tracking.record import Record
 from kernelwright.tracking.report import PAGE, Report
@@ -49,12 +50,12 @@ def log_record(run: Run, key: str, record: Record, report: Report) -> None:
         child = by_key.get(own_key) or _create_candidate(run, own_key, trial.candidate.name, result.kernel)
         if child.info.lifecycle_stage != "deleted":
             _log_candidate(child, trial, record)
-    params = {**record.settings, **record.environment, **_prefixed("best", result.best_params)}
+    params = {**record.settings, **record.environment, **budget_params(record), **_prefixed("best", result.best_params)}
     tags = {"status": result.status, "best_candidate": result.best_candidate, "error": result.error}
     tags |= {"device": record.environment.get("device"), "replayed": str(result.replayed), "timings": result.timings}
     tags |= {"warnings": "\n".join(result.warnings), "launch": result.launch, "flow_run_id": result.flow_run_id}
     tags |= {"champion": record.champion, LINE_TAG: record.line.key if record.line else None}
-    tags |= {"slowdown_note": str(record.slowdown or ""), NOTE_TAG: _note(record)}
+    tags |= {"slowdown_note": str(record.slowdown or ""), NOTE_TAG: _note(run, record)}
     tags |= {"unchanged_reason": result.unchanged_reason, "unchanged_detail": result.unchanged_detail}
     tags |= {"dispatch": "\n".join(rules_of(result)), "entry_point": result.entry_point, "objective": result.objective}
     tags |= contents.appraisal_tags(result.appraisal)
@@ -81,19 +82,25 @@ def log_set(run: Run, record: SetRecord) -> None:
     client().set_terminated(run.info.run_id, "FINISHED", when)
 
 
-def _note(record: Record) -> str:
+def _note(run: Run, record: Record) -> str:
     result = record.result
     parts = [f"**{gain_of(result)}**", mean_of(result)]
     if result.status == "improved":
         parts.append(" to ".join(times_of(result.baseline_ms, result.best_ms)))
-    parts.append(markdown.code(result.unchanged_detail or ""))
-    parts += [markdown.link("Open in Prefect", record.prefect_url), f"The report is the artifact `{PAGE}`."]
+    shown = {"Read the report": PAGE}
+    shown |= {"The winner": f"best{record.suffix}"} if result.status == "improved" and record.best else {}
+    shown |= {"Its patch": "best.patch"} if record.patch else {}
+    for label, name in shown.items():
+        artifact = name if name == PAGE else contents.preview_name(name)
+        address = f"#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}/artifacts/{artifact}"
+        parts.append(markdown.link(label, address))
+    parts.append(markdown.link("Open in Prefect", record.prefect_url))
     lines = [" \N{MIDDLE DOT} ".join(filter(None, parts))]
-    if appraisal := appraisal_of(result):
-        lines.append(markdown.block("\n".join(appraisal), wrap=True))
-    return "\n\n".join(
-        filter(None, [*lines, *shapes_in_markdown(result, record.shape_champions), markdown.code(calling_of(result))])
-    )
+    said = [result.error, result.unchanged_detail, *appraisal_of(result), calling_of(result)]
+    said += [f"warning: {warning}" for warning in result.warnings]
+    if any(said):
+        lines.append(markdown.block("\n".join(filter(None, said)), wrap=True))
+    return "\n\n".join([*lines, *shapes_in_markdown(result, record.shape_champions)])
 
 
 def _create_candidate(parent: Run, key: str, name: str, kernel: str) -> Run:

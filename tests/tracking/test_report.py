@@ -36,7 +36,7 @@ def test_the_report_stands_alone_and_shows_markup_as_text(record_of):
 
     page = Page(files["report.html"].decode())
     assert "marquee" not in page.tags
-    assert page.text.count(MARKUP) == 9
+    assert page.text.count(MARKUP) == 10
     assert [source[:15] for source in page.sources] == ["data:image/png;"] * 3
     assert {"plots/progress.png", "plots/knobs.png", "plots/family.png"} < files.keys()
     assert b"#define TILE 8\n" in files["best.h"]

@@ -1,0 +1,1 @@
+"""The parts of the report, each worked out from a record alone."""
