@@ -23,6 +23,7 @@ from kernelwright.tracking.sections.trust import gaps_of, trust_of
 
 MATCHED = "Every argument matched in 9 launches on 3 shapes (some above the nominal size), with guard pages."
 EXACT = "No tolerance was used: every value was exactly the original's."
+LOOSE = "The tolerance used: 'y' within 0.1."
 PATCH = "--- a/src/k.c\n+++ b/src/k.c\n@@ -1 +1,2 @@\n-int a;\n+int b;\n+int c;\n"
 
 
@@ -47,9 +48,7 @@ def headlines(record):
 
 
 def test_a_gain_names_its_device_threads_sizes_interval_and_tolerance(won):
-    record = won(
-        "AddressSanitizer and UndefinedBehaviorSanitizer found nothing.", "The tolerance used: 'y' within 0.1."
-    )
+    record = won("AddressSanitizer and UndefinedBehaviorSanitizer found nothing.", LOOSE)
 
     assert speed_of(record).sentences == (
         "1 ms against 4 ms for the original on A, with 2 threads at hand.",
@@ -58,7 +57,7 @@ def test_a_gain_names_its_device_threads_sizes_interval_and_tolerance(won):
     facts = trust_of(record).facts
     assert "20 pairs of launches" in facts["Interval"]
     assert "between 3.00 and 5.00, with at least 98% confidence" in facts["Interval"]
-    assert (facts["Tolerance"], "tolerance" in facts["Checked"]) == ("The tolerance used: 'y' within 0.1.", False)
+    assert (facts["Tolerance"], "tolerance" in facts["Checked"]) == (LOOSE, False)
     assert list(gaps_of(record)) == ["Speed elsewhere"]
 
 
@@ -145,7 +144,7 @@ def test_the_commands_fit_where_the_source_lies(won):
     inside = lines(settings={"source": "/home/me/src/k.c"})
     assert inside == ["kernelwright apply r1 '--kernel=a b'", "patch -p1 < best.patch", "gcc k.c"]
     assert lines(settings={"source": "/src/k.c"})[1] == "patch -d / -p1 < best.patch"
-    assert lines(is_pasted=True) == ["gcc k.c"]
+    assert lines(settings={"pasted": "yes"}) == ["patch -p1 < best.patch", "gcc k.c"]
     assert shipping_of(record).sentences == ("It adds 2 lines and removes 1, in k.c.",)
 
 
@@ -188,10 +187,12 @@ def test_a_surviving_mutant_is_shown_at_its_line_of_the_users_own_file(record_of
 
 def test_every_limit_is_named_with_what_was_spent(record_of):
     budget = {"rewrites": 4, "max_configs": None, "calls": None, "tokens": 2_000_000, "dollars": 0.5}
-    record = record_of(budget=budget, spent={"calls": 3, "tokens": 12_345, "dollars": 0.125})
+    record = record_of(budget=budget)
+    record = replace(record, result=replace(record.result, tokens=12_345, dollars=None))
 
     assert list(budget_params(record).values()) == ["4", "default", "none", "2000000", "0.5"]
-    assert budget_lines(record)["tokens"] == "12,345 spent by the run so far, of 2,000,000"
+    assert budget_lines(record)["tokens"] == "12,345 spent on this kernel, of 2,000,000 for the whole run"
+    assert budget_lines(record)["dollars"].startswith("an unknown amount")
 
 
 @pytest.mark.parametrize("sample", sorted((ROOT / "tests/formats").glob("*/run/prefix")), ids=lambda p: p.parts[-3])
