@@ -6,7 +6,7 @@ import copy
 import secrets
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -18,10 +18,14 @@ from kernelwright.tuner.rows import Row
 
 
 def with_extras(
-    sweep: Callable[[], tuple[list[Row], dict[str, Any]]], given: Mapping[str, Any], model: Any, track: bool
+    sweep: Callable[[], tuple[list[Row], dict[str, Any]]],
+    given: Mapping[str, Any],
+    model: Any,
+    track: bool,
+    price: Sequence[float] | None = None,
 ) -> tuple[list[Row], dict[str, Any]]:
     """A model that cannot be used is an error before the sweep. A rewrite that fails does not lose the rows."""
-    author = open_author(model, given)
+    author = open_author(model, given, price)
     run_id, started = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}", time.time()
     # Kernel Tuner's own runner writes into them, and a rewrite must meet them as they were.
     arguments = copy.deepcopy(given["arguments"]) if author else given["arguments"]

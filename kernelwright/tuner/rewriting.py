@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from kernelwright.api.job import Authors, Job
+from kernelwright.api.job import Authors, Job, with_spending
 from kernelwright.errors import InputError, KernelwrightError
 from kernelwright.kernel.results import ORIGINAL, Result
-from kernelwright.models.budget import tokens_of
 from kernelwright.models.exchange import Model
+from kernelwright.models.prices import read_price
 from kernelwright.models.recorder import Recorder
 from kernelwright.models.registry import ModelSettings, open_model
 from kernelwright.strategies import registry
@@ -30,7 +30,7 @@ from kernelwright.workbench.tournament import Tournament
 from kernelwright.workbench.tunable import TunableKernel
 
 
-def open_author(model: Any, given: Mapping[str, Any]) -> Model | None:
+def open_author(model: Any, given: Mapping[str, Any], price: Sequence[float] | None) -> Model | None:
     if model in (None, "none"):
         return None
     if given["simulation_mode"]:
@@ -44,7 +44,8 @@ def open_author(model: Any, given: Mapping[str, Any]) -> Model | None:
         raise ArgumentError("model should be a name, such as 'openai:gpt-5', or a LangChain chat model.")
     if not isinstance(model, str) or ModelSettings(model).writes_foreign_code:
         require_sandbox(allow_unconfined=False)
-    return open_model(ModelSettings(model)) if isinstance(model, str) else as_model(model)
+    rates = None if price is None else read_price(price)
+    return open_model(ModelSettings(model, price=rates)) if isinstance(model, str) else as_model(model, rates)
 
 
 def rewrite(call: TuningCall, results: Sequence[Row], env: Mapping[str, Any], model: Model, folder: Path) -> Record:
@@ -61,14 +62,7 @@ def rewrite(call: TuningCall, results: Sequence[Row], env: Mapping[str, Any], mo
     except CannotRunError as error:
         record = Record(Result(call.name, "failed", error=f"The gate cannot run {error}.", exit_status=2), 0, 0)
     exchanges = tuple(recorder.exchanges)
-    costs = [exchange.reply.dollars for exchange in exchanges if not exchange.reply.replayed]
-    result = replace(
-        record.result,
-        replayed=any(exchange.reply.replayed for exchange in exchanges),
-        model_calls=len(exchanges),
-        tokens=sum(map(tokens_of, exchanges)),
-        dollars=None if None in costs else sum(cost or 0.0 for cost in costs),
-    )
+    result = with_spending(record.result, exchanges)
     if result.error or not call.quiet:
         say(_summary(result))
         for warning in result.warnings if result.status == "improved" or result.right_rewrites else ():
