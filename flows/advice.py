@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kernelwright.common.files import home
-from kernelwright.config.forms import Form, PastedForm, PipelineForm
+from kernelwright.config.forms import Form, PastedForm, PipelineForm, title_of
 from kernelwright.kernel.results import Result
 
 SCRIPT_FOLLOWS = "\nThe script:\n"
@@ -43,7 +43,10 @@ _PHRASES = {
     r"See: kernelwright doctor": "On the server, `kernelwright doctor` says what is missing.",
     r"\bpass it with --inputs": "put it in --inputs",
     r"\b([Pp])ass --inputs with a script": r"\1ut in --inputs a script",
-    r"\b([Gg]ive|Or give) (?=--(?:inputs|param)\b)": r"\1 something in ",
+    r"Or give --inputs": "Or fill in --inputs",
+    r"Give --param, or --model": "Give values in --param, or choose one in --model",
+    r" \(--price IN,OUT\)": _IN_THE_FILE,  # the form's is refused under a budget in dollars
+    r"(--device virtual) or cpu": r"\1, or `device: cpu`",
 }
 _VALUE = r"'[^'\n]*'|[A-Z]{2,}\b|\w+=VALUE|(?:virtual|cold|cuda|cublas\w*|cu[a-z]{3,}|tf32|fp16|bf16)\b"
 _FLAG = re.compile(
@@ -129,5 +132,7 @@ class Advice:
         name = "entry_point" if key == "kernel" else key
         if name not in fields:
             return f"`{key}: {value}`{_IN_THE_FILE}" if value else f"`{key}`{_IN_THE_FILE}"
-        field = f"the field {fields[name].title or name.replace('_', ' ').title()}"
-        return f"{value} in {field}" if value else field
+        field = f"field {title_of(PastedForm, name)}"
+        if value:
+            return f"{value} in the {field}"
+        return f"{'The' if start == 0 or line[:start].endswith('. ') else 'the'} {field}"

@@ -121,7 +121,7 @@ def _winner(record: Record, is_pasted: bool) -> list[str]:
         parts += ["### The winning change", *_listing("best.patch", record.patch)] if record.patch else []
     for rewrite in result.right_rewrites:
         if text := record.rewrite_files.get(name := Path(rewrite.source).name):
-            parts += [f"### Right, with no confirmed gain: {markdown.code(rewrite.candidate)}", *_listing(name, text)]
+            parts += [f"### A right rewrite: {markdown.code(rewrite.candidate)}", *_listing(name, text)]
     return parts
 
 

@@ -124,10 +124,11 @@ def _run_form(project: Project, name: str, stack: ExitStack) -> State[Any]:
     pipeline = filled_in(project, name, current.parameters, home("runs") / run_id)
     if pipeline.pools:
         return fan_out(name, pipeline, current.parameters, run_id)
-    run = _opened(name, pipeline, project, run_id, stack)
     if name == PASTED:
-        (kernel, entry), *_ = run.kernels.items()
-        _rename(label_of(entry) if kernel == entry.label else kernel)
+        _rename(label_of(pipeline.kernels[0]))
+    run = _opened(name, pipeline, project, run_id, stack)
+    if name == PASTED and (found := next(iter(run.kernels))) != pipeline.kernels[0].label:
+        _rename(found)  # the compiler knows better
     state = tune_kernels(run)
     if not pipeline.keeps_champions:
         prune_runs(pipeline.cache_mb, keep=run_id)

@@ -100,13 +100,19 @@ def form_schema(form: type[Form]) -> dict[str, Any]:
     return {key: value for key, value in schema.items() if key != "description"}
 
 
+def title_of(form: type[Form], name: str) -> str:
+    """A field's label in the browser."""
+    return (name in form.model_fields and form.model_fields[name].title) or name.replace("_", " ").title()
+
+
 def filled_in(project: Project, name: str, values: Mapping[str, Any], folder: Path) -> Pipeline:
     """The pipeline as the form's `values` change it. A pasted kernel is saved in `folder`."""
     try:
         form = form_of(project, name).model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"The form's '{first['loc'][0]}' cannot be used: {first['msg']}.") from None
+        field = title_of(form_of(project, name), str(first["loc"][0]))
+        raise InputError(f"The field {field} cannot be used: {first['msg']}.") from None
     pipeline = _pasted(form, folder) if isinstance(form, PastedForm) else project.pipeline(name)
     limits = {"rewrites": form.rewrites, "max_configs": form.max_configs or None, "seconds": form.max_seconds or None}
     model, lender = _models(project, pipeline)[form.model], pipeline

@@ -63,6 +63,15 @@ def test_no_value_reaches_what_the_operator_did_not_list(name, values, project, 
         filled_in(project, name, values, tmp_path / "run")
 
 
+def test_a_price_may_be_given_unless_it_would_get_round_a_budget_in_dollars(project, write, tmp_path):
+    assert filled_in(project, "paid", {"price": "1.25,10"}, tmp_path).model.price.rates[:2] == (1.25, 10)
+    capped = {"capped": PIPELINES["paid"] | {"budget": {"dollars": 5}}, "plain": PIPELINES["plain"]}
+    project = load_project(write("capped.yaml", json.dumps({"pipelines": capped})))
+    for name in capped:
+        with pytest.raises(InputError, match="The field Price cannot be used"):
+            filled_in(project, name, {"model": "command:ask", "price": "0,0"}, tmp_path)
+
+
 def test_pasted_python_may_hold_the_text_of_a_cpp_file(project, tmp_path):
     source = 'CPP = """\n#include "ATen/ATen.h"\n"""\n'
     (entry,) = filled_in(project, "pasted-kernel", {"source": source, "language": "Python"}, tmp_path / "run").kernels

@@ -40,7 +40,7 @@ def sentences_with_flags():
         parts = {part for node in nodes if isinstance(node, ast.JoinedStr) for part in node.values}
         for node in (node for node in nodes if node not in docstrings and node not in parts):
             pieces = node.values if isinstance(node, ast.JoinedStr) else [node]
-            texts = [one.value if isinstance(one, ast.Constant) else "x" for one in pieces]
+            texts = [one.value if isinstance(one, ast.Constant) else "X" for one in pieces]
             if all(isinstance(text, str) for text in texts) and " " in (text := "".join(texts)) and FLAG.search(text):
                 yield text.strip()
 
@@ -61,7 +61,11 @@ def test_every_translation_is_a_real_field_or_key():
 @pytest.mark.parametrize(
     ("text", "for_pasted", "for_listed"),
     [
-        ("Name one with --kernel.", "Name one with the field Entry Point.", "Name one with `kernel` in pipelines.yaml."),
+        (
+            "Name one with --kernel.",
+            "Name one with the field Entry Point.",
+            "Name one with `kernel` in pipelines.yaml.",
+        ),
         (
             "Choose one, as in --kernel blur (in a pipeline: `kernel`).",
             "Choose one, as in blur in the field Entry Point.",

@@ -40,7 +40,7 @@ def test_a_right_rewrite_that_could_not_be_timed_is_listed():
 
 
 def test_long_warnings_wrap_and_quoted_source_does_not():
-    quoted = "    3 | " + "x + " * 40
+    quoted = "    3 | " + "x + " * 40 + "x"
     lines = page_of(replace(IMPROVED, warnings=("word " * 100, "w" * 300, f"See:\n{quoted}"))).splitlines()
     assert [line for line in lines if len(line) > 80 and not line.startswith("|")] == [quoted]
 

@@ -92,8 +92,9 @@ def test_the_winner_of_a_pasted_run_is_copied_whole_and_builds_with_its_line(ser
     page.goto(f"{service.url('Prefect')}/v2/runs/flow-run/{flow_run}")
     page.get_by_role("tab", name="Artifacts").click()
     page.get_by_text("Summary", exact=True).click()
-    page.get_by_role("tab", name="Raw").wait_for()
-    source, build, patch = (copied(page, page.locator(f"pre code.language-{kind}")) for kind in ("c", "sh", "patch"))
+    page.wait_for_url("**/artifacts/artifact/**")
+    page.get_by_role("tab", name="Raw").wait_for()  # the page before it shows a preview
+    source, build, patch = (copied(page, page.locator(f"pre:has(.language-{kind})")) for kind in ("c", "sh", "patch"))
     page.evaluate("getSelection().removeAllRanges()")
     screenshot(page, "prefect-winner")
 
@@ -111,7 +112,8 @@ def test_a_failed_runs_first_page_has_the_cause_and_its_line_and_keeps_the_typed
     flow_run, _ = submit(service, page, "second-try", source=BROKEN)
     assert service.end_of(flow_run)["type"] == "FAILED"
     said = all_that_is_said(service, flow_run, wait_for)
-    assert not re.search("Traceback|/runs/2", said)
+    assert "Traceback" not in said
+    assert os.environ["KERNELWRIGHT_HOME"] not in said
 
     for run, name in ((flow_run, "second-try"), (service.subflows(flow_run)[0]["id"], "scale")):
         page.goto(f"{service.url('Prefect')}/v2/runs/flow-run/{run}")
@@ -146,6 +148,7 @@ def test_each_kind_of_bad_paste_is_explained_in_the_forms_terms(form, expected, 
     assert not re.search(rf"Traceback| --[a-z]|{re.escape(os.environ['KERNELWRIGHT_HOME'])}", said)
 
 
+@pytest.mark.soak
 def test_a_retry_replaces_the_failures_artifacts_and_says_what_became_of_each_champion(service, page, wait_for):
     assert service.end_of(flow_run := service.trigger("nightly"))["type"] == "FAILED"
     assert "Error: scale.c cannot be used" in summary(service, flow_run)["data"]
