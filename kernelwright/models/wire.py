@@ -136,9 +136,11 @@ current_wire: ContextVar[Wire | None] = ContextVar("current_wire", default=None)
 def listen_to(chat: BaseChatModel) -> bool:
     """False for a client that we do not know. The hooks do nothing to requests that are not ours."""
     path = next((_HTTP_CLIENTS[kind.__name__] for kind in type(chat).__mro__ if kind.__name__ in _HTTP_CLIENTS), None)
+    if path is None:
+        return False
     try:
-        hooks = attrgetter(f"{path}.event_hooks")(chat)
-    except AttributeError:
+        hooks = attrgetter(path)(chat).event_hooks
+    except AttributeError:  # it was given a client of another kind
         return False
     if _on_request not in hooks["request"]:
         hooks["request"].append(_on_request)

@@ -1,5 +1,8 @@
 """The providers' real clients, against a loopback server that sends each fault and counts requests."""
 
+import os
+import select
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from contextvars import copy_context
@@ -7,6 +10,9 @@ from contextvars import copy_context
 import pytest
 from langchain.chat_models import init_chat_model
 from langchain_core.caches import InMemoryCache
+from langchain_core.language_models import FakeListChatModel
+from langchain_core.messages import AIMessageChunk
+from langchain_core.outputs import ChatGenerationChunk
 from loopback import KINDS, Step, serving
 from pydantic import BaseModel
 
@@ -15,8 +21,10 @@ from kernelwright.models import caller, clients
 from kernelwright.models.budget import Budget, tokens_of
 from kernelwright.models.call import ending_calls
 from kernelwright.models.chat import RecordingChatModel, StageChat, as_model
+from kernelwright.models.command import CommandModel
 from kernelwright.models.exchange import Message, Place, Request
 from kernelwright.models.parsing import parse_rewrite
+from kernelwright.models.provider import ProviderModel
 from kernelwright.models.recorder import Recorder
 from kernelwright.models.registry import KEY_VARIABLES, open_model
 from kernelwright.models.replay import ReplayModel
@@ -437,3 +445,32 @@ def test_structured_output_is_asked_for_in_the_prompt_and_names_a_fault(start, k
     assert "json_schema" not in str(server.requests)
     with pytest.raises(ReplyError, match="cut off"):
         structured.invoke("another")
+
+
+def test_a_chat_model_of_an_unknown_kind_is_timed_out_and_left_at_its_next_chunk(waits):
+    class Stalling(FakeListChatModel):
+        def _stream(self, *_, **__):
+            try:
+                while released.wait():
+                    yield ChatGenerationChunk(message=AIMessageChunk("more"))
+            finally:
+                closed.set()
+
+    released, closed, kept = threading.Event(), threading.Event(), []
+    model = ProviderModel(Stalling(responses=[]), "stalling", timeout=0.2)
+    with pytest.raises(ModelError, match=r"silent for 0\.2 s"):
+        caller.Caller(model, Budget(calls=1), keep=kept.append).ask(request())
+    released.set()
+    assert (closed.wait(PATIENCE), [exchange.reply.ending for exchange in kept]) == (True, ["lost"])
+
+
+def test_a_command_is_killed_at_the_deadline_and_counted(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    budget = Budget(seconds=1000)
+    model = Recorder(CommandModel("sh -c 'exec sleep 1000 > pipe'", 1000, tmp_path), tmp_path, budget)
+    with ThreadPoolExecutor() as pool:
+        asked = pool.submit(model.ask, request())
+        with pipe.open() as held_by_the_command:
+            budget.deadline.end = 0
+            assert select.select([held_by_the_command], [], [], PATIENCE)[0]
+    assert (type(asked.exception()), endings(model)) == (BudgetError, ["lost"])
