@@ -3,6 +3,7 @@ from contextlib import closing
 
 import httpx
 
+from kernelwright.models.exchange import Exchange, Place, Reply, Request
 from kernelwright.servers.process import LOOPBACK, ServerProcess, listen
 from kernelwright.tracking import store
 
@@ -22,8 +23,11 @@ def test_a_store_that_another_home_began_serves_a_workers_report(tracker_of, rec
         server.await_answer("/health")
         monkeypatch.setenv("KERNELWRIGHT_HOME", str(tmp_path / "worker"))
         monkeypatch.setenv("MLFLOW_TRACKING_URI", server.url)
+        exchange = Exchange(Request(Place("k", "plan", 1), ()), Reply("Tile it.", "m"), 1000.0)
         with tracker_of() as tracker:
-            run_id = tracker.finish(record_of())
+            run_id = tracker.finish(record_of(exchanges=(exchange,)))
+        (trace,) = store.client().search_traces(locations=[store.experiment_id()], run_id=run_id)
+        assert trace.data.spans[0].outputs["choices"][0]["message"]["content"] == "Tile it."
         store.client_of.cache_clear()
         page = httpx.get(f"{server.url}/get-artifact?run_uuid={run_id}&path=report.html", trust_env=False)
     assert "<html" in page.raise_for_status().text
