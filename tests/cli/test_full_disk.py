@@ -149,7 +149,8 @@ def test_output_that_cannot_be_written(tmp_path, write, command):
     write("inputs.py", SCALE_INPUTS)
     words, environment = [sys.executable, "-m", "kernelwright", *command.split()], {**os.environ, "PYTHONPATH": ROOT}
     with open("/dev/full", "w") as full:
-        done = subprocess.run(words, cwd=tmp_path, env=environment, stdout=full, stderr=subprocess.PIPE, text=True)
+        streams = {"stdout": full, "stderr": subprocess.PIPE}
+        done = subprocess.run(words, cwd=tmp_path, env=environment, text=True, check=False, **streams)
     assert done.returncode == 2
     assert f"Cannot write to the output: {FULL}" in done.stderr
     assert not re.search("Traceback|Exception ignored", done.stderr)
