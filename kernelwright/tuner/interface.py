@@ -71,6 +71,7 @@ def tune_kernel(
     *,
     model: str | BaseChatModel | None = None,
     track: bool = False,
+    price: Sequence[float] | None = None,
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """Tunes a kernel as `kernel_tuner.tune_kernel` does, and returns its rows and its `env`.
 
@@ -81,9 +82,10 @@ def tune_kernel(
 
     `model` has the best configuration rewritten, and `env["rewrite"]` says how that went. It is a name as on the
     command line, or a LangChain chat model. `track` logs all to MLflow, and gives `env["mlflow_run_id"]`.
+    `price` is the model's, in dollars per million tokens: input, output, and optionally cached input.
     """
     given = dict(locals()) | {"iterations": int(iterations)}
-    del given["model"], given["track"]
+    del given["model"], given["track"], given["price"]
     require_sound_limits()
 
     def sweep() -> tuple[list[Row], dict[str, Any]]:
@@ -100,7 +102,7 @@ def tune_kernel(
             return sweep()
         from kernelwright.tuner.extras import with_extras  # the whole engine, which a plain sweep can do without
 
-        return with_extras(sweep, given, model, track)
+        return with_extras(sweep, given, model, track, price)
 
 
 def run_kernel(
