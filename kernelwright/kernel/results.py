@@ -96,6 +96,7 @@ class Measurement:
     times_ms: tuple[float, ...] = ()
     """For `cut_off`, the time at which it was stopped."""
     detail: str = ""
+    """Why it failed; or, where nothing is timed, what it passed."""
     build: dict[str, int | str] = field(default_factory=dict)
     """What the backend says of the binary, such as `registers`, `shared_bytes` and how to `launch` it."""
     metrics: dict[str, float] = field(default_factory=dict)

@@ -31,11 +31,12 @@ def check_each(kernel: Kernel, gate: Gate, settings: SweepSettings, save: Callab
             if isinstance(program, CandidateError):
                 raise program
             with closing(gate.worker()) as worker:
-                gate.run_all(worker, kernel, program, gate.judges)
+                account = gate.run_all(worker, kernel, program, gate.judges)
             counts = gate.counts(program)
         except CandidateError as error:
             return failed_row(values, gate.rejection(error, save(values)))
-        return scored(Measurement(values, "ok", build={**program.details, **counts}), settings.scorer)
+        detail = f"{account} {gate.tolerance_of(program, gate.judges)}"
+        return scored(Measurement(values, "ok", detail=detail, build={**program.details, **counts}), settings.scorer)
 
     def measure(configurations: Sequence[Configuration]) -> list[Measurement]:
         found = {}

@@ -79,7 +79,7 @@ def _roofline(record: Record) -> Figure | None:
     axes.plot(xs, roof, color=_GREY, label="measured roof" if roofs.flops_per_second else "bandwidth roof")
     rates = {name: roofs.flops / ms / 1e6 for name, ms in roofs.times_ms.items()}
     for (name, rate), marker in zip(rates.items(), itertools.cycle("s^o")):
-        axes.plot(intensity, rate, marker, label=_printable(name)[:24])
+        axes.plot(intensity, rate, marker, label=name)
     _value_axis(axes, [*roof, *rates.values()], number_of)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: number_of(value)))
     axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))

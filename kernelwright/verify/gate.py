@@ -160,12 +160,16 @@ class Gate:
         finally:
             for judge in judges if fresh_seeds else ():
                 judge.reference.discard()
-        used = {rule for judge in (*judges, self.judges[0]) for rule in judge.leniencies.get(program.digest, ())}
-        done.append(tolerance_used(used, self._settings.precision))
+        done.append(self.tolerance_of(program, (*judges, self.judges[0])))
         warnings = dict.fromkeys(warning for judge in (*judges, self.judges[0]) for warning in judge.reference.warnings)
         return Verdict(
             None, " ".join(done), judges[0].reference.seed, warnings=(*warnings, *notes, *self.device.caveats)
         )
+
+    def tolerance_of(self, program: Program, judges: Sequence[Judge]) -> str:
+        """In words: what these judges have had to allow it."""
+        used = {rule for judge in judges for rule in judge.leniencies.get(program.digest, ())}
+        return tolerance_used(used, self._settings.precision)
 
     def run_all(
         self,

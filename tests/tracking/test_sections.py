@@ -6,7 +6,7 @@ import pytest
 from support import ROOT
 
 from kernelwright.kernel.appraisal import COMPILED, EAGER, Appraisal, Gain, Roofline
-from kernelwright.kernel.results import Profile, Result, RightRewrite, Verdict
+from kernelwright.kernel.results import Measurement, Profile, Result, RightRewrite, Sweep, Verdict
 from kernelwright.kernel.source import read_source
 from kernelwright.kernel.test import MutationScore
 from kernelwright.kernel.test import Test as Script
@@ -119,12 +119,15 @@ def test_a_failed_run_opens_with_its_cause():
 def test_an_untimed_rewrite_is_offered_whole_with_what_was_not_checked(won):
     rewrite = RightRewrite("original", {}, "/run/r.cu", "grid 4", {}, "/run/r.patch")
     record = won(EXACT, environment={"backend": "cuda"}, rewrite_files={"r.cu": "new", "r.patch": PATCH})
+    sweep = Sweep((Measurement({}, "ok", detail=f"{MATCHED} {LOOSE}"),), None, None, 1.0)
+    record = replace(record, trials=(replace(record.trials[0], sweep=sweep, confirmation=None),))
     result = Result("k", "unchanged", timings="none", unchanged_reason="not_timed", right_rewrites=(rewrite,))
     record = replace(record, result=result, tests=(replace(record.tests[0], cut_sizes=((4096, 64),)),))
 
     assert headlines(record) == ["Not timed", "Right, with no gain claimed", "Time it first"]
     assert list(gaps_of(record)) == ["Speed", "A real GPU", "The written sizes", "Sanitizers"]
     assert "4,096 to 64" in gaps_of(record)["The written sizes"]
+    assert trust_of(record).facts["Tolerance"] == f"original: {LOOSE}"
     assert [listing.text for listing in listings_of(record, "")] == ["new", PATCH]
     assert (roofs_of(record), run_files(record)["rewrites/r.cu.txt"]) == (None, "new")
 

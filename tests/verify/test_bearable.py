@@ -44,6 +44,8 @@ def test_a_replayed_rewrite_is_listed_with_its_counts_and_its_source(cli):
     assert rewrite["counts"]["tensor_multiply_adds"] == 256**3
     assert rewrite["counts"]["sectors_loaded"] < result["original_counts"]["sectors_loaded"] / 10
     assert "mma.sync" in Path(rewrite["source"]).read_text() != suite.sources()["cuda_half_matmul"].read_text()
+    report = Path(rewrite["source"]).with_name("report.html").read_text()
+    assert ("Every argument matched in" in report, "The tolerance used" in report) == (True, True)
 
 
 def test_a_script_whose_small_sizes_launch_no_thread_is_still_checked(write):

@@ -88,7 +88,7 @@ def _of_appraisal(appraisal: Appraisal, is_winner: bool) -> Roofs | None:
     if not ((line := appraisal.roofline) and appraisal.gain):
         return None
     times = {gain.baseline: gain.baseline_ms for gain in appraisal.gains}
-    nearest = "the original" if appraisal.candidate == ORIGINAL else f"the rewrite {appraisal.candidate}"
+    nearest = "the original" if appraisal.candidate == ORIGINAL else "the best rewrite"
     times["the winner" if is_winner else nearest] = appraisal.gain.best_ms
     # An older result holds only the roof that binds.
     moving = line.bytes_per_second or (1e3 * line.bytes_moved / line.least_ms if line.bound == "memory" else None)

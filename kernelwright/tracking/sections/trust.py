@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from kernelwright.kernel.knobs import spelled
-from kernelwright.kernel.results import ORIGINAL, Verdict
+from kernelwright.kernel.knobs import Configuration, spelled
+from kernelwright.kernel.results import ORIGINAL, Trial, Verdict
 from kernelwright.sweep.confirm import MIN_GAIN, RUN_RISK
 from kernelwright.tracking.record import Record
 from kernelwright.tracking.sections.answer import Answer, counted
@@ -45,7 +45,7 @@ def trust_of(record: Record) -> Answer:
         live = "Compiling and checking" if result.timings == "none" else "Compiling, checking and timing"
         facts["Replayed"] = f"The model's replies came from a recording. {live} were live."
     headline, *sentences = _summary(record, verdicts)
-    gaps = ", ".join(gaps_of(record)).lower()
+    gaps = ", ".join(name[0].lower() + name[1:] for name in gaps_of(record))
     return Answer.of(headline, [*sentences, gaps and f"Not checked: {gaps}."], facts)
 
 
@@ -70,10 +70,17 @@ def _verdicts(record: Record) -> dict[str, Verdict]:
     verdicts = {}
     for trial in record.trials:
         if (values := offered.get(trial.candidate.name)) is not None:
-            # With several shapes, the configuration that ships may have won at any of them.
-            own = (one for one in trial.shapes if one.choice and one.choice.values.items() <= values.items())
-            verdicts[trial.candidate.name] = next(own, trial).verdict
+            verdicts[trial.candidate.name] = _verdict_with(trial, values)
     return verdicts
+
+
+def _verdict_with(trial: Trial, values: Configuration) -> Verdict:
+    """With several shapes, these values may have won at any of them. With no times, none won, and their row says it."""
+    for own in trial.shapes or (trial,):
+        if own.choice and own.choice.values.items() <= values.items():
+            return own.verdict
+    rows = (row for row in trial.sweep.measurements if row.status == "ok") if trial.sweep else ()
+    return next((Verdict(None, row.detail) for row in rows if row.values == values and row.detail), trial.verdict)
 
 
 def _is_bare_sweep(record: Record) -> bool:
@@ -147,7 +154,7 @@ def _gaps(record: Record) -> Iterator[tuple[str, str]]:
         yield "This machine", "Verdicts and times come from a recording. Nothing was built or run here."
     if result.timings == "none" or result.unchanged_reason == "not_timed":
         yield "Speed", "The virtual GPU emulates one on the processor, and gives no times."
-        yield "A real GPU", "Its driver, its compiler's last step and its order of threads were never met."
+        yield "A real GPU", "It has not run on one, so faults that only real hardware shows were not looked for."
     yield from _size_gaps(record)
     for verdict in verdicts.values():
         yield from _tool_gaps(record, verdict)

@@ -68,6 +68,7 @@ class ModuleSweeper:
         return row if can_time else replace(row, times_ms=(1.0,))
 
     def _checked(self, values: Configuration, code: str) -> Measurement:
+        verdict = Verdict(None, "")
         if code != self._gate.original.code:
             verdict = self._gate.check(self._kernel, code, self._save(values))
             if not verdict.accepted:
@@ -76,7 +77,7 @@ class ModuleSweeper:
         try:
             with closing(self._gate.start(self._kernel, code, case)) as worker:
                 counts = self._gate.run(worker, case, observe=True).timing.counts
-            return Measurement(values, "ok", build=dict(counts))
+            return Measurement(values, "ok", detail=verdict.detail, build=dict(counts))
         except CandidateError as error:
             return failed_row(values, self._gate.rejection(error, self._save(values)))
 
