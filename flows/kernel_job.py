@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from kernelwright.api.job import Authors, Job
+from kernelwright.api.job import Authors, Job, with_spending
 from kernelwright.common.files import home, safe_name
 from kernelwright.flows import summary
 from kernelwright.flows.run import Outcome, Run
@@ -21,7 +21,6 @@ from kernelwright.history.identity import summary_of
 from kernelwright.history.journal import Journal, JournalMapping
 from kernelwright.history.patch import UserFiles
 from kernelwright.kernel.results import Measurement, Result
-from kernelwright.models.budget import tokens_of
 from kernelwright.models.recorder import Recorder
 from kernelwright.models.recording import recording_folder
 from kernelwright.sandbox.policy import UNCONFINED_WARNING
@@ -130,17 +129,9 @@ class KernelJob:
     def report(self, result: Result) -> Outcome:
         """Completes the result, and hands everything to MLflow."""
         exchanges = self._recorder.exchanges if self._recorder else []
-        costs = [exchange.reply.dollars for exchange in exchanges if not exchange.reply.replayed]
-        result = replace(
-            result,
-            timings="replayed" if self.run.device_recording else result.timings,
-            replayed=any(exchange.reply.replayed for exchange in exchanges),
-            model_calls=len(exchanges),
-            tokens=sum(map(tokens_of, exchanges)),
-            dollars=None if None in costs else sum(cost or 0.0 for cost in costs),
-            run_id=self.run.id,
-            flow_run_id=self._flow_run_id,
-        )
+        timings = "replayed" if self.run.device_recording else result.timings
+        result = replace(result, timings=timings, run_id=self.run.id, flow_run_id=self._flow_run_id)
+        result = with_spending(result, exchanges)
         record = Record(result, self._tracker.ticket.started, time.time(), self._settings(), exchanges=tuple(exchanges))
         if self._tournament:
             record = with_findings(record, self._tournament)

@@ -117,10 +117,12 @@ def _winner(record: Record, is_pasted: bool) -> list[str]:
         parts += ["### The tuned source", *_listing(Path(result.best_source or "").name, record.best)]
         for name, text in record.files.items():
             parts += [f"It ships with {markdown.code(name)}:", *_listing(name, text)]
+        parts += remarks([f"launch with: {result.launch}"] if result.launch else [])
         parts += _building(result, f"pasted{record.suffix}" if is_pasted else "")
         parts += ["### The winning change", *_listing("best.patch", record.patch)] if record.patch else []
     for rewrite in result.right_rewrites:
-        if text := record.rewrite_files.get(name := Path(rewrite.source).name):
+        name = Path(rewrite.source).name
+        if text := record.rewrite_files.get(name, ""):
             parts += [f"### A right rewrite: {markdown.code(rewrite.candidate)}", *_listing(name, text)]
     return parts
 

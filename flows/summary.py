@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from uuid import UUID
 
 import httpx
+from prefect import get_client
 from prefect.artifacts import create_link_artifact, create_markdown_artifact, create_progress_artifact
 from prefect.client.schemas.actions import ArtifactUpdate
 from prefect.client.schemas.filters import ArtifactFilter
@@ -120,8 +121,8 @@ def _show(text: str) -> None:
 
 def _artifacts(flow_run_id: UUID, *kinds: str) -> list[Artifact]:
     wanted = ArtifactFilter.model_validate({"flow_run_id": {"any_": [flow_run_id]}, "type": {"any_": kinds}})
-    context = FlowRunContext.get()
-    return context.client.read_artifacts(artifact_filter=wanted) if context else []
+    with get_client(sync_client=True) as client:
+        return client.read_artifacts(artifact_filter=wanted)
 
 
 @contextmanager

@@ -150,7 +150,8 @@ def test_each_kind_of_bad_paste_is_explained_in_the_forms_terms(form, expected, 
 
 @pytest.mark.soak
 def test_a_retry_replaces_the_failures_artifacts_and_says_what_became_of_each_champion(service, page, wait_for):
-    assert service.end_of(flow_run := service.trigger("nightly"))["type"] == "FAILED"
+    flow_run = service.trigger("nightly")
+    assert service.end_of(flow_run)["type"] == "FAILED"
     assert "Error: scale.c cannot be used" in summary(service, flow_run)["data"]
     wait_for(lambda: len(service.process.children(recursive=True)) == 2)
     (service.folder / "scale.c").write_text(SCALE)
