@@ -233,4 +233,4 @@ def test_ctrl_c_leaves_no_process_behind_even_in_the_middle_of_a_run(service, wa
 
     assert (service.interrupt(), service.process.returncode) == ([], 0)
     assert "Traceback" not in service.output
-    assert "pasted-kernel: Crashed" in service.output.partition("stopping")[2]
+    assert "scale: Crashed" in service.output.partition("stopping")[2]
