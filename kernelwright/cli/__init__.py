@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import gc
 import io
+import logging
 import os
 import sys
 
@@ -39,5 +40,8 @@ def main() -> None:
     atexit.register(gc.freeze)  # nor need they be collected on the way out
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an ASCII locale must not cost a finished run its table
+    # A log that cannot be written is no news of its own, and MLflow raises each database error that it logs.
+    logging.raiseExceptions = False
+    logging.getLogger("mlflow.store.db.utils").addFilter(lambda record: not record.exc_info)
     with exiting_on_a_full_disk():
         app(prog_name="kernelwright")

@@ -72,6 +72,8 @@ def disk_error(error: BaseException, path: Path | None = None) -> DiskError | No
         if isinstance(cause, DiskError):
             return cause
         if isinstance(cause, OSError) and _is_the_disks(cause):
+            if isinstance(error, InputError) and str(cause.strerror) in error.message:
+                return None  # it gives the cause already, and knows the remedy better
             named = cause.filename2 or cause.filename
             if path or isinstance(named, str | Path):
                 return cannot_write(path or Path(named), cause)
