@@ -7,6 +7,7 @@
 Every candidate's text is new, so no build comes from a cache.
 """
 
+import argparse
 import statistics
 import subprocess
 import sys
@@ -104,8 +105,8 @@ def write(folder, kind, scale, rows, columns):
     (folder / "candidate.py").write_text(_CANDIDATES[kind].format(scale=scale))
 
 
-def speed(folder):
-    for kind in _CANDIDATES:
+def speed(folder, cases):
+    for kind in list(_CANDIDATES)[:cases]:
         seconds = []
         for scale in range(2, 3 + _FURTHER):
             write(folder, kind, scale, 48, 300)
@@ -125,11 +126,11 @@ def speed(folder):
         print(line, flush=True)
 
 
-def triton(folder):
+def triton(folder, cases):
     write(folder, "Triton", 1, 48, 300)
     kernelwright.check(folder / "problem.py", folder / "candidate.py")
     seconds = {}
-    for candidate in sorted(_GAUNTLET.glob("*/right/triton_*.py")):
+    for candidate in sorted(_GAUNTLET.glob("*/right/triton_*.py"))[:cases]:
         started = time.perf_counter()
         if not (verdict := kernelwright.check(candidate.parents[1] / "problem.py", candidate)).accepted:
             sys.exit(f"{candidate}: {verdict}")
@@ -147,14 +148,19 @@ def peak(folder, form, rows, columns, *options):
     return cost("check", "problem.py", "candidate.py", "--memory-mb", "8192", *options)[1]
 
 
-def memory(folder, rows=8000, columns=7000):
-    for form, (dtype, count, *_) in _MEMORY.items():
+def memory(folder, cases, rows=8000, columns=7000):
+    for form, (dtype, count, *_) in list(_MEMORY.items())[:cases]:
         own, tensors = peak(folder, form, 8, 8), (count + 1) * (2 if dtype == "bfloat16" else 4) * rows * columns / 1e9
         checked, timed = ((peak(folder, form, rows, columns, *options) - own) / tensors for options in ((), ["--time"]))
         print(f"{form}: {own:.2f} GB and {checked:.2f}x {tensors:.2f} GB of tensors; {timed:.2f}x if timed", flush=True)
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["speed", "triton", "memory"]:
+    parts = {"speed": speed, "triton": triton, "memory": memory}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--cases", type=int, help="only the first so many of each part")
+    options = parser.parse_args()
+    for part in options.parts:
         with cold_start() as home:
-            {"speed": speed, "triton": triton, "memory": memory}[part](home)
+            parts[part](home, options.cases)

@@ -1,5 +1,7 @@
 """What the recorded replies gain over eager PyTorch and torch.compile on this machine.
 
+    torch_suite.py [MODULE]     all ten modules, or one such as rms_norm
+
 The `torch` pipeline replays the replies, and builds, checks and times them live. A gain that is not confirmed counts as
 at most 1. As a peer for our clock, each original and each shipped file is then timed by a plain loop in a new process.
 """
@@ -42,10 +44,11 @@ def plain_gains(result, home):
     return map(float, output_of("-c", _PLAIN_LOOP, problem, result["best_source"], env=environment).split()[-2:])
 
 
-def main():
+def main(module=None):
+    job = ["tune", f"suite:torch_{module}", "--strategy=one_prompt"] if module else ["run", "torch"]
     counted = {(clock, baseline): [] for clock in ("ours", "a plain loop") for baseline in (EAGER, COMPILED)}
     with cold_start() as home:
-        for result in json.loads(output_of("-m", "kernelwright", "run", "torch", "--json"))["results"]:
+        for result in json.loads(output_of("-m", "kernelwright", *job, "--json"))["results"]:
             appraisal, cells = result["appraisal"], []
             for gain, plain in zip(appraisal["gains"], plain_gains(result, home), strict=True):
                 speedup, (low, high) = gain["speedup"], gain["interval"]
@@ -62,4 +65,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -1,5 +1,6 @@
 """Each benchmark still runs, at a small size where it takes one. No figure is held to anything here."""
 
+import importlib.util
 import re
 import shutil
 import subprocess
@@ -29,6 +30,8 @@ SMALL = {
     "suite_speedup": "reduction",
     "sweep_speed": "c256",
     "time_to_best": "--seeds 1 --size 128 --seconds 3",
+    "torch_check": "--cases 1",
+    "torch_suite": "rms_norm",
 }
 
 
@@ -36,6 +39,8 @@ SMALL = {
 def test_it_runs(name, tmp_path):
     if name == "cuda_compile" and not shutil.which("nvcc"):
         pytest.skip("its peer, nvcc, is not installed")
+    if name.startswith("torch") and not importlib.util.find_spec("torch"):
+        pytest.skip("torch is not installed")
     command = [sys.executable, ROOT / "benchmarks" / f"{name}.py", *SMALL.get(name, "").split()]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
