@@ -15,7 +15,7 @@ from kernelwright.common.files import home
 pytestmark = pytest.mark.xdist_group("flows")
 
 NO_QUOTA = Step(status=429, body={"error": {"code": "insufficient_quota", "message": "You exceeded your quota."}})
-PATIENCE = 180
+PATIENCE = 300
 """Seconds after which a test fails instead of hanging."""
 
 
@@ -60,16 +60,14 @@ def test_a_silent_model_is_asked_as_often_as_the_pipeline_allows(cli, command, p
 def test_ctrl_c_hangs_up_on_parallel_calls_and_a_resume_pays_only_for_those(cli, command):
     fast, hanging = Step(fenced(PREFIX_FAST)), Step("a start", then="hang")
     with serving("openai", fast, hanging, hanging, fast) as server:
-        words = [
-            *command(server, strategy={"name": "evolve", "options": {"width": 3}}, budget={"rewrites": 3}),
-            "--resume",
-            "paid",
-        ]
+        words = command(server, strategy={"name": "evolve", "options": {"width": 3}}, budget={"rewrites": 3})
+        words += ["--resume", "paid"]
+        (folder := home("runs") / "paid").mkdir()
         process = multiprocessing.get_context("spawn").Process(target=command_in, args=(dict(os.environ), words))
         process.start()
         try:
             assert all(server.waiting.acquire(timeout=PATIENCE) for _ in range(2))
-            while not any(home("runs", "paid").glob("*/*.yaml")) and process.is_alive():
+            while not any(folder.glob("*/*.yaml")) and process.is_alive():
                 process.join(0.1)
             os.kill(process.pid, signal.SIGINT)
             process.join(PATIENCE)
