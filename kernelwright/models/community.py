@@ -1,40 +1,99 @@
-"""All that we use of langchain-community, which is being retired: llama.cpp and a table of prices."""
+"""All that we use of langchain-community, which is being retired: llama.cpp, in this process."""
 
 from __future__ import annotations
 
-import importlib
 import importlib.util
+import io
+import logging
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
+from jinja2 import TemplateError
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessageChunk
+from langchain_core.messages.ai import UsageMetadata
+from langchain_core.outputs import ChatGenerationChunk
+from pydantic import PrivateAttr, ValidationError
 
-from kernelwright.errors import SetupError
-from kernelwright.models.provider import Price
+from kernelwright.errors import ModelError, SetupError, suggest
 
-_CONTEXT_TOKENS, _REPLY_TOKENS = 16384, 4096
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")
+    from langchain_community.chat_models.llamacpp import ChatLlamaCpp
+
+log = logging.getLogger(__name__)
+
+_CONTEXT_TOKENS = 16384
+_DEFAULTS = {
+    "max_tokens": 4096,
+    "verbose": False,
+    # 0 is the file's own. LangChain's values are Llama 2's, with which later models lose the thread of a long prompt.
+    "rope_freq_base": 0.0,
+    "rope_freq_scale": 0.0,
+    # llama.cpp's own. LangChain reads a prompt 8 tokens at a time, and penalises repeats, which code is full of.
+    "n_batch": 512,
+    "repeat_penalty": 1.0,
+}
+_GIVE_A_FILE = "Give the path of a GGUF file: llamacpp:model.gguf."
+
+
+class _LlamaCppChat(ChatLlamaCpp):
+    """Answers one request at a time, since llama.cpp has one context for all, and counts the tokens of a stream."""
+
+    _lock: threading.Lock = PrivateAttr(default_factory=threading.Lock)
+
+    def _stream(self, *arguments: Any, **options: Any) -> Iterator[ChatGenerationChunk]:
+        with self._lock:
+            try:
+                yield from self._with_usage(super()._stream(*arguments, **options))
+            except (ValueError, RuntimeError, TemplateError) as error:  # none of which another try would mend
+                hint = "Raise `n_ctx` in the model's `options`." if "context window" in str(error) else ""
+                raise ModelError(f"{Path(self.model_path).name} cannot answer: {error}.", hint) from None
+
+    def _with_usage(self, chunks: Iterator[ChatGenerationChunk]) -> Iterator[ChatGenerationChunk]:
+        """The context holds the prompt, and each token of the reply but the latest."""
+        taken = 0
+        for chunk in chunks:
+            taken = taken or self.client.n_tokens
+            yield chunk
+        total = self.client.n_tokens + 1
+        usage = UsageMetadata(input_tokens=taken, output_tokens=total - taken, total_tokens=total)
+        yield ChatGenerationChunk(message=AIMessageChunk("", usage_metadata=usage))
 
 
 def llama_cpp(path: Path, options: dict[str, Any]) -> BaseChatModel:
+    if not path.is_file():
+        raise SetupError(f"There is no model file {path}.", _GIVE_A_FILE)
+    with path.open("rb") as file:
+        if file.read(4) != b"GGUF":
+            raise SetupError(f"{path} is not a GGUF file.", _GIVE_A_FILE)
+    known = sorted(ChatLlamaCpp.model_fields.keys() - {"client", "model_path"})
+    if unknown := next((name for name in options if name not in known), None):
+        raise SetupError(f"llama.cpp has no option '{unknown}'.", suggest(unknown, known))
     if importlib.util.find_spec("llama_cpp") is None:
         raise SetupError("In-process models need llama-cpp-python.", "Install it: pip install llama-cpp-python")
-    if not path.is_file():
-        raise SetupError(f"There is no model file {path}.", "Give the path of a GGUF file: llamacpp:model.gguf.")
-    options = {"n_ctx": _CONTEXT_TOKENS, "max_tokens": _REPLY_TOKENS, "verbose": False, "streaming": False, **options}
-    chat: BaseChatModel = _module("chat_models.llamacpp").ChatLlamaCpp(model_path=str(path), **options)
+    with redirect_stderr(io.StringIO()):  # without the weights, llama.cpp warns of a context of 0
+        facts = _load(path, {"vocab_only": True, "verbose": False}).client.metadata
+    # Past the length that it was trained on, a model writes nonsense where we would rather hear of an overflow.
+    trained = int(facts.get(f"{facts.get('general.architecture')}.context_length", _CONTEXT_TOKENS))
+    chat = _load(path, {**_DEFAULTS, "n_ctx": min(trained, _CONTEXT_TOKENS), **options, "streaming": True})
+    if "tokenizer.chat_template" not in facts and "chat_format" not in chat.model_kwargs:
+        log.warning("%s has no chat template, so Llama 2's is used. An instruction-tuned model has its own.", path.name)
     return chat
 
 
-def listed_price(provider: str, model: str) -> Price | None:
-    """The table's own functions say 0 for a model that they do not know."""
-    per_thousand = _module("callbacks.openai_info").MODEL_COST_PER_1K_TOKENS if provider == "openai" else {}
-    if model in per_thousand and f"{model}-completion" in per_thousand:
-        return Price(1e3 * per_thousand[model], 1e3 * per_thousand[f"{model}-completion"])
-    return None
-
-
-def _module(name: str) -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return importlib.import_module(f"langchain_community.{name}")
+def _load(path: Path, options: dict[str, Any]) -> _LlamaCppChat:
+    try:
+        return _LlamaCppChat(model_path=str(path), **options)
+    except ValidationError as error:
+        first = error.errors()[0]
+        if first["loc"]:
+            raise SetupError(f"The option '{first['loc'][0]}' of llama.cpp is wrong: {first['msg']}.") from None
+        raise SetupError(
+            f"llama.cpp cannot load {path}: {first['msg'].rpartition('Received error ')[2]}",
+            "Check that the file is whole, that llama-cpp-python is as new as the model, and that memory suffices.",
+        ) from None
