@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+from kernelwright.common.disk import require_room, scratch_root
 from kernelwright.common.limits import limit
 from kernelwright.errors import ModelError, ModelOutageError, SetupError
 from kernelwright.models.call import Call, current_call
@@ -57,6 +58,7 @@ class CommandModel:
             finally:
                 call.end()
                 process.wait()
+            require_room(scratch_root())  # or else its reply may be cut short, and the failure is not the model's
             if status:
                 errors.seek(max(0, errors.tell() - 300))
                 last_line = errors.read().decode(errors="replace").strip().rpartition("\n")[2]

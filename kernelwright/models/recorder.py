@@ -6,6 +6,7 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+from kernelwright.common.disk import require_room
 from kernelwright.models.budget import Budget
 from kernelwright.models.caller import Caller
 from kernelwright.models.exchange import Exchange, Model, Reply, Request
@@ -37,6 +38,8 @@ class Recorder:
         if self._resume and (exchange := self._taken_up(request)):
             reply, request = exchange.reply, exchange.request
         else:
+            if self._resume:
+                require_room(self._recording)  # a reply that cannot be kept would be paid for again
             log.debug("asking the model (%s)", request.place, extra={"transient": True})
             reply = self._caller.ask(request)
         return replace(reply, parent=reply.parent or request.parent)

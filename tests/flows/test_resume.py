@@ -86,7 +86,8 @@ class Attempts:
         kept, calls = self.kept, self.calls
         (result,) = invoke(*self.words).json["results"]
 
-        assert (result["status"], result["model_calls"], result["configs_tried"]) == ("improved", 3, 5), result
+        paid = len(REPLIES) + len(list(self.folder.glob("*/lost/*.yaml")))  # Ctrl-C may have met a call
+        assert (result["status"], result["model_calls"], result["configs_tried"]) == ("improved", paid, 5), result
         assert all(self.kept[name].startswith(text) for name, text in kept.items())
         replies = sum(name.endswith(".yaml") for name in kept)
         assert self.calls - calls == Counter(map(str, range(replies, len(REPLIES))))
@@ -96,7 +97,7 @@ class Attempts:
         assert len(keys) == 5
         assert Counter(run.info.status for run in self.mlflow_runs()) == {"FINISHED": 3, "FAILED": 1}
         assert len(client().get_metric_history(result["mlflow_run_id"], "best_so_far_ms")) == 5
-        assert len(client().search_traces(locations=[experiment_id()], run_id=result["mlflow_run_id"])) == 3
+        assert len(client().search_traces(locations=[experiment_id()], run_id=result["mlflow_run_id"])) == paid
         attempts = find(prefect, tags={"all_": [f"run:{self.name}"]})
         subflows = find(prefect, parent_flow_run_id={"any_": [run.id for run in attempts]})
         assert all(run.state.is_final() for run in (*attempts, *subflows))
@@ -155,7 +156,7 @@ def test_a_run_whose_disk_fills_fails_plainly_and_resumes(cli, prefect, write):
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
     process.join()
 
-    assert process.exitcode == 1
+    assert process.exitcode == 2
     run.finish(prefect)
 
 
