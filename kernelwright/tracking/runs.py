@@ -93,7 +93,7 @@ def _note(run: Run, record: Record) -> str:
     for label, name in shown.items():
         artifact = name if name == PAGE else contents.preview_name(name)
         address = f"#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}/artifacts/{artifact}"
-        parts.append(markdown.link(label, address))
+        parts.append(markdown.link(label, f"{address}?workflowType=machine_learning"))
     parts.append(markdown.link("Open in Prefect", record.prefect_url))
     lines = [" \N{MIDDLE DOT} ".join(filter(None, parts))]
     said = [result.error, result.unchanged_detail, *appraisal_of(result), calling_of(result)]

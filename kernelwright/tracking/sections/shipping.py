@@ -99,7 +99,7 @@ def listings_of(record: Record, diff: str) -> list[Listing]:
         about = variant_name("your source" if rewrite.candidate == ORIGINAL else rewrite.candidate, rewrite.values)
         files = {"rewrite": (rewrite.source, about), "rewrite-patch": (rewrite.patch, "its patch, for patch -p1")}
         for kind, (path, what) in files.items():
-            if text := record.rewrite_files.get(name := Path(path or "").name):
+            if text := record.rewrite_files.get(name := Path(path or "").name, ""):
                 listings.append(Listing(f"{kind}-{number}", name, what, text, is_open=not listings))
     return [listing for listing in listings if listing.text]
 
