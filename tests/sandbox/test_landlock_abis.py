@@ -15,6 +15,8 @@ from kernelwright.sandbox import policy
 from kernelwright.sandbox.job import Job
 from kernelwright.sandbox.policy import Limits, python_policy
 
+# From ABI 6 on, the warden asks for the same rules.
+each_distinct_abi = pytest.mark.parametrize("landlock_abi", LANDLOCK_ABIS[:6], ids="abi{}".format, indirect=True)
 MOVE = """
 import os, sys
 os.makedirs("a/b")
@@ -73,6 +75,7 @@ def test_the_sandbox_asks_for_all_that_this_kernel_has(tmp_path):
     assert options[options.index("-l") + 1] == kernels
 
 
+@each_distinct_abi
 @pytest.mark.soak_except("abi1")
 def test_opencl_is_checked(landlock_abi):
     with closing(opencl_toolchain()):
@@ -81,6 +84,7 @@ def test_opencl_is_checked(landlock_abi):
     assert verdict.accepted, verdict
 
 
+@each_distinct_abi
 @pytest.mark.soak
 def test_cuda_is_checked(landlock_abi):
     folder = GAUNTLET / "cuda_vector_add"
@@ -88,7 +92,7 @@ def test_cuda_is_checked(landlock_abi):
     assert verdict.accepted, verdict
 
 
-# The rules for files differ in ABIs 1 to 3, and the kernel's own is what every other test has.
+# These are slow, so they meet only the ABIs that have fewer rules for plain files.
 @pytest.mark.soak
 @pytest.mark.skipif(not find_nvcc([13]), reason="nvcc 13 is not installed")
 @pytest.mark.parametrize("landlock_abi", [1, 2], indirect=True)
