@@ -1,10 +1,11 @@
 """Listed prices are compared with each other, so that a new list changes no test."""
 
+import numpy as np
 import pytest
 from loopback import KINDS, Step, serving
 from support import PREFIX, PREFIX_INPUTS, invoke
 
-from kernelwright import LLMKernelTransformer, TunableKernel
+from kernelwright import LLMKernelTransformer, TunableKernel, tune_kernel
 from kernelwright.config.loading import load_project, with_options
 from kernelwright.errors import ConfigError, InputError
 from kernelwright.models.exchange import Message, Place, Request
@@ -139,3 +140,18 @@ def test_the_library_counts_the_cost_at_a_given_price():
 
     result = transformer.result
     assert (result.model_calls, result.tokens, result.dollars) == (2, 2200, pytest.approx(0.004))
+
+
+@pytest.mark.soak
+def test_tune_kernel_counts_the_cost_at_a_given_price():
+    source = "float twice(float *x, int n) { for (int i = 0; i < n; i++) x[i] *= 2; return 1; }"
+    call = "twice", source, 1, [np.ones(1000, np.float32), np.int32(1000)], {"block_size_x": [1]}
+    with serving("openai", Step(refusal="No.", input_tokens=1000, output_tokens=100)) as server:
+        from langchain.chat_models import init_chat_model
+
+        llm = init_chat_model("openai:m", base_url=server.url, api_key="unused", stream_usage=True)
+        with pytest.raises(InputError, match="is not a price"):
+            tune_kernel(*call, model=llm, price=(1,))
+        _, env = tune_kernel(*call, model=llm, price=(1, 10))
+
+    assert env["rewrite"]["dollars"] == pytest.approx(0.002 * len(server.requests)) != 0
