@@ -41,7 +41,7 @@ def kernel_page(outcome: Outcome, record: Record, advice: Advice | None = None) 
     rows = [(t.candidate.name, reword(outcome_of(t, record.workloads)), t.candidate.note[:200]) for t in record.trials]
     if rows:
         cells = (map(markdown.code, row) for row in rows)
-        parts += ["### Candidates", markdown.table(("Candidate", "Outcome", "Its author's note"), cells)]
+        parts += ["### Candidates", _filled_columns(("Candidate", "Outcome", "Its author's note"), cells)]
     if counts := counts_of(result):
         parts.append(markdown.table(("Right candidate", "One launch"), (map(markdown.code, row) for row in counts)))
     return "\n\n".join(parts)
@@ -82,9 +82,13 @@ def _table(outcomes: Sequence[Outcome]) -> str:
         return [markdown.code(result.kernel), gain, *times, *best, link]
 
     headings = ["Kernel", "Speedup", "Baseline", "Best", "Winner", "Values", "Details"]
-    columns = [column for column in zip(headings, *map(cells, outcomes), strict=True) if any(column[1:])]
-    rows = list(zip(*columns, strict=True))
-    return markdown.table(rows[0], rows[1:]) if rows else ""
+    return _filled_columns(headings, map(cells, outcomes))
+
+
+def _filled_columns(headings: Sequence[str], rows: Iterable[Iterable[str]]) -> str:
+    columns = [column for column in zip(headings, *rows, strict=True) if any(column[1:])]
+    kept = list(zip(*columns, strict=True))
+    return markdown.table(kept[0], kept[1:]) if kept else ""
 
 
 def _findings(outcome: Outcome, shipping: Sequence[str]) -> list[str]:

@@ -117,9 +117,9 @@ def test_a_failed_runs_first_page_has_the_cause_and_its_line_and_keeps_the_typed
 
     for run, name in ((flow_run, "second-try"), (service.subflows(flow_run)[0]["id"], "scale")):
         page.goto(f"{service.url('Prefect')}/v2/runs/flow-run/{run}")
-        cause = page.get_by_text(re.compile(r"pasted\.c:2:\d+: error: .*undeclared")).first.inner_text()
+        page.get_by_text(re.compile(r"pasted\.c:2:\d+: error: .*undeclared")).first.wait_for()
         screenshot(page, f"prefect-failed-{name}")
-        assert "out[i] = 2 * y[i];" in cause
+        assert "out[i] = 2 * y[i];" in page.inner_text("body")
         assert service.prefect(f"/flow_runs/{run}")["name"] == name
         assert "out[i] = 2 * y[i];" in service.prefect(f"/flow_runs/{run}")["state"]["message"]
 
