@@ -8,7 +8,18 @@ import sys
 
 import pytest
 from disks import small_disk
-from support import GAUNTLET, PREFIX, PREFIX_FAST, PREFIX_INPUTS, ROOT, SCALE, SCALE_INPUTS, fenced, opencl_toolchain
+from support import (
+    GAUNTLET,
+    PREFIX,
+    PREFIX_FAST,
+    PREFIX_INPUTS,
+    ROOT,
+    SCALE,
+    SCALE_INPUTS,
+    fenced,
+    needs_torch,
+    opencl_toolchain,
+)
 
 FULL, READ_ONLY, FORBIDDEN = "No space left on device", "Read-only file system", "Permission denied"
 CHECK = "check scale.c scale.c --inputs inputs.py"
@@ -84,6 +95,15 @@ def test_scratch_that_runs_out_rejects_nothing(disk, tmp_path, original, kilobyt
     done = disk.kernelwright(*words, "--json", cwd=tmp_path, TMPDIR=disk.path)
     assert_blames(disk, done)
     assert "TMPDIR" in json.loads(done.stdout)["error"]
+
+
+@pytest.mark.soak
+@needs_torch
+def test_nor_is_it_blamed_on_pytorch(disk, tmp_path):
+    disk.fill(leave=8192)
+    problem = ROOT / "tests" / "torch_gauntlet" / "gated" / "problem.py"
+    solution = problem.with_name("right") / "torch_in_place.py"
+    assert_blames(disk, disk.kernelwright("check", problem, solution, cwd=tmp_path, TMPDIR=disk.path))
 
 
 def test_a_compiler_that_runs_out_of_room_and_cleans_up_rejects_nothing(disk, tmp_path, write):
