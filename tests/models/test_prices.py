@@ -10,7 +10,7 @@ from kernelwright.config.loading import load_project, with_options
 from kernelwright.errors import ConfigError, InputError
 from kernelwright.models.exchange import Message, Place, Request
 from kernelwright.models.prices import find_price, read_price
-from kernelwright.models.registry import open_model
+from kernelwright.models.registry import KEY_VARIABLES, ModelSettings, open_model
 
 REQUEST = Request(Place("kernel", "stage", 1), (Message("user", "hello"),))
 
@@ -90,6 +90,18 @@ def test_a_given_price_meets_each_clients_counts(kind, price, dollars):
     step = Step("hi", input_tokens=1000, cached_tokens=600, output_tokens=200, reasoning_tokens=150)
     with serving(kind, step) as server:
         assert open_model(server.settings(price=price)).ask(REQUEST).dollars == pytest.approx(dollars)
+
+
+@pytest.mark.parametrize(
+    ("name", "variable"), [("openai:gpt-5", "OPENAI_BASE_URL"), ("anthropic:claude-sonnet-4-5", "ANTHROPIC_BASE_URL")]
+)
+def test_a_server_that_the_environment_names_is_not_priced_as_the_provider(name, variable, monkeypatch):
+    monkeypatch.setenv(KEY_VARIABLES[name.partition(":")[0]][0], "unused")
+    monkeypatch.delenv(variable, raising=False)
+    assert open_model(ModelSettings(name)).price
+
+    monkeypatch.setenv(variable, "http://127.0.0.1:1/v1")
+    assert open_model(ModelSettings(name)).price is None
 
 
 def pipeline_with(folder, price):
