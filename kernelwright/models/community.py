@@ -62,7 +62,7 @@ class _LlamaCppChat(ChatLlamaCpp):
             yield chunk
         total = self.client.n_tokens + 1
         usage = UsageMetadata(input_tokens=taken, output_tokens=total - taken, total_tokens=total)
-        yield ChatGenerationChunk(message=AIMessageChunk("", usage_metadata=usage))
+        yield ChatGenerationChunk(message=AIMessageChunk(content="", usage_metadata=usage))
 
 
 def llama_cpp(path: Path, options: dict[str, Any]) -> BaseChatModel:
