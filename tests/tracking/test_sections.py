@@ -87,6 +87,15 @@ def test_fixed_sizes_derived_inputs_and_unscored_tests_are_listed_as_not_checked
     assert gaps.keys() >= {"Your own data", "The tests' strength", "Sanitizers"}
 
 
+@pytest.mark.parametrize(("reach", "gap"), [("1 shape (none", "Other shapes"), ("3 shapes (none", "Larger sizes")])
+def test_sizes_that_no_case_had_are_listed_as_not_checked(won, reach, gap):
+    record = won(EXACT)
+    verdict = Verdict(None, MATCHED.replace("3 shapes (some", reach))
+
+    assert gap not in gaps_of(record)
+    assert gap in gaps_of(replace(record, trials=(replace(record.trials[0], verdict=verdict),)))
+
+
 def test_a_win_in_another_objective_is_not_called_a_speedup(won):
     record = won(EXACT, result={"speedup": 0.8, "speedup_interval": (0.7, 0.9), "objective": "cost"})
     pairs = replace(record.trials[0].confirmation.speedup, objective="cost", objective_gain=(1.6, 1.4, 1.8))

@@ -186,5 +186,7 @@ def _tool_gaps(record: Record, verdict: Verdict) -> Iterator[tuple[str, str]]:
     if not _SANITIZERS.search(verdict.detail):
         why = "" if record.environment.get("backend") == "c" else ": they serve only C and C++ kernels"
         yield "Sanitizers", f"AddressSanitizer and UndefinedBehaviorSanitizer were not run{why}."
-    if "(none above the nominal size)" in verdict.detail:
+    if re.search(r"matched in \d+ \w+ on 1 shape\b", verdict.detail):
+        yield "Other shapes", "Every case had the same sizes."
+    elif "(none above the nominal size)" in verdict.detail:
         yield "Larger sizes", "No case was larger than the nominal size."
