@@ -189,14 +189,15 @@ def test_a_job_with_a_server_counts_each_request_and_survives_useless_replies(ru
 
 
 @needs_the_model
-def test_a_job_whose_prompts_overflow_a_server_says_so_and_asks_each_once(cli, scale):
+def test_a_server_that_drops_the_stream_of_too_long_a_prompt_has_each_request_named_and_counted(cli, scale):
+    """This server has answered 200 by the time it finds out, and tells the client no cause."""
     with served(n_ctx=256) as (url, requests):
         done = cli("tune", *scale, "--model=openai:small", f"--base-url={url}", "--strategy=one_prompt", "--json")
 
     (result,) = done.json["results"]
-    assert (done.exit_code, result["status"], result["tokens"]) == (1, "failed", 0)
-    assert "prompt is too long" in result["error"]
-    assert len(requests) == 2, "one for the tests, and one for a rewrite"
+    assert (result["status"], result["best_candidate"]) == ("unchanged", "original")
+    assert "The reply ended early" in " ".join(result["warnings"])
+    assert result["model_calls"] == len(requests) > 0
 
 
 @needs_the_model
