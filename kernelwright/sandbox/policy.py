@@ -31,6 +31,7 @@ _SYSTEM_FILES = (
     *("/sys/devices/system/cpu", "/sys/devices/system/node", "/sys/kernel/mm/transparent_hugepage"),
 )
 _PROCESS_FILES = ("/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/dev/zero", "/dev/urandom")
+_PRELOAD_SEPARATOR = re.compile("[ :]")
 _building = threading.Lock()
 
 
@@ -111,8 +112,8 @@ def python_policy(limits: Limits, packages: Sequence[str]) -> Policy:
     environment["OPENBLAS_NUM_THREADS"] = "1"
     readable = [*folders, *(path for prefix in prefixes for path in software_under(prefix))]
     if landlock_abi() == 1 and confinement() == "landlock":
-        readable.append(library := _renaming_library())
-        environment["LD_PRELOAD"] = str(library)
+        readable.append(library := _own_library("rename.c"))
+        environment["LD_PRELOAD"] = str(_preloadable(library))
     return Policy(limits, readable, environment)
 
 
@@ -184,11 +185,15 @@ def scrubbed_environment(policy: Policy, scratch: Path) -> dict[str, str]:
 
 
 @functools.cache
-def _renaming_library() -> Path:
-    """A copy, because the loader splits LD_PRELOAD at spaces and colons, which a project's path may well have."""
-    folder = tempfile.mkdtemp(prefix="kernelwright-", dir=scratch_root())
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(shutil.copy(_own_library("rename.c"), folder))
+def _preloadable(library: Path) -> Path:
+    """The loader splits LD_PRELOAD at spaces and colons, so a path with either gets a link whose own has none."""
+    if not _PRELOAD_SEPARATOR.search(str(library)):
+        return library
+    root = "/tmp" if _PRELOAD_SEPARATOR.search(str(scratch_root())) else scratch_root()
+    link = Path(tempfile.mkdtemp(prefix="kernelwright-", dir=root), library.name)
+    atexit.register(shutil.rmtree, link.parent, ignore_errors=True)
+    link.symlink_to(library)
+    return link
 
 
 def _own_library(source: str) -> Path:

@@ -2,6 +2,7 @@
 
 import importlib.util
 import sys
+import tempfile
 from contextlib import closing
 from dataclasses import replace
 
@@ -59,6 +60,15 @@ def test_a_python_job_moves_files_within_its_folder_and_nowhere_else(landlock_ab
     private = write("private/file", "kept")
     run_python(MOVE, private)
     assert [(path.name, path.read_text()) for path in private.parent.iterdir()] == [("file", "kept")]
+
+
+@pytest.mark.parametrize(("home", "scratch"), [("a home", "tmp"), ("home", "t:mp"), ("ho:me", "my tmp")])
+@pytest.mark.parametrize("landlock_abi", [1], indirect=True)
+def test_it_does_so_from_paths_that_the_loader_would_split(landlock_abi, home, scratch, write, tmp_path, monkeypatch):
+    (tmp_path / scratch).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / scratch))
+    monkeypatch.setenv("KERNELWRIGHT_HOME", str(tmp_path / home))
+    run_python(MOVE, write("private/file", "kept"))
 
 
 def test_a_job_cannot_empty_a_file_that_it_may_not_write(landlock_abi, write):
