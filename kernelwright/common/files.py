@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kernelwright.common.disk import cannot_write
-from kernelwright.common.limits import limit
+from kernelwright.common.limits import limit, read_within
 from kernelwright.errors import InputError
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns of every empty file
@@ -22,7 +22,7 @@ def read_text(path: Path, what: str, limit_name: str = "SOURCE_BYTES") -> str:
     most = limit(limit_name)
     try:
         with path.open("rb") as file:
-            data = file.read(most.value + 1)
+            data = read_within(file, most)
     except OSError as error:
         raise InputError(f"Cannot read the {what} {path}: {error.strerror}.", "Check the path.") from None
     if len(data) > most.value:

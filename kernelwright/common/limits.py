@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import resource
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import BinaryIO
 
 from kernelwright.errors import SetupError
 
@@ -21,7 +23,7 @@ DEFAULTS = {
     "COMBINATIONS": (10_000_000, "combinations"),
     "LAUNCH_SECONDS": (60, "seconds"),
 }
-_LARGEST = 2**40
+_CHUNK_BYTES = 2**20
 # Each has its option, the shell's unit for it, the least with which a small kernel can be checked, and its subject.
 _ULIMITS = {
     resource.RLIMIT_NOFILE: ("-n", 1, 128, "open files"),
@@ -53,12 +55,20 @@ def limit(name: str) -> Limit:
     variable = f"KERNELWRIGHT_MAX_{name}"
     given = os.environ.get(variable) or str(default)
     with suppress(ValueError):
-        if 0 < int(given) <= _LARGEST:
-            return Limit(int(given), unit, variable)
+        if int(given) > 0:
+            return Limit(min(int(given), sys.maxsize - 1), unit, variable)
     raise SetupError(
-        f"{variable} must be a whole number of {unit}, from 1 to {_LARGEST:,}, and is '{given[:40]}'.",
+        f"{variable} must be a whole number of {unit}, at least 1, and is '{given[:40]}'.",
         f"Correct it, or unset it for the default of {default:,}.",
     )
+
+
+def read_within(file: BinaryIO, most: Limit) -> bytes:
+    """All of it, or more than `most`. One `read` would first allocate the whole limit, however high that is set."""
+    data = bytearray()
+    while len(data) <= most.value and (chunk := file.read(_CHUNK_BYTES)):
+        data += chunk
+    return bytes(data)
 
 
 def require_sound_limits() -> None:

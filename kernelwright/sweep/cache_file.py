@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelwright.common.files import decode
-from kernelwright.common.limits import limit
+from kernelwright.common.limits import limit, read_within
 from kernelwright.errors import InputError
 from kernelwright.kernel.results import Measurement
 from kernelwright.sweep import t4
@@ -124,7 +124,7 @@ def _read(path: Path) -> str:
     most = limit("CACHE_BYTES")
     try:
         with path.open("rb") as file:
-            data = file.read(most.value + 1)
+            data = read_within(file, most)
         if data.startswith(_GZIP_MAGIC) and len(data) <= most.value:
             data = zlib.decompressobj(wbits=31).decompress(data, most.value + 1)
     except (OSError, zlib.error) as error:

@@ -28,11 +28,18 @@ def refusal(write, tmp_path, monkeypatch):
     return tune
 
 
-@pytest.mark.parametrize("value", ["1e6", "0", "-5", "9" * 30])
+@pytest.mark.parametrize("value", ["1e6", "0", "-5"])
 @pytest.mark.parametrize("name", DEFAULTS)
 def test_a_malformed_limit(refusal, monkeypatch, name, value):
     monkeypatch.setenv(f"KERNELWRIGHT_MAX_{name}", value)
     assert f"KERNELWRIGHT_MAX_{name} must be a whole number" in refusal()
+
+
+def test_limits_may_be_set_out_of_reach(write, monkeypatch):
+    for name in DEFAULTS:
+        monkeypatch.setenv(f"KERNELWRIGHT_MAX_{name}", "9" * 30)
+    scale = write("scale.c", SCALE)
+    assert check(scale, scale, write("inputs.py", SCALE_INPUTS)).accepted
 
 
 @pytest.mark.parametrize("flag", ["-lnowhere", "-fnothing"])
