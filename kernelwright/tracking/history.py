@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from kernelwright.common.disk import disk_error
 from kernelwright.errors import InputError, SetupError, suggest
 from kernelwright.history.timing import Timing
 from kernelwright.kernel.workloads import Workload
@@ -88,7 +89,8 @@ def _finished(condition: str) -> list[PastRun]:
     try:
         runs = client().search_runs([experiment_id()], wanted, max_results=_MAX_RUNS, order_by=["start_time DESC"])
     except Exception as error:
-        raise SetupError(f"Cannot read from MLflow: {brief(error)}", "Check MLFLOW_TRACKING_URI.") from None
+        unread = SetupError(f"Cannot read from MLflow: {brief(error)}", "Check MLFLOW_TRACKING_URI.")
+        raise disk_error(error) or unread from None
     return [_past(run) for run in runs]
 
 

@@ -84,6 +84,15 @@ def test_a_home_that_cannot_be_written(disk, tmp_path, command, cause):
     assert "KERNELWRIGHT_HOME" in done.stdout + done.stderr
 
 
+@pytest.mark.soak
+@pytest.mark.parametrize("command", ["compare scale", "worker cpu"])
+def test_a_home_that_has_become_read_only(disk, tmp_path, command):
+    for name in ("locks", "mlflow", "outbox", "runs"):
+        (disk.outside / name).mkdir()
+    disk.remount("ro")
+    assert_blames(disk, disk.kernelwright(*command.split(), cwd=tmp_path, KERNELWRIGHT_HOME=disk.path), READ_ONLY)
+
+
 @pytest.mark.parametrize("kilobytes", [8, 64, 512])
 @pytest.mark.parametrize("original", ["c_vector_add/original.c", "opencl_saxpy/original.cl", "cuda_dot/original.cu"])
 @pytest.mark.soak_except("c_*-8")
