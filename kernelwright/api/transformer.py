@@ -61,7 +61,7 @@ class LLMKernelTransformer:
             TunableKernel, metrics=metrics, objective=objective, objective_higher_is_better=objective_higher_is_better
         )
         self._code, self._tests = kernel_code, tests or ()
-        self._model = as_model(llm, None if price is None else read_price(price))
+        self._llm, self._price = llm, None if price is None else read_price(price)
         self._rewrites, self._allow_unconfined = rewrites, allow_unconfined
         if testing_strategies is None:
             testing_strategies = [] if tests else [NaiveLLMTester()]
@@ -79,7 +79,7 @@ class LLMKernelTransformer:
         for test in self._tests:
             kernel.use(test)
         folder = home("library", safe_name(kernel.name))
-        model = Recorder(self._model, folder.parent)
+        model = Recorder(as_model(self._llm, self._price), folder.parent)
         authors = Authors(model, self._testers, model, self._strategy, self._rewrites)
         self.result = with_spending(Job(kernel.name, folder, authors=authors).run(kernel), model.exchanges)
         best = kernel.rewritten(tournament.best_code)

@@ -18,6 +18,8 @@ class Call:
     def __init__(self) -> None:
         self.spent: Callable[[], Reply | None] = lambda: None
         """What has come so far, with its cost. None if the request cannot have been billed."""
+        self.count_lost: Callable[[Reply], object] = lambda lost: None
+        """For a model that makes requests of its own, as a user's recording does, and loses one."""
         self.timeout = math.inf
         """Seconds of silence, for a model that cannot time itself out."""
         self.last_heard = time.monotonic()

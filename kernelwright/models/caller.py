@@ -74,7 +74,8 @@ class Caller:
     def _once(self, request: Request, billed: list[Exchange]) -> Reply:
         _require_wanted(request)
         self.budget.admit(request)
-        call = Call()
+        call, outer = Call(), current_call.get()
+        call.count_lost = lambda lost: self._count(request, lost)
         try:
             reply = self._watch(request, call)
         except BaseException as error:
@@ -82,6 +83,8 @@ class Caller:
             if spent := call.spent():
                 why = error.message if isinstance(error, KernelwrightError) else "The run was stopped."
                 billed.append(self._count(request, replace(spent, ending="lost", ending_detail=why)))
+                if outer:
+                    outer.count_lost(billed[-1].reply)
             else:
                 self.budget.refund()
             raise

@@ -21,11 +21,13 @@ from pydantic import BaseModel, PrivateAttr, ValidationError
 from kernelwright.common.files import safe_name
 from kernelwright.errors import ReplyError
 from kernelwright.models.budget import Budget
+from kernelwright.models.call import Call, current_call
 from kernelwright.models.caller import Caller
+from kernelwright.models.clients import listed_price
 from kernelwright.models.exchange import Message, Model, Place, Reply, Request
 from kernelwright.models.mock import MockModel
 from kernelwright.models.parsing import blocks, parse_json, without_thinking
-from kernelwright.models.prices import find_price
+from kernelwright.models.prices import Price, find_price
 from kernelwright.models.provider import ProviderModel
 from kernelwright.models.recorder import Recorder
 from kernelwright.models.recording import find_recording, recording_folder
@@ -105,7 +107,7 @@ class RecordingChatModel(StageChat):
         recording = _named(name, folder)
         for earlier in (recording / _CHAT).glob(f"{_CHAT}-*.yaml"):
             earlier.replace(earlier.with_suffix(".yaml.old"))
-        super().__init__(Recorder(as_model(llm), recording))
+        super().__init__(Recorder(as_model(llm, is_for_one_run=False), recording))
 
 
 class ReplayChatModel(StageChat):
@@ -125,11 +127,12 @@ class MockChatModel(StageChat):
         super().__init__(MockModel())
 
 
-def as_model(llm: BaseChatModel, price: Sequence[float] | None = None) -> Model:
+def as_model(llm: BaseChatModel, price: Sequence[float] | None = None, is_for_one_run: bool = True) -> Model:
+    given = find_price("", "", given=price) if price else None
     if isinstance(llm, StageChat):
-        return _InOrder(llm)
-    rates = find_price("", "", given=price) if price else None
-    return Caller(ProviderModel(llm, type(llm).__name__, price=rates), Budget())
+        return _InOrder(llm, given)
+    model = ProviderModel(llm, type(llm).__name__, price=given or listed_price(llm), is_for_one_run=is_for_one_run)
+    return Caller(model, Budget())
 
 
 def as_messages(messages: list[BaseMessage]) -> tuple[Message, ...]:
@@ -139,11 +142,21 @@ def as_messages(messages: list[BaseMessage]) -> tuple[Message, ...]:
 class _InOrder:
     """A user's recording or replay numbers the calls itself, whatever stage they come from."""
 
-    def __init__(self, chat: StageChat) -> None:
-        self._chat = chat
+    def __init__(self, chat: StageChat, price: Price | None) -> None:
+        self._chat, self._price = chat, price
 
     def ask(self, request: Request) -> Reply:
-        return self._chat.ask(replace(request, place=self._chat.next_place()))
+        call = current_call.get() or Call()
+        count = call.count_lost
+        call.count_lost = lambda lost: count(self._priced(lost))
+        return self._priced(self._chat.ask(replace(request, place=self._chat.next_place())))
+
+    def _priced(self, reply: Reply) -> Reply:
+        if self._price is None:
+            return reply
+        cached = {"cache_read": reply.cache_read_tokens, "cache_creation": reply.cache_write_tokens}
+        usage = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
+        return replace(reply, dollars=self._price.dollars(usage | {"input_token_details": cached}))
 
 
 def _named(name: str, folder: str | Path | None) -> Path:

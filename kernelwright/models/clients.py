@@ -12,6 +12,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 
 from kernelwright.models.exchange import Request
+from kernelwright.models.prices import Price, find_price
 
 OUTPUT_TOKENS, _FEWER_TOKENS, _LANGCHAINS_TOKENS = 32_000, 8192, 4096
 _TOO_MANY_TOKENS = r"max_(completion_|output_)?tokens|context"
@@ -61,10 +62,24 @@ def with_room(chat: BaseChatModel) -> tuple[BaseChatModel, list[Concession]]:
     return chat.model_copy(update={"max_tokens": OUTPUT_TOKENS}), steps
 
 
+def address_of(chat: Any) -> str | None:
+    """Where its requests go, whether an argument or the environment said so."""
+    client = chat._client if _is(chat, "ChatAnthropic") else getattr(chat, "root_client", None)
+    address = getattr(client or chat, "base_url", None)
+    return str(address) if address else None
+
+
+def listed_price(chat: BaseChatModel) -> Price | None:
+    """For a user's own chat model, which names its provider and its model for tracing."""
+    names = chat._get_ls_params() if isinstance(chat, BaseChatModel) else {}
+    provider, model = names.get("ls_provider"), names.get("ls_model_name")
+    return find_price(provider, model, address_of(chat)) if provider and model else None
+
+
 def pieces(chat: BaseChatModel, request: Request) -> Generator[BaseMessage, None, None]:
     """The reply, as it comes."""
     messages: list[tuple[str, Any]] = [(message.role, message.content) for message in request.messages]
-    if request.cache_marks and "anthropic" in chat._llm_type:
+    if request.cache_marks and "anthropic" in getattr(chat, "_llm_type", ""):
         messages[0] = (messages[0][0], _marked(messages[0][1], request.cache_marks))
     if _streams(chat):
         yield from chat.stream(messages)
@@ -74,6 +89,8 @@ def pieces(chat: BaseChatModel, request: Request) -> Generator[BaseMessage, None
 
 def _streams(chat: BaseChatModel) -> bool:
     """A stream would go past LangChain's cache, and past a subclass that overrides only the whole reply."""
+    if not isinstance(chat, BaseChatModel):  # such as what `bind` or `with_fallbacks` gives
+        return False
     if chat.cache not in (None, False) or (chat.cache is None and get_llm_cache()):
         return False
     latest = next(kind for kind in type(chat).__mro__ if {"_stream", "_generate", "_call"} & vars(kind).keys())

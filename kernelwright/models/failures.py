@@ -37,8 +37,11 @@ _STATUS_OF_TYPE = {
     "permission_error": 403,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
+    "too_many_requests": 429,
     "api_error": 500,
     "server_error": 500,
+    "service_unavailable_error": 503,
+    "timeout_error": 504,
     "overloaded_error": 529,
     "server_is_overloaded": 529,
 }
@@ -71,12 +74,15 @@ def diagnose(error: Exception, wire: Wire | None) -> Failure:
     names = " ".join(kind.__name__ for link in _chain(error) for kind in type(link).__mro__)
     is_unsent = not wire.is_sent if wire else bool(re.search("ConnectError|ConnectTimeout|ConnectionRefused", names))
     is_ours = isinstance(error, TypeError | ValueError) and (is_unsent or not wire) and "JSONDecodeError" not in names
+    is_unsendable = any("Illegal header value b'Bearer" in str(link) for link in _chain(error))  # as with a newline
+    # A rate limit may mention the context too, but will pass unless this one request is over it.
+    is_too_long = "too large" in said if status == 429 else _TOO_LONG.search(everything)
     kind: Kind
     if status == 402 or _QUOTA.search(everything):
         kind = "quota"
-    elif isinstance(error, ContextOverflowError) or status == 413 or _TOO_LONG.search(everything):
+    elif isinstance(error, ContextOverflowError) or status == 413 or is_too_long:
         kind = "too_long"
-    elif status == 401 or (status == 400 and "api key" in said.lower()):
+    elif status == 401 or (status == 400 and "api key" in said.lower()) or is_unsendable:
         kind = "key"
     elif status in (403, 404):
         kind = "forbidden" if status == 403 else "unknown_model"
@@ -101,6 +107,7 @@ def _chain(error: BaseException | None) -> Iterator[Any]:
 
 def _status(error: Exception, details: dict[str, Any]) -> int | None:
     codes = [getattr(link, name, None) for link in _chain(error) for name in ("status_code", "code")]
+    codes += [getattr(getattr(link, "response", None), "status_code", None) for link in _chain(error)]
     codes += [_STATUS_OF_TYPE.get(str(details.get(key)), details.get(key)) for key in ("code", "status", "type")]
     return next((int(str(code)) for code in codes if re.fullmatch(r"[45]\d\d", str(code))), None)
 

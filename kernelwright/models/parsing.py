@@ -57,7 +57,7 @@ def blocks(text: str) -> list[Block]:
         if not fence:
             if len(line) < 500 and (opening := _FENCE.fullmatch(line)) and "```" not in opening["lead"]:
                 fence, tag, lines = opening["fence"], opening["tag"].lower(), []
-        elif line.rstrip().endswith(fence) and line.rstrip().rstrip(fence[0]).strip() in ("", "}"):
+        elif line.rstrip().endswith(fence) and line.rstrip().rstrip(fence[0]).strip()[-1:] in ("", "}"):
             lines.append(line.rstrip().rstrip(fence[0]))
             found.append(Block(tag, textwrap.dedent("\n".join(lines)).rstrip() + "\n", closed=True))
             fence = ""

@@ -35,8 +35,13 @@ class ProviderModel:
         price: Price | None = None,
         timeout: float | None = None,
         may_ask_for_room: bool = False,
+        is_for_one_run: bool = True,
     ) -> None:
-        """`timeout` is on silence. With `may_ask_for_room`, the user has set no limit on the output."""
+        """`timeout` is on silence. With `may_ask_for_room`, the user has set no limit on the output.
+
+        One that outlives a run asks again after a permanent failure, since the user may have mended it.
+        """
+        self._is_for_one_run = is_for_one_run
         self._name, self._key_variable, self.price, self._timeout = name, key_variable, price, timeout
         self._chat, self._concessions = clients.prepared(chat)
         if may_ask_for_room:
@@ -49,7 +54,7 @@ class ProviderModel:
         """Until when every request would meet the same error, which a run's other kernels need not ask for."""
 
     def ask(self, request: Request) -> Reply:
-        if self._refusal and time.monotonic() < self._refusal[0]:
+        if self._is_for_one_run and self._refusal and time.monotonic() < self._refusal[0]:
             raise self._refusal[1]
         call, chat = current_call.get() or Call(), self._chat
         wire = Wire(call, self._name, self._timeout or SILENCE_SECONDS)

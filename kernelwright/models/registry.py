@@ -26,11 +26,6 @@ KEY_VARIABLES = {
     "google_genai": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
     "ollama": (),
 }
-_ADDRESS_VARIABLES = {
-    "openai": ("OPENAI_API_BASE", "OPENAI_BASE_URL"),
-    "anthropic": ("ANTHROPIC_API_URL", "ANTHROPIC_BASE_URL"),
-}
-"""Each sends a client's requests to another server, which has its own prices."""
 _FORMS = "none, mock, replay:DIR, command:PROGRAM, llamacpp:FILE, or PROVIDER:MODEL such as openai:gpt-5"
 
 
@@ -91,6 +86,7 @@ def open_model(settings: ModelSettings, needs_price: bool = False) -> Model | No
 def _provider(settings: ModelSettings) -> ProviderModel:
     from langchain.chat_models import init_chat_model
 
+    from kernelwright.models.clients import address_of
     from kernelwright.models.prices import find_price
     from kernelwright.models.provider import ProviderModel
 
@@ -119,12 +115,12 @@ def _provider(settings: ModelSettings) -> ProviderModel:
     except (ValueError, TypeError) as error:
         said = redact(str(error)).splitlines()[0][:200]
         raise SetupError(f"Cannot set up the model {settings.label}: {said}", f"Use {_FORMS}.") from None
-    addresses = [settings.options.get("base_url"), settings.base_url, *map(os.getenv, _ADDRESS_VARIABLES.get(kind, ()))]
+    address = address_of(chat) if kind in KEY_VARIABLES else settings.options.get("base_url", settings.base_url)
     return ProviderModel(
         chat,
         settings.label,
         variable or next(iter(variables), None),
-        find_price(kind, model, next(filter(None, addresses), None), settings.price),
+        find_price(kind, model, address, settings.price),
         # In this process there is no connection to lose, and a long prompt is read in silence.
         timeout=None if kind == "llamacpp" else settings.timeout,
         may_ask_for_room=settings.options.keys().isdisjoint(("max_tokens", "max_tokens_to_sample")),

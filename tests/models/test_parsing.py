@@ -134,6 +134,10 @@ def test_knobs_that_lack_only_their_closing_fence_are_whole():
     assert parse_rewrite(fenced(CODE) + '```json\n{"A": [1, 2]}', "scale").knobs == {"A": (1, 2)}
 
 
+def test_knobs_whose_fence_closes_on_their_own_line_are_whole():
+    assert parse_rewrite(fenced(CODE) + '```json\n{"A": [1, 2]}```\nEnjoy', "scale").knobs == {"A": (1, 2)}
+
+
 def test_json_that_is_cut_off_does_not_yield_its_draft():
     with pytest.raises(ReplyError, match="cut off"):
         parse_json(fenced('{"tile": 8}', "json") + 'No:\n```json\n{"tile": 1')

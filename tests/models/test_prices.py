@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from langchain.chat_models import init_chat_model
 from loopback import KINDS, Step, serving
 from support import PREFIX, PREFIX_INPUTS, invoke
 
 from kernelwright import LLMKernelTransformer, TunableKernel, tune_kernel
 from kernelwright.config.loading import load_project, with_options
 from kernelwright.errors import ConfigError, InputError
+from kernelwright.models.chat import as_model
 from kernelwright.models.exchange import Message, Place, Request
 from kernelwright.models.prices import find_price, read_price
 from kernelwright.models.registry import KEY_VARIABLES, ModelSettings, open_model
@@ -104,6 +106,18 @@ def test_a_server_that_the_environment_names_is_not_priced_as_the_provider(name,
     assert open_model(ModelSettings(name)).price is None
 
 
+@pytest.mark.parametrize("name", ["openai:gpt-5", "anthropic:claude-sonnet-4-5", "google_genai:gemini-2.5-pro"])
+def test_a_users_own_chat_model_has_its_listed_price_unless_it_asks_another_server(name, monkeypatch):
+    provider, model = name.split(":")
+    pytest.importorskip(f"langchain_{provider}")
+    for variable in ("OPENAI_API_BASE", "OPENAI_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_BASE_URL"):
+        monkeypatch.delenv(variable, raising=False)
+    own, elsewhere = (init_chat_model(name, api_key="unused", **more) for more in ({}, {"base_url": "http://[::1]:1"}))
+
+    assert as_model(own).model.price.model == find_price(provider, model).model
+    assert as_model(elsewhere).model.price is None
+
+
 def pipeline_with(folder, price):
     path = folder / "pipelines.yaml"
     path.write_text(f"pipelines:\n  p:\n    kernels: suite:matmul\n    model: {{name: 'openai:m', price: {price}}}\n")
@@ -141,13 +155,14 @@ def test_a_bad_price_in_the_library_is_an_input_error(price):
         read_price(price)
 
 
-def test_the_library_counts_the_cost_at_a_given_price():
-    from langchain.chat_models import init_chat_model
-
+def test_the_library_asks_again_in_its_next_run_and_counts_the_cost_at_a_given_price():
     test = TunableKernel(PREFIX).run_script(PREFIX_INPUTS)
-    with serving("openai", Step("No code.", input_tokens=1000, output_tokens=100)) as server:
+    no_credit = Step("Top up", status=402)
+    with serving("openai", no_credit, Step("No code.", input_tokens=1000, output_tokens=100)) as server:
         llm = init_chat_model("openai:m", base_url=server.url, api_key="unused", stream_usage=True)
         transformer = LLMKernelTransformer(PREFIX, llm, tests=[test], rewrites=2, price=(1, 10))
+        transformer.make_kernel_tunable()
+        assert (transformer.result.status, len(server.requests)) == ("failed", 1)
         transformer.make_kernel_tunable()
 
     result = transformer.result
@@ -159,8 +174,6 @@ def test_tune_kernel_counts_the_cost_at_a_given_price():
     source = "float twice(float *x, int n) { for (int i = 0; i < n; i++) x[i] *= 2; return 1; }"
     call = "twice", source, 1, [np.ones(1000, np.float32), np.int32(1000)], {"block_size_x": [1]}
     with serving("openai", Step(refusal="No.", input_tokens=1000, output_tokens=100)) as server:
-        from langchain.chat_models import init_chat_model
-
         llm = init_chat_model("openai:m", base_url=server.url, api_key="unused", stream_usage=True)
         with pytest.raises(InputError, match="is not a price"):
             tune_kernel(*call, model=llm, price=(1,))

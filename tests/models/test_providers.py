@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from contextvars import copy_context
 
+import httpx
 import pytest
 from langchain.chat_models import init_chat_model
 from langchain_core.caches import InMemoryCache
@@ -179,6 +180,14 @@ def test_a_refused_connection_costs_nothing(start, kind):
     assert model.exchanges == []
 
 
+def test_a_rate_limit_is_waited_out_unless_one_request_is_over_it(start):
+    busy = Step("Rate limit reached for requests with a 1M context window", status=429)
+    server, model = start("openai", busy, Step("Request too large for m on tokens per min", status=429))
+    with pytest.raises(ModelError, match="too long for"):
+        model.ask(request())
+    assert len(server.requests) == 2
+
+
 def test_a_gateways_timeout_may_be_billed(start):
     _, model = start("openai", Step(status=504), Step("hi"))
     model.ask(request())
@@ -278,6 +287,8 @@ def test_an_option_that_the_client_does_not_know_is_not_retried(start, waits, ki
         ("openai", {"code": 502, "message": "upstream"}),
         ("responses", {"code": "server_error", "message": "sorry"}),
         ("anthropic", {"type": "overloaded_error", "message": "Overloaded"}),
+        ("anthropic", {"type": "timeout_error", "message": "Request timed out"}),
+        ("openai", {"type": "service_unavailable_error", "message": "busy"}),
         ("google_genai", {"code": 503, "message": "overloaded", "status": "UNAVAILABLE"}),
     ],
 )
@@ -424,6 +435,47 @@ def test_a_users_own_chat_model_is_retried_in_one_place_and_left_as_it_was(start
     assert (len(server.requests), model.ask(request()).output_tokens) == (6, 20)
     assert ("".join(chunk.text for chunk in own.stream("hello")), getattr(own, "max_retries", None)) == ("hi", retries)
     assert server.headers[-1]["Connection"] != "close"
+
+
+def test_a_run_counts_and_prices_what_a_users_recording_lost(start, tmp_path):
+    server, _ = start("openai", Step("a start", then="drop"), Step("hi"))
+    model = Recorder(as_model(RecordingChatModel(users_own(server), "name", tmp_path), PRICE), tmp_path)
+
+    assert model.ask(request()).dollars == pytest.approx(0.05)
+    assert (endings(model), model.exchanges[0].reply.dollars > 0) == (["lost", "complete"], True)
+
+
+def test_a_users_recording_asks_again_once_the_credit_is_topped_up(start, tmp_path):
+    server, _ = start("openai", Step("Top up", status=402), Step("hi"))
+    chat = RecordingChatModel(users_own(server), "name", tmp_path)
+    with pytest.raises(ModelError, match="is spent"):
+        chat.invoke("hello")
+    assert (chat.invoke("hello").text, len(server.requests)) == ("hi", 2)
+
+
+@pytest.mark.parametrize("wrap", [lambda chat: chat.bind(temperature=0), lambda chat: chat.with_fallbacks([chat])])
+def test_a_users_chat_model_may_be_wrapped(start, wrap):
+    server, _ = start("openai", Step(body=COMPLETION))
+    assert (as_model(wrap(users_own(server))).ask(request()).text, len(server.requests)) == ("hi", 1)
+
+
+def test_a_key_that_ends_in_a_newline_is_no_outage(start, waits, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\n")
+    server, model = start("openai", Step("hi"))
+    with pytest.raises(SetupError, match="Check OPENAI_API_KEY") as caught:
+        model.ask(request())
+    assert (server.requests, waits, KEY in str(caught.value)) == ([], [], False)
+
+
+def test_a_client_that_raises_httpxs_errors_is_understood(start):
+    class Plain(FakeListChatModel):
+        def _call(self, *_, **__):
+            return httpx.post(server.url, json={}).raise_for_status().text
+
+    server, _ = start("openai", Step(status=429), Step(status=402))
+    with pytest.raises(ModelError, match="is spent"):
+        as_model(Plain(responses=[])).ask(request())
+    assert len(server.requests) == 2
 
 
 def test_a_users_own_cache_still_spares_a_request(start):
