@@ -51,8 +51,8 @@ def test_a_whole_run_can_be_read_back_from_prefect_and_mlflow(prefect, tune, tmp
         *("sweep: prefix original", "check: prefix one_prompt-1", "sweep: prefix one_prompt-2", "score-tests: prefix"),
         *("confirm: prefix one_prompt-2 against original", "log-to-mlflow: prefix"),
     }
-    assert tasks["write-rewrite: prefix one_prompt-1"]["run_count"] == 2, "the model's failure is retried"
-    assert tasks["check: prefix one_prompt-1"]["run_count"] == 1, "a verdict is not"
+    assert (model.prompts[2], result["model_calls"]) == (model.prompts[3], 5), "a failure is asked again, and counted"
+    assert {task["run_count"] for task in tasks.values()} == {1}, "but not by its task, and a verdict stands"
 
     run = client().get_run(result["mlflow_run_id"])
     assert (run.info.status, run.data.metrics["speedup"]) == ("FINISHED", pytest.approx(result["speedup"]))
