@@ -125,7 +125,7 @@ def test_make_run_and_make_test_set_themselves_up(elsewhere):
 
 @pytest.mark.soak
 def test_the_gpu_command_needs_only_the_engines_dependencies(elsewhere):
-    parsers = ("tree-sitter", "tree-sitter-c", "tree-sitter-cpp")
+    parsers = ("tree-sitter", "tree-sitter-c", "tree-sitter-cpp", "beautifulsoup4")
     nvidia = ("cuda-bindings<14", *(f"nvidia-cuda-{part}<14" for part in ("nvrtc", "runtime", "crt", "cccl")))
     programs = install(elsewhere / "environment", "numpy", "kernel-tuner", "pyopencl", *parsers, *nvidia)
     said = run(programs / "python", ROOT / "tests/gpu/run.py", "gpu_triad", cwd=elsewhere)

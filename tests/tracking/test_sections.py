@@ -112,7 +112,7 @@ def test_a_result_with_no_gain_claims_nothing_and_offers_nothing(won):
     record = won(EXACT, result=unchanged | {"build_line": "gcc k.c"})
 
     assert headlines(record) == ["No confirmed gain", "Your code is unchanged", "Nothing to ship"]
-    assert "Times varied too much." in speed_of(record).sentences
+    assert "unchanged (noise): Times varied too much." in speed_of(record).sentences
     assert (trust_of(record).facts.get("Interval"), commands_of(record), listings_of(record, "")) == (None, [], [])
 
 

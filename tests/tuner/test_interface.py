@@ -12,7 +12,7 @@ import kernelwright
 from kernelwright import KernelwrightError, run_kernel
 
 
-@pytest.mark.parametrize(("name", "extras"), [("tune_kernel", ["model", "track"]), ("run_kernel", [])])
+@pytest.mark.parametrize(("name", "extras"), [("tune_kernel", ["model", "track", "price"]), ("run_kernel", [])])
 def test_the_signature_is_kernel_tuners_with_our_keywords_at_the_end(name, extras):
     ours, theirs = (inspect.signature(getattr(library, name)).parameters for library in (kernelwright, kernel_tuner))
     assert list(ours) == [*theirs, *extras]

@@ -8,7 +8,7 @@ from kernelwright.kernel.results import DISPATCHER, Result, Speedup
 from kernelwright.tracking.record import Record
 from kernelwright.tracking.sections.answer import Answer, counted
 from kernelwright.tracking.shapes import mean_of, name_of, shapes_of, variant_name
-from kernelwright.tracking.wording import appraisal_of
+from kernelwright.tracking.wording import appraisal_of, why_of
 from kernelwright.workbench.scores import metric_lines
 
 _HARDWARE = ("caches", "instruction_sets", "compute_units", "compute_capability", "driver")
@@ -63,11 +63,11 @@ def _outcome(record: Record) -> list[str]:
         stays = f"The original stays. It takes {time_of(result.baseline_ms)}{where}"
         mean = f", as {mean_of(result)}" if mean_of(result) else ""
         headline = "Not timed" if result.unchanged_reason == "not_timed" else "No confirmed gain"
-        return [headline, f"{stays}{mean}.", result.unchanged_detail or ""]
+        return [headline, f"{stays}{mean}.", why_of(result)]
     if result.best_ms:
         best = f"That is the best of {counted(result.configs_tried, 'configuration')}{where}."
         return [time_of(result.best_ms), best, "There was no baseline, so no speedup is claimed."]
-    return ["Not timed", result.unchanged_detail or "", "Run it on a GPU to get a speedup."]
+    return ["Not timed", why_of(result), "Run it on a GPU to get a speedup."]
 
 
 def _gain(record: Record, where: str) -> list[str]:
