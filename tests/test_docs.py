@@ -115,6 +115,16 @@ def test_the_readmes_table_of_commands(cli, write):
         run(line, cli)
 
 
+def test_the_readmes_racy_kernel_is_rejected_in_the_words_that_it_shows(cli):
+    command, _, cause = next(code for _, code, _ in blocks(PAGES[0]) if "racy.cu" in code).splitlines()
+    os.chdir(shutil.copytree(ROOT / "examples" / "sum", "sum"))
+
+    done = cli(*shlex.split(command)[2:], "--device=virtual")
+
+    assert done.exit_code == 1
+    assert cause.partition(" reads ")[2] in done.stdout
+
+
 def test_every_limit_is_stated():
     page = (ROOT / "docs" / "tuning.md").read_text()
     assert [name for name in DEFAULTS if f"`KERNELWRIGHT_MAX_{name}`" not in page] == []
