@@ -213,6 +213,8 @@ class Job:
         self._output.clear()
 
     def kill(self) -> None:
+        with suppress(OSError):  # if it is closed already
+            self._lifeline.shutdown(socket.SHUT_RDWR)  # closing is not enough, since a fork of ours may hold a copy
         self._lifeline.close()
         self._process.wait()
 
