@@ -57,9 +57,12 @@ def main() -> None:
         parser.error(f"unknown sweep {unknown.pop()}")
     try:
         with closing(Toolchain(BY_NAME["cuda"], BuildSettings(backend=options.backend))) as toolchain:
-            print(json.dumps(toolchain.environment()), flush=True)
+            print(json.dumps(environment := toolchain.environment()), flush=True)
     except UnavailableError as error:
         print(f"{options.backend}: skipped. {error.message}")
+        return
+    if environment["timings"] == "none":
+        print(f"{options.backend}: skipped. The virtual GPU gives no times.")
         return
     if importlib.util.find_spec("cupy") is None:
         sys.exit("The peers need cupy. Run: pip install cupy-cuda13x")

@@ -1,4 +1,5 @@
 import multiprocessing
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +9,7 @@ from kernelwright.sandbox.policy import Limits, Policy
 
 def test_a_job_ends_though_a_fork_of_ours_holds_its_lifeline():
     """The courier is such a fork, and so are the workers of a user's DataLoader."""
-    job = Job(["sleep", "600"], Policy(Limits()))
+    job = Job([shutil.which("sleep"), "600"], Policy(Limits()))
     fork = multiprocessing.get_context("fork").Process(target=signal.pause)
     fork.start()
     with ThreadPoolExecutor() as pool:
