@@ -57,11 +57,12 @@ def main() -> None:
         parser.error(f"unknown sweep {unknown.pop()}")
     try:
         with closing(Toolchain(BY_NAME["cuda"], BuildSettings(backend=options.backend))) as toolchain:
-            print(json.dumps(environment := toolchain.environment()), flush=True)
+            print(json.dumps(toolchain.environment()), flush=True)
+            can_time = toolchain.device.can_time
     except UnavailableError as error:
         print(f"{options.backend}: skipped. {error.message}")
         return
-    if environment["timings"] == "none":
+    if not can_time:
         print(f"{options.backend}: skipped. The virtual GPU gives no times.")
         return
     if importlib.util.find_spec("cupy") is None:

@@ -71,8 +71,12 @@ def test_a_whole_run_can_be_read_back_from_prefect_and_mlflow(prefect, tune, tmp
     children = client().search_runs([experiment_id()], f"tags.`mlflow.parentRunId` = '{run.info.run_id}'")
     statuses = {child.data.tags["candidate"]: child.data.tags["status"] for child in children}
     assert statuses == {"original": "unchanged", "one_prompt-1": "rejected", "one_prompt-2": "improved"}
-    assert len(client().list_artifacts(run.info.run_id, "model")) == 8
-    assert len(client().search_traces(locations=[experiment_id()], run_id=run.info.run_id)) == 4
+    calls = ("naive-1", "naive-2", "one_prompt-1.lost-3", "one_prompt-1", "one_prompt-2")
+    kept = {f"model/{call}.{part}.txt" for call in calls for part in ("prompt", "reply")}
+    listed = {file.path for file in client().list_artifacts(run.info.run_id, "model")}
+    assert listed == kept | {"model/one_prompt-1.lost-3.fault.txt"}
+    traces = client().search_traces(locations=[experiment_id()], run_id=run.info.run_id)
+    assert sorted(trace.info.state.value for trace in traces) == ["ERROR", "OK", "OK", "OK", "OK"]
 
 
 def test_a_recorded_run_repeats_exactly_with_no_model_and_no_compiler(cli, tune, tmp_path, monkeypatch):

@@ -77,10 +77,15 @@ def all_that_is_said(service, flow_run, wait_for):
     return "\n".join([*said, *(log["message"] for log in logs)])
 
 
-def copied(page, block):
-    page.context.grant_permissions(["clipboard-read"])
-    block.select_text()
-    page.keyboard.press("Control+C")
+def copied(page, selector):
+    """Finds, selects and copies in one step, since Prefect redraws the blocks whenever a query answers."""
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    copy = """selector => {
+        const block = document.querySelector(selector);
+        if (block) getSelection().selectAllChildren(block);
+        return block && document.execCommand("copy");
+    }"""
+    page.wait_for_function(copy, arg=selector)
     return page.evaluate("navigator.clipboard.readText()").removesuffix("\n") + "\n"
 
 
@@ -94,7 +99,7 @@ def test_the_winner_of_a_pasted_run_is_copied_whole_and_builds_with_its_line(ser
     page.get_by_text("Summary", exact=True).click()
     page.wait_for_url("**/artifacts/artifact/**")
     page.get_by_role("tab", name="Raw").wait_for()  # the page before it shows a preview
-    source, build, patch = (copied(page, page.locator(f"pre:has(.language-{kind})")) for kind in ("c", "sh", "patch"))
+    source, build, patch = (copied(page, f"pre:has(.language-{kind})") for kind in ("c", "sh", "patch"))
     page.evaluate("getSelection().removeAllRanges()")
     screenshot(page, "prefect-winner")
 
