@@ -92,7 +92,7 @@ class Document:
         if isinstance(node, yaml.SequenceNode):
             node.value = [self._expanded(item, (*keys, n)) for n, item in enumerate(node.value)]
         elif isinstance(node, yaml.MappingNode):
-            node.value = [(copy(key), self._expanded(value, self._place(key, keys))) for key, value in node.value]
+            node.value = [(_key(key), self._expanded(value, self._place(key, keys))) for key, value in node.value]
             yaml.constructor.SafeConstructor().flatten_mapping(node)
         return node
 
@@ -105,6 +105,11 @@ class Document:
         if first:
             raise self.error(place, f"this key is at line {first} already.", "Keep one of the two.")
         return place
+
+
+def _key(node: yaml.Node) -> yaml.Node:
+    """`<<` merges in quotes too, as files in the style of JSON have it."""
+    return yaml.ScalarNode("tag:yaml.org,2002:merge", "<<") if node.value == "<<" else copy(node)
 
 
 def _data(node: yaml.Node) -> Any:

@@ -6,8 +6,9 @@ from kernelwright.errors import ConfigError
 BASES = "base: &base {x: 1}\na: &a {<<: *base, y: a}\nb: &b {<<: *base, x: 2, y: b, z: b}\n"
 
 
-def test_own_keys_win_over_merged_ones_and_the_first_merged_over_the_next(write):
-    merged = Document(write("p.yaml", f"{BASES}c: {{z: own, <<: [*a, *b]}}"), "file").data["c"]
+@pytest.mark.parametrize("merge", ["<<", '"<<"', "'<<'"])
+def test_own_keys_win_over_merged_ones_and_the_first_merged_over_the_next(write, merge):
+    merged = Document(write("p.yaml", f"{BASES}c: {{z: own, {merge}: [*a, *b]}}"), "file").data["c"]
     assert list(merged.items()) == [("x", "1"), ("y", "a"), ("z", "own")]
 
 
