@@ -37,6 +37,7 @@ with cold_start() as folder:
             for _ in range(RUNS):
                 finished.clear()  # runs share their builds and inputs, but no measurement
                 tournament = Tournament(first.workbench)
+                tournament.tests = first.tests
                 rows = tournament.tune_original(listed=True).sweep.measurements
                 ours += tournament.finish("smooth", folder).status == "improved"
                 default = next(row for row in rows if not any(row.values.values()))

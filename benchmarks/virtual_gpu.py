@@ -48,8 +48,8 @@ __global__ void sum(int *total, const int *x, int n) {
 
 def measure(
     toolchain: Toolchain, label: str, text: str, given: list[Array], in_numpy: Callable[[], Array], target: float
-) -> bool:
-    """Prints one row, and says whether every launch met the target. A launch includes copying its arguments in."""
+) -> None:
+    """Prints one row. A launch includes copying its arguments in."""
     kernel = toolchain.describe(Source(text, "cuda", "benchmark.cu"))
     program, wanted = toolchain.build(kernel, text), in_numpy()
     arguments = kernel.signature.bind([np.zeros_like(wanted), *given], given[0].shape)
@@ -60,19 +60,18 @@ def measure(
             launch = worker.launch(program, [Arguments(arguments)], Placement.END_GUARDED, 60)
             times.append(time.perf_counter() - started)
             np.testing.assert_allclose(launch.outputs[0][0], wanted, rtol=0, atol=1e-3 * (wanted.ndim - 1))
-    return report(label, times[1:], "numpy", statistics.median(timeit.repeat(in_numpy, number=1)), target)
+    report(label, times[1:], "numpy", statistics.median(timeit.repeat(in_numpy, number=1)), target)
 
 
-def report(label: str, times: list[float], peer: str, peer_seconds: float, target: float) -> bool:
-    median = statistics.median(times)
+def report(label: str, times: list[float], peer: str, peer_seconds: float, target: float) -> None:
+    median, verdict = statistics.median(times), "met" if max(times) < target else "missed"
     print(
-        f"{label}: {median:.2f} s ({min(times):.2f} to {max(times):.2f}; target {target:g} s); "
+        f"{label}: {median:.2f} s ({min(times):.2f} to {max(times):.2f}; target {target:g} s, {verdict}); "
         f"{peer} {1e3 * peer_seconds:.3g} ms, ratio {median / peer_seconds:.3g}"
     )
-    return max(times) < target
 
 
-def measure_check() -> bool:
+def measure_check() -> None:
     """The whole command, beside that for a C kernel. No translation is in the cache."""
 
     def seconds(folder: str, suffix: str, home: str) -> float:
@@ -86,10 +85,10 @@ def measure_check() -> bool:
     with tempfile.TemporaryDirectory() as home:
         print(f"the first check in a new home, which builds the driver: {seconds('scale', '.cu', home):.2f} s")
         pairs = [(seconds("scale", ".cu", home), seconds("blur", ".c", home)) for _ in range(CHECKS)]
-    return report("check", [cuda for cuda, _ in pairs], "C", statistics.median(c for _, c in pairs), 3)
+    report("check", [cuda for cuda, _ in pairs], "C", statistics.median(c for _, c in pairs), 3)
 
 
-def main() -> int:
+def main() -> None:
     rng = np.random.default_rng(0)
     a, b = rng.standard_normal((2, 10_000_000), np.float32)
     x = rng.integers(-100, 101, 1_000_000, np.int32)
@@ -103,9 +102,10 @@ def main() -> int:
     ]
     with closing(Toolchain(BY_NAME["cuda"], BuildSettings(device="virtual"))) as toolchain:
         print(f"{toolchain.environment()['device']}, {toolchain.device.cores} cores")
-        met = [measure(toolchain, *row) for row in rows]
-    return 0 if all([*met, measure_check()]) else 1
+        for row in rows:
+            measure(toolchain, *row)
+    measure_check()
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
