@@ -31,10 +31,10 @@ REPLIES = [
 ]
 # It answers by what the run has kept, so a call that a kill cut short gets the same reply again.
 MODEL = """\
-import json, pathlib, sys
+import json, os, pathlib, sys
 here = pathlib.Path(__file__).parent
 turn = len(list(pathlib.Path(sys.argv[1]).glob("*/*.yaml")))
-with (here / "calls").open("a") as calls:
+with (here / os.environ.get("ATTEMPT", "resumed")).open("a") as calls:
     calls.write(f"{turn}\\n")
 print(json.loads((here / "replies.json").read_text())[turn])
 """
@@ -50,7 +50,9 @@ class Attempts:
     """One run, started as often as needed."""
 
     def __init__(self, write, name):
-        self.name, self.folder, self._calls = name, home("runs", name), write(f"{name}/calls", "")
+        self.name, self.folder = name, home("runs", name)
+        # Apart, since a killed attempt's model may write its line when the next has begun.
+        self._calls = {attempt: write(f"{name}/{attempt}", "") for attempt in ("forked", "resumed")}
         write(f"{name}/replies.json", json.dumps(REPLIES))
         model = f"command:{sys.executable} -S {write(f'{name}/model.py', MODEL)} {self.folder}"
         files = write("prefix.c", PREFIX), "--inputs", write("inputs.py", PREFIX_INPUTS)
@@ -60,13 +62,12 @@ class Attempts:
     def start(self):
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload(["kernelwright.strategies.stages", "kernelwright.flows.pipeline", "mlflow"])
-        process = context.Process(target=command_in, args=(dict(os.environ), self.words))
+        process = context.Process(target=command_in, args=({**os.environ, "ATTEMPT": "forked"}, self.words))
         process.start()
         return process
 
-    @property
-    def calls(self):
-        return Counter(self._calls.read_text().split())
+    def calls(self, attempt):
+        return [int(turn) for turn in self._calls[attempt].read_text().split()]
 
     @property
     def kept(self):
@@ -83,14 +84,14 @@ class Attempts:
 
     def finish(self, prefect):
         """Resumes it, and holds it to losing nothing and doubling nothing."""
-        kept, calls = self.kept, self.calls
+        kept = self.kept
         (result,) = invoke(*self.words).json["results"]
 
         paid = len(REPLIES) + len(list(self.folder.glob("*/lost/*.yaml")))  # Ctrl-C may have met a call
         assert (result["status"], result["model_calls"], result["configs_tried"]) == ("improved", paid, 5), result
         assert all(self.kept[name].startswith(text) for name, text in kept.items())
         replies = sum(name.endswith(".yaml") for name in kept)
-        assert self.calls - calls == Counter(map(str, range(replies, len(REPLIES))))
+        assert self.calls("resumed") == list(range(replies, len(REPLIES)))
         for name in ("device.jsonl", "measurements.jsonl"):
             keys = [json.loads(line)["key"] for line in self.kept[name].splitlines()[1:]]
             assert len(keys) == len(set(keys)), name
@@ -176,7 +177,7 @@ def test_a_run_outlives_its_mlflow_server_and_its_record_arrives_once(cli, prefe
         run.await_steps(process, 5)
         assert [found.info.status for found in run.mlflow_runs()] == ["RUNNING"]
     process.join()
-    assert (process.exitcode, "outage" in waiting_runs(), sum(run.calls.values())) == (0, True, 3)
+    assert (process.exitcode, "outage" in waiting_runs(), run.calls("forked")) == (0, True, [0, 1, 2])
 
     with mlflow_on(int(server.url.rpartition(":")[2])):
         deliver_waiting()
