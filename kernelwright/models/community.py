@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import atexit
+import ctypes
 import importlib.util
 import io
 import logging
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import redirect_stderr
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ from langchain_core.outputs import ChatGenerationChunk
 from pydantic import PrivateAttr, ValidationError
 
 from kernelwright.errors import ModelError, SetupError, suggest
+from kernelwright.models.call import current_call
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")
@@ -41,13 +44,39 @@ _DEFAULTS = {
 _GIVE_A_FILE = "Give the path of a GGUF file: llamacpp:model.gguf."
 
 
-class _LlamaCppChat(ChatLlamaCpp):
-    """Answers one request at a time, since llama.cpp has one context for all, and counts the tokens of a stream."""
+class _Turns:
+    """llama.cpp has one context for all requests. Each has it until its call ends, even in the middle of a prompt."""
 
-    _lock: threading.Lock = PrivateAttr(default_factory=threading.Lock)
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._stop = ctypes.create_string_buffer(2)
+        atexit.register(self._close)
+
+    @contextmanager
+    def take(self, context: Any) -> Iterator[None]:
+        binding = importlib.import_module("llama_cpp")
+        with self._lock:
+            stop = self._stop = ctypes.create_string_buffer(2)
+            # It is asked after every operation, where a callback in Python would wait for the GIL.
+            is_set = ctypes.cast(ctypes.CDLL(None).strlen, binding.ggml_abort_callback)
+            binding.llama_set_abort_callback(context, is_set, stop)
+            if call := current_call.get():
+                call.at_end(lambda: ctypes.memset(stop, 1, 1))
+            yield
+
+    def _close(self) -> None:
+        """A process that exits while llama.cpp computes crashes."""
+        ctypes.memset(self._stop, 1, 1)
+        self._lock.acquire()
+
+
+class _LlamaCppChat(ChatLlamaCpp):
+    """Answers one request at a time, and counts the tokens of a stream."""
+
+    _turns: _Turns = PrivateAttr(default_factory=_Turns)
 
     def _stream(self, *arguments: Any, **options: Any) -> Iterator[ChatGenerationChunk]:
-        with self._lock:
+        with self._turns.take(self.client.ctx):
             try:
                 yield from self._with_usage(super()._stream(*arguments, **options))
             except (ValueError, RuntimeError, TemplateError) as error:  # none of which another try would mend
@@ -81,6 +110,8 @@ def llama_cpp(path: Path, options: dict[str, Any]) -> BaseChatModel:
     # Past the length that it was trained on, a model writes nonsense where we would rather hear of an overflow.
     trained = int(facts.get(f"{facts.get('general.architecture')}.context_length", _CONTEXT_TOKENS))
     chat = _load(path, {**_DEFAULTS, "n_ctx": min(trained, _CONTEXT_TOKENS), **options, "streaming": True})
+    if not chat.verbose:  # it would print a line whenever a request is stopped
+        logging.getLogger("llama-cpp-python").setLevel(logging.CRITICAL)
     if "tokenizer.chat_template" not in facts and "chat_format" not in chat.model_kwargs:
         log.warning("%s has no chat template, so Llama 2's is used. An instruction-tuned model has its own.", path.name)
     return chat

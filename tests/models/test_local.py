@@ -13,7 +13,9 @@ import pytest
 import small_model
 from support import ROOT, SCALE, SCALE_INPUTS
 
-from kernelwright.errors import ModelError, SetupError
+from kernelwright.errors import BudgetError, ModelError, SetupError
+from kernelwright.models.budget import Budget
+from kernelwright.models.caller import Caller
 from kernelwright.models.exchange import Message, Place, Request
 from kernelwright.models.recording import read_exchanges
 from kernelwright.models.registry import ModelSettings, open_model
@@ -102,6 +104,18 @@ def test_a_prompt_beyond_the_trained_context_fails_for_good_and_the_next_is_answ
         model.ask(asking("word " * 9000))
     assert type(raised.value) is ModelError
     assert "Paris" in model.ask(asking("What is the capital of France?")).text
+
+
+@needs_the_model
+def test_a_request_that_is_given_up_stops_reading_its_prompt_and_the_next_is_answered(monkeypatch):
+    from llama_cpp import Llama
+
+    model, read, whole = in_process(max_tokens=12), Llama.eval, []
+    monkeypatch.setattr(Llama, "eval", lambda self, tokens: (read(self, tokens), whole.append(len(tokens))))
+    with pytest.raises(BudgetError):
+        Caller(model, Budget(seconds=2)).ask(asking("word " * 8000))
+    assert "Paris" in model.ask(asking("What is the capital of France?")).text
+    assert 0 < max(whole) < 100
 
 
 @contextmanager
