@@ -1,6 +1,7 @@
 """Kernels run, and are confined, under each ABI of Landlock."""
 
 import importlib.util
+import subprocess
 import sys
 import tempfile
 from contextlib import closing
@@ -42,6 +43,14 @@ for path in sys.argv[1:]:
             os.open(path, mode | os.O_TRUNC)
     with contextlib.suppress(PermissionError):
         os.truncate(path, 0)
+"""
+CHECK_UNDER_ABI = """
+import sys
+from kernelwright import check
+from kernelwright.sandbox import policy
+policy.landlock_abi = lambda: int(sys.argv[1])
+verdict = check(*sys.argv[2:])
+sys.exit(0 if verdict.accepted else str(verdict))
 """
 
 
@@ -120,5 +129,6 @@ def test_pytorch_is_checked(landlock_abi, solution):
     if solution.startswith("triton") and not importlib.util.find_spec("triton"):
         pytest.skip("triton is not installed")
     folder = ROOT / "tests" / "torch_gauntlet" / "gated"
-    verdict = check(folder / "problem.py", folder / "right" / f"{solution}.py")
-    assert verdict.accepted, verdict
+    files = folder / "problem.py", folder / "right" / f"{solution}.py"
+    # In a new process: this one may hold a warm PyTorch that was started under another ABI.
+    subprocess.run([sys.executable, "-c", CHECK_UNDER_ABI, str(policy.landlock_abi()), *files], check=True)
