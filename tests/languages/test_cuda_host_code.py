@@ -55,3 +55,7 @@ def test_host_code_goes_even_where_its_name_is_used():
 def test_host_methods_go_and_take_their_needs_with_them():
     code = "struct Log {}; class P { int n; public: P() : n{Log()} {} __device__ int get() const { return n; } };"
     assert kept(code, "P") == "class P { int n; public: __device__ int get() const { return n; } };"
+
+
+def test_a_source_with_no_lines_has_no_device_code():
+    assert DeviceCode([], ["k"]).text == ""

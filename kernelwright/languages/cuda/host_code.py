@@ -43,6 +43,8 @@ class DeviceCode:
 
     @property
     def text(self) -> str:
+        if not self._lines:
+            return ""
         pieces, place = [], ("", 0)
         for line, text in zip(self._lines, self._without_gaps(self._text).split("\n"), strict=True):
             if text.strip():
