@@ -201,7 +201,8 @@ class Leeway:
                 continue
             example = output.case if group is output.group else group.at_hand()
             allowance = self._allowance(group, example, output.slot, output.field)
-            if bad.size > rules.flips_allowed(allowance.flip_rate, size):
+            flips = bad.size if floats or not position else _without_twins(output, bad)
+            if flips > rules.flips_allowed(allowance.flip_rate, size):
                 continue
             if _largest_distance(bad, output.got, output.wanted) > allowance.largest_flip:
                 continue
@@ -224,6 +225,12 @@ def _for_our_inputs(allowance: Allowance, group: Group, case: Case, wanted: Arra
     )
     absolute = allowance.absolute * min(_VARIED_FACTOR, rules.relative_factor(wanted.dtype) / 2)
     return replace(allowance, absolute=max(absolute, floor * allowance.scale), relative=math.inf)
+
+
+def _without_twins(output: Output, bad: Array) -> int:
+    """Symmetric data meets each rounding twice, so two values that differ in the same way are one piece of bad luck."""
+    _, counts = np.unique(np.stack([output.got.flat[bad], output.wanted.flat[bad]]), axis=1, return_counts=True)
+    return int(((counts + 1) // 2).sum())
 
 
 def _rare_enough(output: Output, count: int, larger: Group, allowance: Allowance, excused: Excused) -> bool:

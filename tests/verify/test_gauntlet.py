@@ -81,6 +81,12 @@ def test_verdict(case, tmp_path):
     assert_right_verdict(case, tmp_path, seed=1)
 
 
+@pytest.mark.parametrize("name", ["right/regrouped.c", "wrong/even_columns_only.c"])
+def test_mirrored_flips_on_a_small_shape_are_told_from_a_skipped_column(name, tmp_path):
+    """This seed draws 5 x 33, where rounding moves two pixels and their mirror images."""
+    assert_right_verdict(GAUNTLET / "c_mandelbrot" / name, tmp_path, seed=9)
+
+
 @pytest.mark.soak
 @each(CASES)
 def test_verdict_every_time(case, tmp_path):
