@@ -17,9 +17,11 @@ run: .venv/installed
 test: .venv/installed-dev
 	@$(BIN)/pytest -n 2 --dist loadgroup
 
+# The installs run alone: they must confirm the suite's speedups, and its threaded kernels need every core for that.
 soak: .venv/installed-dev
 	@.ci/install-llamacpp || echo "The local model could not be set up, so its tests are skipped." >&2
-	@$(BIN)/pytest -m soak -n 2 --dist loadgroup
+	@$(BIN)/pytest -m soak tests/test_install.py
+	@$(BIN)/pytest -m soak -n 2 --dist loadgroup --ignore tests/test_install.py
 	@FUZZ_ROUNDS=3000 $(BIN)/pytest -n 2 tests/test_fuzz.py
 
 # The tests, with every dependency at the lower bound that pyproject.toml states.
