@@ -45,15 +45,20 @@ def errand(function: Callable[P, T]) -> Callable[P, T]:
     def wherever(*arguments: P.args, **named: P.kwargs) -> T:
         with _asking, suppress(BrokenExecutor):
             for pool in _couriers:
-                answer = pool.submit(_run, dict(os.environ), functools.partial(wherever, *arguments, **named))
-                try:
-                    return answer.result()
-                finally:
-                    if not answer.done():  # we were interrupted, and it must not work on alone
-                        _dismissal.close()
+                return _ask(pool, functools.partial(wherever, *arguments, **named))
         return function(*arguments, **named)
 
     return wherever
+
+
+def _ask(pool: ProcessPoolExecutor, work: Callable[[], T]) -> T:
+    try:
+        answer = pool.submit(_run, dict(os.environ), work)
+        answer.exception()
+    except BaseException:  # we were interrupted, and it must not work on alone
+        _dismissal.close()
+        raise
+    return answer.result()
 
 
 def _hire() -> None:

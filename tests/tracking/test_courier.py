@@ -97,6 +97,20 @@ except KeyboardInterrupt:
     assert run(body) == ["True False"]
 
 
+def test_ctrl_c_ends_an_errand_that_is_being_handed_over(run):
+    body = """
+process = where()[0]
+submit = courier.ProcessPoolExecutor.submit
+courier.ProcessPoolExecutor.submit = lambda *arguments: (submit(*arguments), signal.raise_signal(signal.SIGINT))
+try:
+    send(me, 0)
+except KeyboardInterrupt:
+    print(os.path.exists(f"/proc/{process}"))
+    os._exit(0)  # a courier that works on would hold up the exit
+"""
+    assert run(body) == ["False"]
+
+
 def test_it_ends_when_the_command_is_killed(run):
     # It holds the script's stderr, so `run` returns only once it has ended.
     assert run("print(where()[0] != me)\nsend(me, signal.SIGKILL)", status=-signal.SIGKILL) == ["True"]
