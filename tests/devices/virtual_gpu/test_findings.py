@@ -63,7 +63,7 @@ __global__ void kernel(int *out, int kind) {
     [
         (1, "reads byte 33 of the shared 'cells', at kernel.cu:9, which no thread had"),
         (2, "at kernel.cu:10, which was never written"),
-        (3, "at kernel.cu:11, with no barrier since another thread wrote there, at kernel.cu:5"),
+        (3, "at kernel.cu:11, with no barrier between that and another thread's write there, at kernel.cu:5"),
         (4, "shuffles from lane 8, at kernel.cu:12, which takes no part"),
     ],
 )
@@ -72,6 +72,39 @@ def test_a_read_of_what_may_be_junk_is_named_with_its_line(gpu, kind, words):
     assert gpu.timing.findings == ()
     gpu.run(UNWRITTEN, ints(32 * 8), kind, size=32 * 8)
     assert words in " ".join(gpu.timing.findings)
+
+
+ONE_READ_ONE_WRITE = """\
+#define block_size_x 64
+__global__ void kernel(int *out, int writer, int byte, int barrier) {
+    __shared__ __align__(4) volatile char cells[4];
+    int t = threadIdx.x;
+    if (t < 4) cells[t] = 1;
+    __syncthreads();
+    if (t == 0) out[0] = cells[0];
+    if (barrier == 1) __syncwarp();
+    if (barrier == 2) __syncthreads();
+    if (t == writer) cells[byte] += 1;
+}"""
+
+
+@pytest.mark.parametrize(("writer", "barrier"), [(1, 0), (32, 0), (32, 1)])
+def test_a_race_in_shared_memory_is_named_whether_the_read_or_the_write_runs_first(gpu, writer, barrier):
+    reads = set()
+    for _ in range(100):
+        reads.add(gpu.run(ONE_READ_ONE_WRITE, ints(1), writer, 0, barrier)[0][0])
+        assert gpu.timing.findings == (
+            "Thread (0, 0, 0) of block (0, 0, 0) reads the shared 'cells', at kernel.cu:7, "
+            "with no barrier between that and another thread's write there, at kernel.cu:10.",
+        )
+    assert reads == {1, 2}
+
+
+@pytest.mark.parametrize(("writer", "byte", "barrier"), [(0, 0, 0), (1, 1, 0), (1, 0, 1), (32, 0, 2)])
+def test_a_write_by_the_reader_or_beside_the_read_or_after_a_barrier_is_no_race(gpu, writer, byte, barrier):
+    for _ in range(20):
+        assert gpu.run(ONE_READ_ONE_WRITE, ints(1), writer, byte, barrier)[0][0] == 1
+        assert gpu.timing.findings == ()
 
 
 def test_unwritten_shared_memory_holds_every_kind_of_junk(gpu):

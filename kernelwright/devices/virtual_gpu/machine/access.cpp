@@ -108,6 +108,13 @@ INLINE u32 offset_in_shared(Thread &thread, Access access, u32 address, u32 size
 
 INLINE u8 bytes_in_word(u32 offset, u32 size) { return size >= 4 ? 0xf : ((1 << size) - 1) << offset % 4; }
 
+// The words are the same whichever of the two ran first.
+void note_race(Block &block, u32 reader, u32 window, u32 read_site, u32 write_site) {
+    block.note(block.race(), block.warps[reader / WARP_SIZE].threads[reader % WARP_SIZE],
+               "reads %s, at %s, with no barrier between that and another thread's write there, at %s.",
+               block.shared.windows[window].name, block.place(read_site), block.place(write_site));
+}
+
 __attribute__((noinline)) void note_suspect_read(Thread &thread, const SharedMemory::Word &word, u8 bytes, u32 address, u32 site) {
     Block &block = block_of(thread);
     const char *name = block.shared.windows[address >> WINDOW_BITS].name;
@@ -119,8 +126,12 @@ __attribute__((noinline)) void note_suspect_read(Thread &thread, const SharedMem
         block.note(block.race(), thread, "reads %s, at %s, while the asynchronous copy at %s is still under way there.",
                    name, block.place(site), block.place(word.site));
     else if (!block.is_ordered(word.clock, word.writer, thread.rank))
-        block.note(block.race(), thread, "reads %s, at %s, with no barrier since another thread wrote there, at %s.", name,
-                   block.place(site), block.place(word.site));
+        note_race(block, thread.rank, address >> WINDOW_BITS, site, word.site);
+}
+
+INLINE void note_early_read(Block &block, const SharedMemory::Read &read, u8 bytes, u32 writer, u32 site) {
+    if (UNLIKELY(bytes & read.bytes && !block.is_ordered(read.clock, read.reader, writer)))
+        note_race(block, read.reader, read.window, read.site, site);
 }
 
 void note_lost_update(Thread &thread, const SharedMemory::Word &word, u8 bytes, u32 address, u32 site) {
@@ -133,6 +144,10 @@ void note_lost_update(Thread &thread, const SharedMemory::Word &word, u8 bytes, 
 INLINE void write_words(Block &block, u32 offset, u32 size, u16 writer, u32 site) {
     u8 bytes = bytes_in_word(offset, size);
     for (u32 at = offset / 4; 4 * at < offset + size; at++) {
+        if (writer < MAX_THREADS) {
+            note_early_read(block, block.shared.reads[at].last, bytes, writer, site);
+            note_early_read(block, block.shared.reads[at].by_another, bytes, writer, site);
+        }
         SharedMemory::Word &word = block.shared.words[at];
         word = {block.clock, site, writer, u8(word.clock < block.started_at ? bytes : word.written | bytes), bytes};
     }
@@ -150,6 +165,7 @@ template <Access access> INLINE char *reach_shared(Thread &thread, u32 address, 
             bool is_settled = word.clock < block.ordered_at ? word.writer != SharedMemory::IN_FLIGHT : word.writer == thread.rank;
             if (UNLIKELY(!is_settled || word.clock < block.started_at || bytes & ~word.written))
                 note_suspect_read(thread, word, bytes, address + 4 * (at - offset / 4), site);
+            if (access == LOAD) block.shared.reads[at].add({block.clock, site, u16(thread.rank), u16(address >> WINDOW_BITS), bytes});
         }
     if (access == STORE) {
         const SharedMemory::Word &word = block.shared.words[offset / 4];

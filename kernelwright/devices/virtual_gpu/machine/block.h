@@ -65,9 +65,9 @@ public:
     void wake_converging();
     void order_memory() { ordered_at = ++clock; }
 
-    bool is_ordered(u32 written_at, u32 writer, u32 reader) const {
-        if (writer == reader || written_at < ordered_at) return true;
-        return writer / WARP_SIZE == reader / WARP_SIZE && written_at < warps[reader / WARP_SIZE].ordered_at;
+    bool is_ordered(u32 accessed_at, u32 earlier, u32 later) const {
+        if (earlier == later || accessed_at < ordered_at) return true;
+        return earlier / WARP_SIZE == later / WARP_SIZE && accessed_at < warps[later / WARP_SIZE].ordered_at;
     }
 
     const char *place(u32 site) const { return launch_grid->launch.image->places[site]; }

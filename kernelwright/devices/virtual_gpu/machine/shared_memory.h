@@ -1,4 +1,4 @@
-// A block's shared memory, and who last wrote each word of it.
+// A block's shared memory, and who last wrote and read each word of it.
 #pragma once
 
 #include <string.h>
@@ -20,9 +20,26 @@ public:
         u8 written, last_written;  // a bit for each byte
     };
 
+    struct Read {
+        u32 clock, site;
+        u16 reader, window;
+        u8 bytes;
+    };
+
+    // Two threads' reads are kept, so that a writer's own read does not hide another's.
+    struct Reads {
+        Read last, by_another;
+
+        void add(const Read &read) {
+            if (last.reader != read.reader) by_another = last;
+            last = read;
+        }
+    };
+
     SharedVariable windows[WINDOWS] = {};
     alignas(128) char bytes[MAX_BYTES];
     Word words[MAX_BYTES / 4];
+    Reads reads[MAX_BYTES / 4];
 
     void configure(const Kernel &kernel, u32 dynamic_bytes) {
         for (u32 window : in_use) windows[window] = {};
@@ -32,6 +49,7 @@ public:
         windows[DYNAMIC_WINDOW] = {"the dynamic shared memory", DYNAMIC_WINDOW, dynamic_offset, dynamic_bytes};
         size = dynamic_offset + dynamic_bytes;
         memset(words, 0, (size + 3) / 4 * sizeof *words);
+        memset(reads, 0, (size + 3) / 4 * sizeof *reads);
     }
 
     void fill(u8 junk) { memset(bytes, junk, size); }
